@@ -1,0 +1,51 @@
+//! Permission rules as they are written: `TOOL` or `TOOL(PATTERN)`. Matching them is not done here.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::text::did_you_mean;
+
+const TOOLS: &[&str] = &["read", "edit", "write", "bash", "grep", "glob", "fetch"];
+
+/// The `[permission]` table. Lists add up across config files.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Rules {
+    pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rule {
+    pub tool: String,
+    /// `None` covers every call of the tool.
+    pub pattern: Option<String>,
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (tool, pattern) = match text.trim().split_once('(') {
+            None => (text, None),
+            Some((tool, rest)) => match rest.strip_suffix(')').map(str::trim) {
+                Some(pattern) if !pattern.is_empty() => (tool, Some(pattern.to_owned())),
+                _ => return Err(format!("the rule `{text}` is not TOOL or TOOL(PATTERN)")),
+            },
+        };
+        let tool = tool.trim().to_lowercase();
+        if !TOOLS.contains(&tool.as_str()) {
+            return Err(format!("the rule `{text}` names no tool{}", did_you_mean(&tool, TOOLS)));
+        }
+        Ok(Self { tool, pattern })
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pattern {
+            Some(pattern) => write!(f, "{}({pattern})", self.tool),
+            None => f.write_str(&self.tool),
+        }
+    }
+}

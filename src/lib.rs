@@ -1,0 +1,9 @@
+//! vireo: a modal terminal app for working with coding agents.
+//!
+//! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
+
+mod config;
+
+mod protocol;
+
+mod text;

@@ -1,0 +1,129 @@
+//! Messages and their parts: what a session looks like once its log is projected.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{MessageId, ModelId, Timestamp, ToolCall, ToolStatus, TurnId, Usage};
+
+/// How much of a running call's live output is kept. Its result replaces all of it.
+const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub turn: TurnId,
+    pub created: Timestamp,
+    #[serde(flatten)]
+    pub role: Role,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Role {
+    User,
+    /// One step. It has no result while it streams.
+    Assistant {
+        model: ModelId,
+        result: Option<StepResult>,
+    },
+    /// A word from vireo to the user. Models never see notes.
+    Note {
+        level: Level,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StepResult {
+    pub finish: Finish,
+    pub usage: Usage,
+    /// In US dollars, where the model's prices are known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+/// Why a step ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Stop,
+    ToolCalls,
+    /// The model reached its output limit.
+    Length,
+    /// The model or the provider's filter declined.
+    Refusal,
+    /// The stream was interrupted or failed; the parts hold what had arrived.
+    Aborted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text(Prose),
+    Reasoning(Prose),
+    Tool(ToolCall),
+    /// Text that came with an input, such as piped stdin.
+    Attachment {
+        name: String,
+        text: String,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prose {
+    pub text: String,
+    /// What the adapter that produced this needs to send it back, such as a signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_data: Option<Value>,
+}
+
+impl Part {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(Prose { text: text.into(), provider_data: None })
+    }
+
+    /// Adds a live delta: to prose, to a pending call's arguments or to a running call's output.
+    /// A call that has ended ignores it.
+    pub fn grow(&mut self, delta: &str) {
+        match self {
+            Self::Text(prose) | Self::Reasoning(prose) => prose.text.push_str(delta),
+            Self::Tool(call) if call.status == ToolStatus::Pending => {
+                call.arguments.push_str(delta)
+            }
+            Self::Tool(call) if call.status == ToolStatus::Running => {
+                let output = &mut call.result.output;
+                output.push_str(delta);
+                let excess = output.len().saturating_sub(LIVE_OUTPUT_BYTES);
+                output.drain(..output.ceil_char_boundary(excess));
+            }
+            Self::Tool(_) | Self::Attachment { .. } => {}
+        }
+    }
+}
+
+impl Message {
+    /// The text parts, a blank line apart.
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            Part::Text(prose) => Some(prose.text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// The tool calls, each with its index among the parts.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &ToolCall)> {
+        self.parts.iter().enumerate().filter_map(|(index, part)| match part {
+            Part::Tool(call) => Some((index, call)),
+            _ => None,
+        })
+    }
+}

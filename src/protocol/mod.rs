@@ -1,0 +1,144 @@
+//! What a client and an engine say to each other, and the data that both hold.
+//!
+//! Everything here serializes, so it reads the same whether the engine is a thread, a child process
+//! or another host. [`Change`] and all that it contains is also the stored format: add optional
+//! fields freely, but a rename or a removal needs a migration.
+
+mod approval;
+mod change;
+mod id;
+mod message;
+mod model;
+mod session;
+mod tool;
+
+pub use approval::*;
+pub use change::*;
+pub use id::*;
+pub use message::*;
+pub use model::*;
+use serde::{Deserialize, Serialize};
+pub use session::*;
+pub use tool::*;
+
+/// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Session(SessionRequest),
+    Approval(ApprovalRequest),
+    Model(ModelRequest),
+}
+
+/// The answer to a [`Request`] that succeeded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Done,
+    Session(SessionInfo),
+    Sessions(Vec<SessionInfo>),
+    Snapshot(Box<Snapshot>),
+    Page(Page),
+    Rules(Vec<String>),
+    Model(Option<ModelInfo>),
+    Models(ModelList),
+    Presets(Vec<PresetInfo>),
+}
+
+/// Something that the engine tells a client.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Reply {
+        request: RequestId,
+        result: Result<Reply, Failure>,
+    },
+    /// How a slow request is getting on.
+    Progress {
+        request: RequestId,
+        progress: Progress,
+    },
+    Session {
+        session: SessionId,
+        event: SessionEvent,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub label: String,
+    /// Bytes done and bytes in all, for a download.
+    pub bytes: Option<(u64, u64)>,
+}
+
+/// Why a [`Request`] was refused. The code is for programs, the message for people.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureCode {
+    SessionNotFound,
+    SessionBusy,
+    InvalidRequest,
+    Provider,
+    Storage,
+}
+
+impl Failure {
+    pub fn new(code: FailureCode, message: impl ToString) -> Self {
+        Self { code, message: message.to_string() }
+    }
+}
+
+/// Declares an enum of plain words, spelled the same in config, flags, JSON and on screen.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let word = text.trim().to_lowercase().replace(['_', ' '], "-");
+                Self::ALL.iter().copied().find(|it| it.as_str() == word).ok_or_else(|| {
+                    format!("unknown {} `{text}`; use one of {}", $what, [$($word),+].join(", "))
+                })
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+    };
+}
+use words;

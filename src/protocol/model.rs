@@ -1,0 +1,157 @@
+//! Models, what they cost, and how to connect to one.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::words;
+
+/// `PROVIDER/MODEL`. The model's own name may hold further slashes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct ModelId {
+    pub provider: String,
+    pub name: String,
+}
+
+impl FromStr for ModelId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once('/').map(|(provider, name)| (provider.trim(), name.trim())) {
+            Some((provider, name)) if !provider.is_empty() && !name.is_empty() => {
+                Ok(Self { provider: provider.to_owned(), name: name.to_owned() })
+            }
+            _ => Err(format!("`{text}` is not PROVIDER/MODEL; `vireo models` lists them")),
+        }
+    }
+}
+
+impl TryFrom<String> for ModelId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<ModelId> for String {
+    fn from(id: ModelId) -> Self {
+        id.to_string()
+    }
+}
+
+impl fmt::Display for ModelId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.name)
+    }
+}
+
+words! {
+    /// The wire format that a provider speaks.
+    Api: "api" {
+        Anthropic = "anthropic",
+        OpenaiResponses = "openai-responses",
+        OpenaiChat = "openai-chat",
+    }
+}
+
+words! {
+    /// How hard a model should think. Leaving it unset leaves the choice to the provider.
+    Effort: "effort" {
+        Off = "off",
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+        Max = "max",
+    }
+}
+
+/// Tokens of one step. The four counts do not overlap.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// Reasoning included.
+    pub output: u64,
+}
+
+impl Usage {
+    /// How much of the context window the conversation filled when the step ended.
+    pub fn total(&self) -> u64 {
+        [self.input, self.cache_read, self.cache_write, self.output]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelInfo {
+    pub id: ModelId,
+    pub context_window: Option<u64>,
+    /// US dollars per million tokens.
+    pub input_price: Option<f64>,
+    pub output_price: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelList {
+    pub models: Vec<ModelInfo>,
+    /// Why a provider that is set up could not be asked for its models.
+    pub problems: Vec<String>,
+}
+
+/// A hosted provider that needs only a key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PresetInfo {
+    pub provider: String,
+    pub title: String,
+    pub key_env: String,
+}
+
+/// An API key. It prints as stars, so that no log can hold it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Connection {
+    Key {
+        provider: String,
+        key: Secret,
+    },
+    Url {
+        url: String,
+        key: Option<Secret>,
+    },
+    /// Start the installed `llama-server` on a GGUF file or a Hugging Face `OWNER/REPO[:QUANT]`.
+    Local {
+        model: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelRequest {
+    /// Describes `model`; without one, finds a model from the keys and servers at hand.
+    Resolve {
+        model: Option<ModelId>,
+    },
+    /// The models of every provider that is set up.
+    List,
+    /// Downloads the model table anew, then lists.
+    Refresh,
+    Presets,
+    /// Checks and saves a connection. Reports progress, then replies with a model to use.
+    Connect(Connection),
+}

@@ -1,0 +1,111 @@
+//! Tools as the rest of the program sees them: what is offered, called and returned.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A tool as it is offered to a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON schema for the arguments.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// The provider's id. It may be empty or repeated, so nothing in vireo is keyed on it.
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which may not be JSON.
+    pub arguments: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_data: Option<Value>,
+    pub status: ToolStatus,
+    /// While the call runs, `output` holds the end of its live output.
+    pub result: ToolResult,
+}
+
+impl ToolCall {
+    /// The argument that says most about the call: its command, pattern, path or URL.
+    pub fn subject(&self) -> Option<String> {
+        let arguments: Value = serde_json::from_str(&self.arguments).ok()?;
+        let subject =
+            ["command", "pattern", "path", "url"].iter().find_map(|k| arguments.get(k))?;
+        subject.as_str().map(str::to_owned)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolStatus {
+    #[default]
+    Pending,
+    Running,
+    Completed,
+    Error,
+}
+
+impl ToolStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Error)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolResult {
+    /// What the model reads.
+    pub output: String,
+    /// A few words for the user, such as "212 lines" or "exit 1".
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub summary: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<FileDiff>,
+    /// The state in which the model now knows a file, so that a later edit can tell it is stale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<FileStamp>,
+}
+
+impl ToolResult {
+    pub fn new(output: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self { output: output.into(), summary: summary.into(), ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileDiff {
+    /// For display: relative to the session's directory where it is inside it.
+    pub path: String,
+    /// Unified-diff hunks, each from its `@@` line, with no file header and with `\n` line ends.
+    pub hunks: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileStamp {
+    /// Absolute, with links resolved.
+    pub path: String,
+    pub hash: String,
+}
+
+/// What a call would do, for the permission rules to judge.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Access {
+    /// Read this absolute path, or search under it. Links are not resolved yet.
+    Read(PathBuf),
+    Write(PathBuf),
+    Command(String),
+    Fetch(String),
+}
