@@ -4,6 +4,8 @@
 
 mod config;
 
+mod keymap;
+
 mod protocol;
 
 mod text;
