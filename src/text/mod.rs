@@ -1,9 +1,12 @@
 //! Text as people save it and as terminals show it. No I/O.
 
 mod decode;
+pub mod display;
+mod look;
 
 mod suggest;
 
 pub use decode::decode;
+pub use look::{Look, Sgr, SgrColor, Token};
 
 pub use suggest::did_you_mean;
