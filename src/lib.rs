@@ -2,6 +2,8 @@
 //!
 //! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
 
+mod app;
+
 mod config;
 
 mod keymap;
@@ -9,3 +11,5 @@ mod keymap;
 mod protocol;
 
 mod text;
+
+mod theme;

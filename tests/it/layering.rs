@@ -31,8 +31,7 @@ const ARROWS: &[(&str, &[&str])] = &[
 const LEAVES: &[&str] = &["text", "protocol", "config"];
 
 /// Words that only some modules may use.
-const CONFINED: &[(&str, &[&str])] =
-    &[("rusqlite", &["store"]), ("mlua", &["plugin"]), ("crossterm", &["app"])];
+const CONFINED: &[(&str, &[&str])] = &[("rusqlite", &["store"]), ("mlua", &["plugin"])];
 
 fn reachable(module: &str) -> BTreeSet<&'static str> {
     if let Some(rank) = LEAVES.iter().position(|leaf| *leaf == module) {

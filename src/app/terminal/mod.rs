@@ -1,0 +1,130 @@
+//! The terminal: its modes, its input and its screen.
+//!
+//! While a [`Terminal`] lives, nothing else may use stdin or stdout. However it ends, by drop or by
+//! panic, the terminal is left as it was found.
+
+mod decode;
+mod modes;
+mod reader;
+mod screen;
+mod scroll;
+mod sequence;
+mod writer;
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, ensure};
+pub use decode::{Input, MAX_PASTE_BYTES, Wheel};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use reader::Reader;
+use rustix::process::{self, Signal};
+use screen::Screen;
+pub use screen::{Cursor, CursorShape};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TerminalEvent {
+    Input(Input),
+    /// Call [`Terminal::invalidate`], and draw at the new [`Terminal::area`].
+    Resize,
+    /// SIGINT from outside. Typed, `<C-c>` is a key.
+    Interrupt,
+    /// SIGTERM or SIGQUIT. A second SIGTERM restores the terminal and ends the process at once.
+    Terminate,
+    /// SIGHUP, or the end of input. It may come more than once.
+    Closed,
+    /// SIGTSTP from outside: call [`Terminal::suspend`]. Typed, `<C-z>` is a key.
+    Suspend,
+    /// The process runs again after something else stopped it: call [`Terminal::reclaim`].
+    Continued,
+}
+
+pub struct Terminal {
+    reader: Reader,
+    screen: Screen,
+    mouse: bool,
+}
+
+impl Terminal {
+    /// Takes the terminal over. `send` is called on another thread and must not block.
+    pub fn open(
+        mouse: bool,
+        send: impl Fn(TerminalEvent) + Send + 'static,
+    ) -> anyhow::Result<Self> {
+        ensure!(
+            io::stdin().is_terminal() && io::stdout().is_terminal(),
+            "the interface needs a terminal on stdin and stdout; in a pipe, use `vireo run`"
+        );
+        let reader = Reader::spawn(send).context("cannot read the terminal")?;
+        let mut terminal = Self { reader, screen: Screen::default(), mouse };
+        terminal.enter().context("cannot set up the terminal")?;
+        Ok(terminal)
+    }
+
+    /// The whole screen as it is now, or 80 by 24 if the terminal does not say.
+    pub fn area(&self) -> Rect {
+        match rustix::termios::tcgetwinsize(io::stdout()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Rect::new(0, 0, size.ws_col, size.ws_row)
+            }
+            _ => Rect::new(0, 0, 80, 24),
+        }
+    }
+
+    /// Shows a frame that covers the whole screen, writing only what differs from the last.
+    pub fn draw(&mut self, frame: &Buffer, cursor: Option<Cursor>) -> io::Result<()> {
+        modes::write(self.screen.update(frame, cursor).as_bytes())
+    }
+
+    /// Makes the next draw write everything.
+    pub fn invalidate(&mut self) {
+        self.screen = Screen::default();
+    }
+
+    /// Whether the wheel is reported. While it is not, the terminal's own selection works.
+    pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
+        self.mouse = on;
+        modes::set_mouse(on)
+    }
+
+    /// Gives the terminal back while `run` runs another program on it. Draw afterwards.
+    pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> io::Result<T> {
+        self.reader.pause()?;
+        modes::leave();
+        let result = run();
+        self.enter()?;
+        Ok(result)
+    }
+
+    /// Stops the job, and returns when the shell continues it. Draw afterwards.
+    pub fn suspend(&mut self) -> anyhow::Result<()> {
+        ensure!(has_job_control(), "cannot suspend: there is no shell to return to");
+        // SIGTSTP would only reach our own handler.
+        self.lend(|| process::kill_current_process_group(Signal::STOP))?.context("cannot suspend")
+    }
+
+    /// Sets every mode again, after a shell may have changed them. Draw afterwards.
+    pub fn reclaim(&mut self) -> io::Result<()> {
+        self.lend(|| ())
+    }
+
+    fn enter(&mut self) -> io::Result<()> {
+        self.invalidate();
+        modes::enter(self.mouse)?;
+        self.reader.resume()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        // First, so that what is typed from here on goes to the shell.
+        let _ = self.reader.pause();
+        modes::leave();
+    }
+}
+
+/// A shell with job control runs each job in a group of its own. Nobody would continue the group
+/// that leads the session, as when vireo is the command of a terminal window.
+fn has_job_control() -> bool {
+    process::getsid(None).is_ok_and(|session| session != process::getpgrp())
+}

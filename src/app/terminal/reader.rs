@@ -1,0 +1,197 @@
+//! The thread that reads the terminal and hears signals.
+//!
+//! It sleeps in one `poll`, with a timeout only while the decoder holds something unfinished.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::thread;
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::stdio::stdin;
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
+use signal_hook::low_level::emulate_default_handler;
+
+use super::decode::{Decoder, Input};
+use super::{TerminalEvent, modes};
+
+const PAUSE: u8 = b'p';
+const READ: u8 = b'r';
+
+/// The handle of the thread, which ends when this is dropped.
+pub struct Reader {
+    control: UnixStream,
+}
+
+impl Reader {
+    /// Catches signals from now on, but starts paused.
+    pub fn spawn(send: impl Fn(TerminalEvent) + Send + 'static) -> io::Result<Self> {
+        let (control, commands) = UnixStream::pair()?;
+        let (woken, wake) = UnixStream::pair()?;
+        let caught = [SIGWINCH, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT];
+        let mut worker = Worker {
+            send,
+            commands,
+            signals: SignalDelivery::with_pipe(woken, wake, SignalOnly, caught)?,
+            decoder: Decoder::default(),
+            deadline: None,
+            state: State::Starting,
+            typed_early: 0,
+            terminating: false,
+        };
+        thread::Builder::new().name("terminal".into()).spawn(move || {
+            if let Err(error) = worker.run() {
+                tracing::error!("cannot read the terminal: {error}");
+                (worker.send)(TerminalEvent::Closed);
+            }
+        })?;
+        Ok(Self { control })
+    }
+
+    /// Once this returns, no input is read until [`Self::resume`].
+    pub fn pause(&mut self) -> io::Result<()> {
+        self.command(PAUSE)
+    }
+
+    /// Call it once the terminal is raw.
+    pub fn resume(&mut self) -> io::Result<()> {
+        self.command(READ)
+    }
+
+    fn command(&mut self, command: u8) -> io::Result<()> {
+        self.control.write_all(&[command])?;
+        self.control.read_exact(&mut [0])
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Starting,
+    Reading,
+    /// Another program has the terminal.
+    Paused,
+    Closed,
+}
+
+struct Worker<F> {
+    send: F,
+    commands: UnixStream,
+    signals: SignalDelivery<UnixStream, SignalOnly>,
+    decoder: Decoder,
+    /// When the decoder's patience ends.
+    deadline: Option<Instant>,
+    state: State,
+    /// How many of the next bytes were typed before the terminal was raw.
+    typed_early: u64,
+    terminating: bool,
+}
+
+impl<F: Fn(TerminalEvent)> Worker<F> {
+    fn run(&mut self) -> io::Result<()> {
+        loop {
+            let [command, signal, input] = match self.wait() {
+                Err(Errno::INTR) => continue,
+                ready => ready?,
+            };
+            if signal {
+                self.signals.pending().for_each(|signal| self.on_signal(signal));
+            }
+            if command {
+                let mut byte = [0];
+                if self.commands.read(&mut byte)? == 0 {
+                    return Ok(());
+                }
+                self.on_command(byte[0]);
+                self.commands.write_all(&byte)?;
+            } else if input {
+                self.read();
+            } else if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                self.expire();
+            }
+        }
+    }
+
+    /// Which of the commands, the signals and the terminal have something to read.
+    fn wait(&self) -> Result<[bool; 3], Errno> {
+        let mut fds = [
+            PollFd::new(&self.commands, PollFlags::IN),
+            PollFd::new(self.signals.get_read(), PollFlags::IN),
+            PollFd::from_borrowed_fd(stdin(), PollFlags::IN),
+        ];
+        let watched = if self.state == State::Reading { 3 } else { 2 };
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        poll(&mut fds[..watched], left.and_then(|left| Timespec::try_from(left).ok()).as_ref())?;
+        Ok(fds.map(|fd| !fd.revents().is_empty()))
+    }
+
+    fn on_command(&mut self, command: u8) {
+        self.expire();
+        self.state = match (self.state, command) {
+            (State::Closed, _) => State::Closed,
+            (_, PAUSE) => State::Paused,
+            _ => State::Reading,
+        };
+        self.typed_early = rustix::io::ioctl_fionread(stdin()).unwrap_or(0);
+    }
+
+    fn on_signal(&mut self, signal: i32) {
+        let event = match (signal, self.state) {
+            // The first one was not acted on, so the interface is stuck.
+            (SIGTERM, _) if self.terminating => {
+                modes::leave();
+                return drop(emulate_default_handler(signal));
+            }
+            (SIGTERM, _) => {
+                self.terminating = true;
+                TerminalEvent::Terminate
+            }
+            (SIGHUP, _) => TerminalEvent::Closed,
+            // The shell takes the terminal back only once the whole job has stopped.
+            (SIGTSTP, State::Paused) if super::has_job_control() => {
+                return drop(emulate_default_handler(signal));
+            }
+            // The rest are meant for the program that has the terminal.
+            (_, State::Paused) => return,
+            (SIGINT, _) => TerminalEvent::Interrupt,
+            (SIGQUIT, _) => TerminalEvent::Terminate,
+            (SIGTSTP, _) => TerminalEvent::Suspend,
+            (SIGCONT, _) => TerminalEvent::Continued,
+            _ => TerminalEvent::Resize,
+        };
+        (self.send)(event);
+    }
+
+    fn read(&mut self) {
+        let mut buffer = [0; 16 * 1024];
+        match rustix::io::read(stdin(), &mut buffer) {
+            Err(Errno::INTR | Errno::AGAIN) => {}
+            Ok(0) | Err(_) => {
+                self.state = State::Closed;
+                (self.send)(TerminalEvent::Closed);
+            }
+            Ok(count) => {
+                // Until it was raw, the terminal turned Enter into a line feed, which is `<C-j>`.
+                let early = self.typed_early.min(count as u64);
+                self.typed_early -= early;
+                for byte in buffer[..early as usize].iter_mut().filter(|byte| **byte == b'\n') {
+                    *byte = b'\r';
+                }
+                let inputs = self.decoder.feed(&buffer[..count]);
+                self.deliver(inputs);
+            }
+        }
+    }
+
+    fn expire(&mut self) {
+        let inputs = self.decoder.expire();
+        self.deliver(inputs);
+    }
+
+    fn deliver(&mut self, inputs: Vec<Input>) {
+        self.deadline = self.decoder.patience().map(|wait| Instant::now() + wait);
+        inputs.into_iter().map(TerminalEvent::Input).for_each(&self.send);
+    }
+}
