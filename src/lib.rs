@@ -13,3 +13,5 @@ mod protocol;
 mod text;
 
 mod theme;
+
+mod store;

@@ -2,21 +2,31 @@
 //!
 //! Loading never fails. What is wrong is reported as a [`Diagnostic`] and the rest still applies.
 
+mod edit;
 mod files;
+mod layers;
 mod paths;
 mod provider;
 mod rule;
 mod source;
+#[cfg(test)]
+mod tests;
+mod trust;
 
 use std::collections::BTreeMap;
 
+pub use edit::set_key;
 pub use files::{create_private_folder, read_text, write_private};
+pub use layers::{Layers, UserFile};
 pub use paths::{Paths, project_root};
 pub use provider::{ModelConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
 pub use source::{Diagnostic, Entry, Source};
+pub use trust::{Project, Trust};
 
-use crate::protocol::{Effort, ModelId, PermissionMode};
+use crate::protocol::{Effort, Level, ModelId, PermissionMode};
+
+const FILE: &str = "config.toml";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
@@ -25,6 +35,73 @@ pub struct Config {
     pub permission_mode: PermissionMode,
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
+    pub theme: Option<String>,
+    pub mouse: Option<bool>,
+}
+
+impl Config {
+    pub fn load(layers: &Layers, problems: &mut Vec<Diagnostic>) -> Self {
+        let mut config = Self::default();
+        let known = problems.len();
+        for file in [layers.user_file(FILE, problems), layers.project_file(FILE)].iter().flatten() {
+            config.read(&file.name, &file.text, problems);
+        }
+        // What failed to load may have been a deny rule, so nothing runs unasked until it is fixed.
+        let broken = problems[known..].iter().find(|problem| problem.level == Level::Error);
+        if let Some(problem) = broken.filter(|_| config.permission_mode > PermissionMode::Ask) {
+            let message = "the permission mode is `ask` until this file is fixed";
+            problems.push(Diagnostic::error(&problem.file, None, message).into_warning());
+            config.permission_mode = PermissionMode::Ask;
+        }
+        config
+    }
+
+    fn read(&mut self, file: &str, text: &str, problems: &mut Vec<Diagnostic>) {
+        match Source::parse(file, text) {
+            Ok(source) => each(source.entries(), problems, |entry, found| self.set(entry, found)),
+            Err(problem) => problems.push(problem),
+        }
+    }
+
+    fn set(&mut self, entry: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        const KEYS: &[&str] =
+            &["model", "effort", "permission_mode", "permission", "provider", "theme", "mouse"];
+        match entry.key {
+            "model" => self.model = Some(entry.get()?),
+            "effort" => self.effort = Some(entry.get()?),
+            "permission_mode" => self.permission_mode = entry.get()?,
+            "theme" => self.theme = Some(entry.get()?),
+            "mouse" => self.mouse = Some(entry.get()?),
+            "permission" => {
+                each(entry.entries()?, problems, |list, problems| self.add_rules(list, problems));
+            }
+            "provider" => each(entry.entries()?, problems, |table, problems| {
+                let provider = self.providers.entry(table.key.to_owned()).or_default();
+                each(table.entries()?, problems, |field, problems| provider.set(field, problems));
+                Ok(())
+            }),
+            "plugins" | "mcp" | "acp" => {
+                let message = format!("`{}` is not supported by this version", entry.key);
+                return Err(entry.error(message).into_warning());
+            }
+            _ => return Err(entry.unknown(KEYS)),
+        }
+        Ok(())
+    }
+
+    fn add_rules(&mut self, list: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        let rules = match list.key {
+            "allow" => &mut self.permission.allow,
+            "ask" => &mut self.permission.ask,
+            "deny" => &mut self.permission.deny,
+            _ => return Err(list.unknown(&["allow", "ask", "deny"])),
+        };
+        each(list.items(), problems, |item, _| {
+            rules.push(item.get::<String>()?.parse().map_err(|error| item.error(error))?);
+            Ok(())
+        });
+        Ok(())
+    }
 }
 
 /// Applies every entry that it can, and reports the others.

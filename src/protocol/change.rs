@@ -72,6 +72,11 @@ pub enum Change {
         status: ToolStatus,
         result: ToolResult,
     },
+    NoteAdded {
+        turn: TurnId,
+        level: Level,
+        text: String,
+    },
     TurnEnded {
         turn: TurnId,
         outcome: Outcome,
@@ -161,6 +166,9 @@ impl Record {
             Change::ToolStarted { id } => Effect::Advance(*id, ToolStatus::Running, None),
             Change::ToolFinished { id, status, result } => {
                 Effect::Advance(*id, *status, Some(result))
+            }
+            Change::NoteAdded { turn, level, text } => {
+                message(*turn, Role::Note { level: *level }, vec![Part::text(text)])
             }
             Change::TurnEnded { turn, outcome } => match outcome.note() {
                 Some((level, text)) => message(*turn, Role::Note { level }, vec![Part::text(text)]),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Input, InputId, Message, MessageId, PartId, Record, Seq, SessionId, Timestamp,
-    TurnSettings,
+    Approval, Change, Input, InputId, Message, MessageId, PartId, PermissionMode, Record, Seq,
+    SessionId, Timestamp, TurnSettings,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,10 @@ pub enum SessionRequest {
         session: SessionId,
         before: MessageId,
     },
+    /// Replies with a [`Snapshot`] of every message, with API keys blanked out.
+    Export {
+        session: SessionId,
+    },
     /// Starts a turn, or queues the input behind the running one. Stored before the reply.
     Send {
         session: SessionId,
@@ -42,6 +46,7 @@ pub enum SessionRequest {
     /// Starts the inputs that an interrupted or failed turn left in the queue.
     RunQueue {
         session: SessionId,
+        mode: PermissionMode,
     },
     Unqueue {
         session: SessionId,
@@ -101,6 +106,25 @@ pub struct SessionInfo {
     pub cost: Option<f64>,
     /// Tokens in the context window after the last step.
     pub context_tokens: u64,
+}
+
+impl SessionInfo {
+    pub fn apply(&mut self, record: &Record) {
+        self.updated = record.at;
+        match &record.change {
+            Change::TitleSet { title } => self.title.clone_from(title),
+            Change::StepFinished { result, .. } => {
+                if let Some(cost) = result.cost {
+                    *self.cost.get_or_insert(0.0) += cost;
+                }
+                // A step that was cut off reports no usage, but the context is no smaller for it.
+                if result.usage.total() > 0 {
+                    self.context_tokens = result.usage.total();
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// A session as of one sequence number.

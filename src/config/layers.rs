@@ -1,0 +1,58 @@
+//! The two places that settings come from: the user's folder and a trusted project's `.vireo/`.
+
+use std::path::{Path, PathBuf};
+
+use super::trust::Contents;
+use super::{Diagnostic, Paths, Project, Trust, read_text};
+
+#[derive(Debug, Clone, Default)]
+pub struct Layers {
+    /// `None` under `--clean`.
+    user: Option<PathBuf>,
+    project: Option<Contents>,
+}
+
+/// A file that the user wrote, as clean text.
+pub struct UserFile {
+    /// Its path, as errors show it.
+    pub name: String,
+    pub text: String,
+}
+
+impl Layers {
+    /// Finds both layers for `directory`. A `.vireo/` that is not trusted is left out and reported.
+    pub fn find(paths: &Paths, directory: &Path, problems: &mut Vec<Diagnostic>) -> Self {
+        let project = Project::containing(directory, paths);
+        let mut ignore = |why: &str| {
+            let message = format!("{why}, so it is ignored; read it, then run `vireo trust`");
+            let folder = project.folder();
+            problems.push(Diagnostic::error(folder.display(), None, message).into_warning());
+            None
+        };
+        let contents = match project.trust() {
+            Ok(Trust::Trusted(contents)) => Some(contents),
+            Ok(Trust::Empty) => None,
+            Ok(Trust::Unknown) => ignore("not trusted"),
+            Ok(Trust::Lapsed) => ignore("changed since it was trusted"),
+            Err(error) => ignore(&format!("{error:#}")),
+        };
+        Self { user: Some(paths.config.clone()), project: contents }
+    }
+
+    /// The user's config folder, unless vireo runs without user and project files.
+    pub fn user_folder(&self) -> Option<&Path> {
+        self.user.as_deref()
+    }
+
+    pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
+        let path = self.user.as_ref()?.join(name);
+        let name = path.display().to_string();
+        let text = read_text(&path).map_err(|e| problems.push(Diagnostic::error(&name, None, e)));
+        Some(UserFile { text: text.ok()??, name })
+    }
+
+    /// Comes from the very bytes that were checked against the trust record, never from the disk.
+    pub fn project_file(&self, name: &str) -> Option<UserFile> {
+        self.project.as_ref()?.file(name)
+    }
+}

@@ -1,0 +1,174 @@
+//! Whether a project's `.vireo/` may be used.
+//!
+//! Trust is a hash of every file there and of the plugin files that its config names, kept outside
+//! the project. Any change to those bytes ends it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::files::read_bytes;
+use super::{FILE, Paths, UserFile, project_root, read_text, write_private};
+use crate::text::decode;
+
+const MAX_FILES: usize = 2_000;
+const MAX_BYTES: usize = 32 * 1024 * 1024;
+
+pub struct Project {
+    root: PathBuf,
+    record: PathBuf,
+}
+
+pub enum Trust {
+    /// There is nothing to trust.
+    Empty,
+    Unknown,
+    Lapsed,
+    Trusted(Contents),
+}
+
+/// The files that trust covers, read once.
+#[derive(Debug, Clone)]
+pub struct Contents {
+    folder: PathBuf,
+    files: BTreeMap<PathBuf, Vec<u8>>,
+    bytes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    project: PathBuf,
+    sha256: String,
+}
+
+impl Project {
+    pub fn containing(directory: &Path, paths: &Paths) -> Self {
+        let root = project_root(directory).to_owned();
+        let name = hex(&Sha256::digest(root.as_os_str().as_encoded_bytes()));
+        Self { record: paths.data.join("trust").join(name).with_extension("json"), root }
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.root.join(".vireo")
+    }
+
+    pub fn trust(&self) -> anyhow::Result<Trust> {
+        if !fs::read_dir(self.folder()).is_ok_and(|mut entries| entries.next().is_some()) {
+            return Ok(Trust::Empty);
+        }
+        let record = read_text(&self.record).context("cannot read its trust record")?;
+        let Some(record) = record.and_then(|text| serde_json::from_str::<Record>(&text).ok())
+        else {
+            return Ok(Trust::Unknown);
+        };
+        let contents = Contents::read(self.folder())?;
+        Ok(if contents.hash() == record.sha256 { Trust::Trusted(contents) } else { Trust::Lapsed })
+    }
+
+    /// Trusts the files as they are now, and lists them.
+    pub fn grant(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let contents = Contents::read(self.folder())?;
+        self.record(&contents)?;
+        Ok(contents.files.into_keys().collect())
+    }
+
+    pub fn revoke(&self) -> anyhow::Result<()> {
+        if self.record.exists() {
+            fs::remove_file(&self.record).context("cannot remove the trust record")?;
+        }
+        Ok(())
+    }
+
+    /// Keeps trust through vireo's own rewrite of `name`, given the trust from just before it.
+    /// Only that file's new text is taken in, so another change made meanwhile still ends trust.
+    pub(super) fn renew(&self, before: Trust, name: &str, text: &str) -> anyhow::Result<()> {
+        let mut contents = match before {
+            Trust::Trusted(contents) => contents,
+            Trust::Empty => Contents::new(self.folder()),
+            Trust::Unknown | Trust::Lapsed => return Ok(()),
+        };
+        contents.files.insert(self.folder().join(name), text.into());
+        self.record(&contents)
+    }
+
+    fn record(&self, contents: &Contents) -> anyhow::Result<()> {
+        let record = Record { project: self.root.clone(), sha256: contents.hash() };
+        write_private(&self.record, &serde_json::to_vec(&record)?)
+            .with_context(|| format!("cannot write {}", self.record.display()))
+    }
+}
+
+impl Contents {
+    fn new(folder: PathBuf) -> Self {
+        Self { folder, files: BTreeMap::new(), bytes: 0 }
+    }
+
+    fn read(folder: PathBuf) -> anyhow::Result<Self> {
+        let mut contents = Self::new(folder.clone());
+        contents.add(&folder)?;
+        for spec in contents.file(FILE).map(|file| plugin_specs(&file.text)).unwrap_or_default() {
+            let home = spec.strip_prefix("~/").zip(std::env::home_dir());
+            contents
+                .add(&home.map_or_else(|| folder.join(&spec), |(rest, home)| home.join(rest)))?;
+        }
+        Ok(contents)
+    }
+
+    /// Adds a file or all the files of a folder, through links. A path that is not there adds
+    /// nothing, so its appearing later changes the hash.
+    fn add(&mut self, path: &Path) -> anyhow::Result<()> {
+        if !path.exists() {
+            return Ok(());
+        }
+        let mut walk = ignore::WalkBuilder::new(path);
+        walk.standard_filters(false).follow_links(true).filter_entry(|e| e.file_name() != ".git");
+        for entry in walk.build() {
+            let path = entry?.into_path();
+            if path.is_dir() {
+                continue;
+            }
+            let bytes = read_bytes(&path).with_context(|| format!("{}", path.display()))?;
+            let bytes = bytes.unwrap_or_default();
+            self.bytes += bytes.len();
+            self.files.insert(path, bytes);
+            ensure!(
+                self.files.len() <= MAX_FILES && self.bytes <= MAX_BYTES,
+                "more than {MAX_FILES} files or {} MiB",
+                MAX_BYTES >> 20
+            );
+        }
+        Ok(())
+    }
+
+    fn hash(&self) -> String {
+        let mut hash = Sha256::new();
+        for (path, bytes) in &self.files {
+            for field in [path.as_os_str().as_encoded_bytes(), bytes] {
+                hash.update((field.len() as u64).to_le_bytes());
+                hash.update(field);
+            }
+        }
+        hex(&hash.finalize())
+    }
+
+    pub(super) fn file(&self, name: &str) -> Option<UserFile> {
+        let path = self.folder.join(name);
+        let text = decode(self.files.get(&path)?);
+        Some(UserFile { name: path.display().to_string(), text })
+    }
+}
+
+/// Each `plugins` entry, written as `"SPEC"` or `{ spec = "SPEC" }`.
+fn plugin_specs(config: &str) -> Vec<String> {
+    let table = config.parse::<toml::Table>().unwrap_or_default();
+    let plugins = table.get("plugins").and_then(toml::Value::as_array).into_iter().flatten();
+    plugins.filter_map(|it| it.get("spec").unwrap_or(it).as_str().map(str::to_owned)).collect()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,61 @@
+//! The right to write to a session.
+//!
+//! A file lock shows that the owner is alive, and the system drops it however the owner dies. A
+//! generation, checked on every write, shuts out an owner that lost the lock without knowing.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::PathBuf;
+
+use super::{Result, Store, StoreError};
+use crate::config::create_private_folder;
+use crate::protocol::SessionId;
+
+/// Held until dropped.
+pub struct Claim {
+    pub(super) session: SessionId,
+    pub(super) key: i64,
+    pub(super) generation: i64,
+    lock: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // Closing alone would leave it locked while a child between fork and exec shares the file.
+        let _ = self.lock.unlock();
+    }
+}
+
+impl Store {
+    pub fn claim(&self, session: &SessionId) -> Result<Claim> {
+        let key = self.head(session)?.key;
+        let path = self.lock_path(key);
+        let failed = |e: io::Error| StoreError::Open { path: path.clone(), cause: e.to_string() };
+        create_private_folder(&self.locks).map_err(failed)?;
+        let lock = File::create(&path).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StoreError::Claimed(session.clone()),
+            TryLockError::Error(error) => failed(error),
+        })?;
+        let sql =
+            "UPDATE sessions SET generation = generation + 1 WHERE key = ? RETURNING generation";
+        let generation = self.query(sql, [key], |row| row.get(0))?.pop();
+        let generation = generation.ok_or_else(|| StoreError::NotFound(session.clone()))?;
+        Ok(Claim { session: session.clone(), key, generation, lock })
+    }
+
+    /// Removes the session with its log and projection, overwriting the space that they took.
+    pub fn delete(&self, claim: Claim) -> Result<()> {
+        self.connection.pragma_update(None, "secure_delete", true)?;
+        let deleted = self.execute("DELETE FROM sessions WHERE key = ?", [claim.key]);
+        self.connection.pragma_update(None, "secure_delete", false)?;
+        deleted?;
+        let _ = fs::remove_file(self.lock_path(claim.key));
+        Ok(())
+    }
+
+    /// Named by row, not by id: an id comes from a client and must never become a path.
+    pub(super) fn lock_path(&self, key: i64) -> PathBuf {
+        self.locks.join(key.to_string())
+    }
+}
