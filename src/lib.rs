@@ -10,6 +10,8 @@ mod keymap;
 
 mod protocol;
 
+mod provider;
+
 mod text;
 
 mod theme;

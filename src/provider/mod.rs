@@ -1,0 +1,145 @@
+//! Models: finding one, connecting to it, and streaming a reply over any of three wire formats.
+//!
+//! Nothing here knows of sessions or retries by itself: a failed step is the caller's to discard,
+//! and [`Model::retry_delay`] only advises. No error made here holds a key.
+
+mod accounts;
+mod catalog;
+mod connect;
+mod discover;
+mod endpoint;
+mod error;
+mod framing;
+mod history;
+mod http;
+mod local;
+mod model;
+mod preset;
+mod repair;
+mod reply;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use error::ProviderError;
+pub use model::{Model, Prompt};
+pub use reply::Chunk;
+pub use stream::Stream;
+
+use self::accounts::Accounts;
+use self::catalog::Catalog;
+use self::http::Http;
+use self::local::Local;
+use self::repair::RepairLog;
+use crate::config::{Config, Paths, ProviderConfig};
+use crate::protocol::{ModelId, ModelInfo, PresetInfo, Secret};
+
+type Result<T, E = ProviderError> = std::result::Result<T, E>;
+
+/// Every provider that the presets, the config and the saved connections name.
+pub struct Providers {
+    config: BTreeMap<String, ProviderConfig>,
+    env: Env,
+    accounts: Accounts,
+    catalog: Catalog,
+    http: Arc<Http>,
+    local: Arc<Local>,
+    repairs: Arc<RepairLog>,
+}
+
+impl Providers {
+    /// Does no I/O.
+    pub fn new(config: &Config, paths: &Paths, env: HashMap<String, String>) -> Self {
+        let env = Env(Arc::new(env));
+        let http = Arc::new(Http::new(env.clone()));
+        Self {
+            config: config.providers.clone(),
+            accounts: Accounts::new(&paths.data),
+            catalog: Catalog::new(&paths.cache),
+            local: Arc::new(Local::new(paths, env.clone(), http.clone())),
+            repairs: Arc::default(),
+            http,
+            env,
+        }
+    }
+
+    /// A model to send prompts to. Uses no network, so any name is taken on trust.
+    pub fn model(&self, id: &ModelId) -> Result<Model> {
+        Ok(Model {
+            id: id.clone(),
+            endpoint: Arc::new(self.endpoint(&id.provider)?),
+            spec: self.spec(id),
+            http: self.http.clone(),
+            launch: self.launch(id)?,
+            repairs: self.repairs.clone(),
+        })
+    }
+
+    /// The hosted providers that need only a key.
+    pub fn presets(&self) -> Vec<PresetInfo> {
+        let hosted = preset::all().iter().filter(|preset| preset.is_hosted());
+        hosted
+            .map(|preset| PresetInfo {
+                provider: preset.name.clone(),
+                title: preset.title.clone(),
+                key_env: self.key_names(&preset.name).next().unwrap_or_default().to_owned(),
+            })
+            .collect()
+    }
+
+    /// Every environment variable that holds, or would hold, a provider's key.
+    pub fn key_variables(&self) -> Vec<String> {
+        let presets = preset::all().iter().flat_map(|preset| &preset.key_env);
+        let configured = self.config.values().flat_map(|config| &config.api_key_env);
+        presets.chain(configured).cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Every key at hand, from the environment or saved.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let names = self.key_variables();
+        let set = names.iter().filter_map(|name| self.env.get(name)).map(|key| Secret(key.into()));
+        let saved = self.accounts.load().unwrap_or_default();
+        set.chain(saved.keys().cloned()).collect()
+    }
+
+    fn info(&self, id: ModelId) -> ModelInfo {
+        self.spec(&id).info(id)
+    }
+
+    /// The table's row for a model, with the user's overrides.
+    fn spec(&self, id: &ModelId) -> catalog::Spec {
+        let overrides = self.config.get(&id.provider).and_then(|it| it.models.get(&id.name));
+        let mut spec = self.catalog.spec(id);
+        if self.is_managed(&id.provider) {
+            spec.context_window = Some(local::CONTEXT_WINDOW);
+        }
+        spec.overridden(overrides)
+    }
+}
+
+/// The environment that vireo was started in.
+#[derive(Clone)]
+struct Env(Arc<HashMap<String, String>>);
+
+impl Env {
+    /// A variable's value without the space that pasting leaves. An empty one counts as unset.
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+}
+
+/// Every mutex here guards a cache, which is as good after a panic as before.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs work that may block, off the runtime's thread.
+async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(ProviderError::fatal)?
+}

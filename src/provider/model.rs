@@ -1,0 +1,83 @@
+//! One model of one provider, ready to be prompted.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::catalog::Spec;
+use super::endpoint::Endpoint;
+use super::error::Kind;
+use super::http::Http;
+use super::local::Launch;
+use super::repair::{RepairLog, Repairs};
+use super::wire::Request;
+use super::{ProviderError, Result, Stream};
+use crate::protocol::{Effort, Message, ModelId, ModelInfo, ToolSpec, Usage};
+
+/// Everything that one step sends.
+#[derive(Debug, Clone, Copy)]
+pub struct Prompt<'a> {
+    pub system: &'a str,
+    pub messages: &'a [Message],
+    pub tools: &'a [ToolSpec],
+    pub effort: Option<Effort>,
+    /// The same for every step of a conversation, such as the session's id.
+    pub cache_key: &'a str,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub(super) id: ModelId,
+    pub(super) endpoint: Arc<Endpoint>,
+    pub(super) spec: Spec,
+    pub(super) http: Arc<Http>,
+    /// How to start the server, if that falls to vireo.
+    pub(super) launch: Option<Launch>,
+    pub(super) repairs: Arc<RepairLog>,
+}
+
+impl Model {
+    pub fn info(&self) -> ModelInfo {
+        self.spec.info(self.id.clone())
+    }
+
+    /// In US dollars, where the prices are known.
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        self.spec.cost(usage)
+    }
+
+    /// How long to wait before retry number `attempt`, counted from 1. `None` means give up.
+    pub fn retry_delay(&self, error: &ProviderError, attempt: u32) -> Option<Duration> {
+        error.retry_delay(attempt, self.endpoint.max_retries)
+    }
+
+    /// Sends the prompt, and returns once the server has accepted it.
+    pub async fn stream(&self, prompt: &Prompt<'_>) -> Result<Stream> {
+        let endpoint = match &self.launch {
+            Some(launch) => Arc::new(launch.start(&self.endpoint, &|_| {}).await?),
+            None => self.endpoint.clone(),
+        };
+        let mut repairs = self.repairs.get(&self.id, prompt.cache_key);
+        loop {
+            let (path, body) = self.encode(prompt, repairs)?;
+            match endpoint.send(&self.http, path, Some(body)).await {
+                Ok(response) => {
+                    self.repairs.set(&self.id, prompt.cache_key, repairs);
+                    return Ok(Stream::new(endpoint, response));
+                }
+                Err(error) if error.kind == Kind::Rejected => {
+                    let sent = self.encode(prompt, repairs)?;
+                    let differs = |it: &_| self.encode(prompt, *it).is_ok_and(|new| new != sent);
+                    let next = repairs.candidates(&error.message, prompt.messages).find(differs);
+                    let Some(next) = next else { return Err(error) };
+                    tracing::warn!(%error, ?next, "sending the request again, repaired");
+                    repairs = next;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn encode(&self, prompt: &Prompt, repairs: Repairs) -> Result<(&'static str, Vec<u8>)> {
+        Request::new(&self.id, &self.endpoint, &self.spec, prompt, repairs).encode()
+    }
+}
