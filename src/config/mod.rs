@@ -5,6 +5,7 @@
 mod edit;
 mod files;
 mod layers;
+mod links;
 mod paths;
 mod provider;
 mod rule;
@@ -18,6 +19,7 @@ use std::collections::BTreeMap;
 pub use edit::set_key;
 pub use files::{create_private_folder, read_text, write_private};
 pub use layers::{Layers, UserFile};
+pub use links::resolve_links;
 pub use paths::{Paths, project_root};
 pub use provider::{ModelConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
