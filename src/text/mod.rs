@@ -2,11 +2,13 @@
 
 mod decode;
 pub mod display;
+mod encoding;
 mod look;
 
 mod suggest;
 
 pub use decode::decode;
+pub use encoding::{Encoding, TextFile};
 pub use look::{Look, Sgr, SgrColor, Token};
 
 pub use suggest::did_you_mean;
