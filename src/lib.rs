@@ -16,4 +16,6 @@ mod text;
 
 mod theme;
 
+mod tool;
+
 mod store;
