@@ -16,6 +16,7 @@ mod text;
 
 mod theme;
 
+mod permission;
 mod tool;
 
 mod store;

@@ -22,6 +22,12 @@ pub struct Rule {
     pub pattern: Option<String>,
 }
 
+impl Rule {
+    pub fn new(tool: &str, pattern: impl Into<String>) -> Self {
+        Self { tool: tool.to_owned(), pattern: Some(pattern.into()) }
+    }
+}
+
 impl FromStr for Rule {
     type Err = String;
 
@@ -36,6 +42,12 @@ impl FromStr for Rule {
         let tool = tool.trim().to_lowercase();
         if !TOOLS.contains(&tool.as_str()) {
             return Err(format!("the rule `{text}` names no tool{}", did_you_mean(&tool, TOOLS)));
+        }
+        if let Some(pattern) = &pattern
+            && !matches!(tool.as_str(), "bash" | "fetch")
+            && let Err(error) = globset::Glob::new(pattern)
+        {
+            return Err(format!("the rule `{text}` has a bad pattern: {}", error.kind()));
         }
         Ok(Self { tool, pattern })
     }

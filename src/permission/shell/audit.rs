@@ -1,0 +1,164 @@
+//! Checks that tree-sitter's tree is the command as bash would read it.
+//!
+//! The grammar was made for highlighting. It passes over some substitutions, takes some characters
+//! for blanks that bash does not, and ends some here-documents early.
+
+use tree_sitter::Node;
+
+/// Deeper trees are not walked, which bounds the stack.
+const MAX_DEPTH: usize = 200;
+
+/// Whether a tree is shallow enough to be walked by recursion.
+pub fn is_shallow(root: Node) -> bool {
+    nodes(root).all(|(_, depth)| depth <= MAX_DEPTH)
+}
+
+/// Whether every command in `source` shows in the tree, as itself.
+pub fn is_faithful(root: Node, source: &str) -> bool {
+    let odd = |c: char| c.is_control() && !matches!(c, '\t' | '\n');
+    // Which bytes are quoted or commented, or are a token that the walk will come to.
+    let mut accounted = vec![false; source.len()];
+    let mut previous_end = 0;
+    for (node, _) in nodes(root) {
+        let (range, text) = (node.byte_range(), &source[node.byte_range()]);
+        let (sound, inert) = match node.kind() {
+            "$(" | "$((" | "$[" | "${" | "<(" | ">(" | "`" | "$`" => (true, true),
+            "``" => (false, false),
+            "raw_string" | "ansi_c_string" => (true, quotes_count(node)),
+            "comment" => (starts_comment(&source[..range.start]), true),
+            "heredoc_redirect" => (heredoc_is_whole(node, source), false),
+            "heredoc_body" => (true, heredoc_is_quoted(node, source)),
+            // Inside backticks, backslashes are removed before the text is parsed.
+            "command_substitution" => (
+                !text.ends_with('`') || !text.contains('\\') && text.matches('`').count() == 2,
+                false,
+            ),
+            "word" => (is_one_word(node, text), false),
+            _ => (true, false),
+        };
+        if !sound {
+            return false;
+        }
+        if inert {
+            accounted[range.clone()].fill(true);
+        }
+        let is_text = matches!(node.kind(), "string" | "heredoc_body");
+        if (node.child_count() == 0 || is_text) && range.start >= previous_end {
+            if !is_blank(&source[previous_end..range.start]) {
+                return false;
+            }
+            previous_end = range.end;
+        }
+    }
+
+    let mut characters = source.char_indices();
+    while let Some((at, character)) = characters.next() {
+        let next = || source[at + 1..].trim_start_matches("\\\n").chars().next();
+        let opens = match character {
+            _ if accounted[at] => false,
+            '\\' => characters.next().is_some_and(|(_, escaped)| odd(escaped)),
+            '$' => matches!(next(), Some('(' | '[' | '{')),
+            '<' | '>' => next() == Some('(') && !is_in_text(root, at),
+            _ => character == '`' || odd(character),
+        };
+        if opens {
+            return false;
+        }
+    }
+    !root.has_error() && is_blank(&source[previous_end..])
+}
+
+/// Every node in source order, with its depth.
+fn nodes(root: Node) -> impl Iterator<Item = (Node, usize)> {
+    let mut cursor = root.walk();
+    let mut depth = Some(0);
+    std::iter::from_fn(move || {
+        let here = (cursor.node(), depth?);
+        if cursor.goto_first_child() {
+            depth = Some(here.1 + 1);
+        } else {
+            while depth.is_some() && !cursor.goto_next_sibling() {
+                depth = depth.filter(|_| cursor.goto_parent()).map(|depth| depth - 1);
+            }
+        }
+        Some(here)
+    })
+}
+
+fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+fn is_blank(gap: &str) -> bool {
+    gap.replace("\\\n", "").chars().all(|character| matches!(character, ' ' | '\t' | '\n'))
+}
+
+/// Whether a bare word has no blank or operator in it, other than escaped or within `${...}`.
+fn is_one_word(node: Node, text: &str) -> bool {
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        if character == '\\' {
+            characters.next();
+        } else if " \t\n;&|<>".contains(character) {
+            return ancestors(node)
+                .find(|it| it.kind() != "concatenation")
+                .is_some_and(|it| it.kind() == "expansion");
+        }
+    }
+    true
+}
+
+/// Single quotes do not protect text that is evaluated, or that is inside `"${...}"`.
+fn quotes_count(node: Node) -> bool {
+    let parent = ancestors(node).find(|it| it.kind() != "concatenation");
+    parent.is_some_and(|parent| {
+        !matches!(parent.kind(), "subscript" | "expansion" | "compound_statement" | "test_command")
+            && !parent.kind().ends_with("_expression")
+            && parent.kind() != "arithmetic_expansion"
+    })
+}
+
+fn is_in_text(root: Node, at: usize) -> bool {
+    let node = root.descendant_for_byte_range(at, at + 1);
+    node.is_some_and(|it| {
+        matches!(it.kind(), "string_content" | "heredoc_body" | "heredoc_content")
+    })
+}
+
+/// `#` starts a comment only at the start of a word.
+fn starts_comment(before: &str) -> bool {
+    let mut before = before.trim_end_matches("\\\n").chars().rev();
+    before.next().is_none_or(|last| " \t\n;&|(".contains(last) && before.next() != Some('\\'))
+}
+
+fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
+    node.children(&mut node.walk()).find(|child| child.kind() == kind)
+}
+
+fn heredoc_is_quoted(body: Node, source: &str) -> bool {
+    let start = body.parent().and_then(|redirect| child(redirect, "heredoc_start"));
+    start.is_some_and(|start| source[start.byte_range()].contains(['\'', '"', '\\']))
+}
+
+/// Whether the document ends at the first line that is exactly its delimiter.
+fn heredoc_is_whole(redirect: Node, source: &str) -> bool {
+    let [Some(start), Some(body), Some(end)] =
+        ["heredoc_start", "heredoc_body", "heredoc_end"].map(|kind| child(redirect, kind))
+    else {
+        return false;
+    };
+    let delimiter = source[start.byte_range()].replace(['\'', '"', '\\'], "");
+    let strips_tabs = child(redirect, "<<-").is_some();
+    let line_start = |at: usize| source[..at].rfind('\n').map_or(0, |newline| newline + 1);
+    let ends =
+        |line: &str| delimiter == if strips_tabs { line.trim_start_matches('\t') } else { line };
+    let (first, last) = (line_start(body.start_byte()), line_start(end.start_byte()));
+    let text = source.get(first..last).unwrap_or_default();
+    // Unless it is quoted, a backslash joins lines before they are compared with the delimiter.
+    let joined =
+        if heredoc_is_quoted(body, source) { text.to_owned() } else { text.replace("\\\n", "") };
+    delimiter.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        && (joined.is_empty() || joined.ends_with('\n'))
+        && !joined.split('\n').any(ends)
+        && source[last..].split('\n').next().is_some_and(ends)
+}
