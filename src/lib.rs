@@ -20,3 +20,11 @@ mod permission;
 mod tool;
 
 mod store;
+
+mod cli;
+
+mod client;
+
+mod engine;
+
+pub use cli::main;

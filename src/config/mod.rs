@@ -4,6 +4,7 @@
 
 mod edit;
 mod files;
+mod flags;
 mod layers;
 mod links;
 mod paths;
@@ -18,6 +19,7 @@ use std::collections::BTreeMap;
 
 pub use edit::set_key;
 pub use files::{create_private_folder, read_text, write_private};
+pub use flags::Flags;
 pub use layers::{Layers, UserFile};
 pub use links::resolve_links;
 pub use paths::{Paths, project_root};

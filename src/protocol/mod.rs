@@ -30,11 +30,49 @@ pub enum Request {
     Model(ModelRequest),
 }
 
-/// The answer to a [`Request`] that succeeded.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply {
-    Done,
+impl From<SessionRequest> for Request {
+    fn from(request: SessionRequest) -> Self {
+        Self::Session(request)
+    }
+}
+
+impl From<ApprovalRequest> for Request {
+    fn from(request: ApprovalRequest) -> Self {
+        Self::Approval(request)
+    }
+}
+
+impl From<ModelRequest> for Request {
+    fn from(request: ModelRequest) -> Self {
+        Self::Model(request)
+    }
+}
+
+/// Declares [`Reply`], and lets a caller take out the content that it expects.
+macro_rules! replies {
+    ($($variant:ident($content:ty),)+) => {
+        /// The answer to a [`Request`] that succeeded.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Reply {
+            Done,
+            $($variant($content),)+
+        }
+
+        $(impl TryFrom<Reply> for $content {
+            type Error = Reply;
+
+            fn try_from(reply: Reply) -> Result<Self, Reply> {
+                match reply {
+                    Reply::$variant(content) => Ok(content),
+                    other => Err(other),
+                }
+            }
+        })+
+    };
+}
+
+replies! {
     Session(SessionInfo),
     Sessions(Vec<SessionInfo>),
     Snapshot(Box<Snapshot>),
@@ -43,6 +81,11 @@ pub enum Reply {
     Model(Option<ModelInfo>),
     Models(ModelList),
     Presets(Vec<PresetInfo>),
+}
+
+/// For a caller that only cares that the request succeeded.
+impl From<Reply> for () {
+    fn from(_: Reply) {}
 }
 
 /// Something that the engine tells a client.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::words;
+use crate::text::figures;
 
 /// `PROVIDER/MODEL`. The model's own name may hold further slashes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -95,6 +96,21 @@ pub struct ModelInfo {
     /// US dollars per million tokens.
     pub input_price: Option<f64>,
     pub output_price: Option<f64>,
+}
+
+impl ModelInfo {
+    /// `200k`, or nothing if the window is not known.
+    pub fn window_label(&self) -> String {
+        self.context_window.map(figures::count).unwrap_or_default()
+    }
+
+    /// `$3.00 in, $15.00 out`, or nothing if the prices are not known.
+    pub fn price_label(&self) -> String {
+        let label = |(input, output)| {
+            format!("{} in, {} out", figures::dollars(input), figures::dollars(output))
+        };
+        self.input_price.zip(self.output_price).map(label).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

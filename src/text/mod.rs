@@ -3,6 +3,7 @@
 mod decode;
 pub mod display;
 mod encoding;
+pub mod figures;
 mod look;
 
 mod suggest;

@@ -1,0 +1,138 @@
+//! The flags and subcommands. Their doc comments are the help text.
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::config::Flags;
+use crate::protocol::SessionId;
+
+/// Work with coding agents in a modal terminal interface
+#[derive(Parser)]
+#[command(name = "vireo", version)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub resume: Resume,
+    #[command(flatten)]
+    pub flags: Flags,
+    /// Read no user or project files
+    #[arg(long, global = true)]
+    pub clean: bool,
+    /// Load no external plugins
+    #[arg(long, global = true)]
+    pub pure: bool,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct Resume {
+    /// Go on with this directory's latest session
+    #[arg(long = "continue", short = 'c', conflicts_with = "session")]
+    pub latest: bool,
+    /// Go on with this session
+    #[arg(long, short, value_name = "ID", value_parser = session_id)]
+    pub session: Option<SessionId>,
+}
+
+impl Resume {
+    pub fn or(self, other: Self) -> Self {
+        if self.latest || self.session.is_some() { self } else { other }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run one turn with no interface: the reply on stdout, progress on stderr
+    Run(Run),
+    /// List, export or delete sessions
+    #[command(subcommand)]
+    Session(Session),
+    /// List the models of the providers that are set up
+    Models(Models),
+    /// Let this project's .vireo/ folder take effect, as it is now
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// List or remove the rules that "always" has saved for this project
+    #[command(subcommand)]
+    Permission(Permission),
+    /// Change config.toml
+    #[command(subcommand)]
+    Config(Config),
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub resume: Resume,
+    /// Print the turn's events on stdout, one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+    /// What to ask. Piped stdin is attached to it, or is the prompt if none is given
+    pub prompt: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Session {
+    /// List this directory's sessions, newest first
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a whole conversation
+    Export {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        #[arg(long, value_enum, default_value_t = Format::Md)]
+        format: Format,
+    },
+    /// Delete a session and its saved tool output
+    Delete {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Md,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Models {
+    /// First download current context windows and prices from models.dev
+    #[arg(long)]
+    pub refresh: bool,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Permission {
+    /// Print the saved rules, one a line
+    List,
+    /// Remove one, written as `list` prints it
+    Remove { rule: String },
+}
+
+#[derive(Subcommand)]
+pub enum Config {
+    /// Set one key, keeping the file's comments and layout
+    Set {
+        /// Dotted, such as provider.ollama.base_url
+        key: String,
+        /// A TOML value, or plain text
+        value: String,
+        /// Change this project's .vireo/config.toml rather than yours
+        #[arg(long)]
+        project: bool,
+    },
+}
+
+fn session_id(text: &str) -> Result<SessionId, std::convert::Infallible> {
+    Ok(SessionId(text.trim().to_owned()))
+}

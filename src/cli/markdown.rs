@@ -1,0 +1,64 @@
+//! Writes a conversation as one Markdown document.
+
+use crate::protocol::{Message, Part, Role, SessionInfo, ToolCall, ToolStatus};
+
+pub fn conversation(info: &SessionInfo, messages: &[Message]) -> String {
+    let mut blocks = vec![format!("# {}", info.title)];
+    let mut last_heading = None;
+    for message in messages {
+        let heading = match &message.role {
+            Role::User => "## You".to_owned(),
+            Role::Assistant { model, .. } => format!("## {model}"),
+            Role::Note { .. } => {
+                blocks.push(quoted(&message.text()));
+                continue;
+            }
+        };
+        // The steps of one turn share a heading.
+        if last_heading.replace((message.turn, heading.clone())) != last_heading {
+            blocks.push(heading);
+        }
+        blocks.extend(message.parts.iter().map(part).filter(|block| !block.is_empty()));
+    }
+    blocks.join("\n\n")
+}
+
+fn part(part: &Part) -> String {
+    match part {
+        Part::Text(prose) => prose.text.trim_end().to_owned(),
+        Part::Reasoning(prose) => quoted(&prose.text),
+        Part::Attachment { name, text } => format!("**{name}**\n\n{}", fenced("", text)),
+        Part::Tool(call) => tool(call),
+    }
+}
+
+fn tool(call: &ToolCall) -> String {
+    let failed = if call.status == ToolStatus::Error { " (failed)" } else { "" };
+    let mut blocks = vec![format!("**{}**{failed}", call.name), fenced("json", &call.arguments)];
+    blocks.extend(call.result.diff.as_ref().map(|diff| fenced("diff", &diff.hunks)));
+    blocks.push(fenced("", &call.result.output));
+    blocks.join("\n\n")
+}
+
+fn quoted(text: &str) -> String {
+    let lines = text.trim().lines().map(|line| format!("> {line}").trim_end().to_owned());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// In a fence that is longer than any run of backticks in the text.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_close_its_own_fence() {
+        assert_eq!(fenced("", "a\n"), "```\na\n```");
+        assert_eq!(fenced("md", "```\nb\n````"), "`````md\n```\nb\n````\n`````");
+    }
+}

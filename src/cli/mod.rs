@@ -1,0 +1,101 @@
+//! The command line: parses it, loads the config, and hands over to one command.
+
+mod args;
+mod log;
+mod markdown;
+mod models;
+mod output;
+mod project;
+mod run;
+mod session;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::{Context, bail, ensure};
+use args::{Args, Command, Resume};
+use clap::Parser;
+
+use crate::client::Client;
+use crate::config::{Config, Diagnostic, Layers, Paths};
+use crate::engine::{Engine, Setup};
+use crate::protocol::{Level, SessionRequest, Snapshot};
+
+/// Runs vireo with this process's arguments.
+pub fn main() -> ExitCode {
+    match dispatch(Args::parse()) {
+        Ok(code) => code,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::FAILURE,
+        Err(error) => {
+            output::progress(format!("vireo: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
+    let paths = Paths::from_env()?;
+    log::start(&paths);
+    let directory = env::current_dir().context("cannot tell the current directory")?;
+    ensure!(directory.to_str().is_some(), "the path {} is not UTF-8", directory.display());
+    let here = Place { paths, directory, clean: args.clean };
+    match args.command {
+        None => bail!("the interface is not built yet"),
+        Some(Command::Run(run)) => {
+            let resume = run.resume.clone().or(args.resume);
+            return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
+        }
+        Some(Command::Session(command)) => session::main(&here, command)?,
+        Some(Command::Models(models)) => models::main(&here, &models)?,
+        Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
+        Some(Command::Permission(command)) => project::permission(&here, command)?,
+        Some(Command::Config(command)) => project::config(&here, command)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Where a command runs.
+struct Place {
+    paths: Paths,
+    directory: PathBuf,
+    clean: bool,
+}
+
+impl Place {
+    fn load(&self) -> (Setup, Vec<Diagnostic>) {
+        let mut problems = Vec::new();
+        let layers = match self.clean {
+            true => Layers::default(),
+            false => Layers::find(&self.paths, &self.directory, &mut problems),
+        };
+        let config = Config::load(&layers, &mut problems);
+        (Setup { config, layers, paths: self.paths.clone() }, problems)
+    }
+
+    /// For a command that does not run a model, and so is not stopped by a broken config.
+    fn connect(&self) -> anyhow::Result<(Client, Engine)> {
+        let (setup, problems) = self.load();
+        problems.iter().filter(|it| it.level == Level::Error).for_each(output::problem);
+        connect(setup)
+    }
+
+    /// A session runs in its own directory, under that project's rules, wherever it is named from.
+    fn of_session(self, resume: &Resume) -> anyhow::Result<Self> {
+        let Some(session) = resume.session.clone() else { return Ok(self) };
+        let (mut client, _engine) = connect(self.load().0)?;
+        let snapshot: Box<Snapshot> = client.call(SessionRequest::Attach { session })?;
+        let directory = snapshot.info.directory;
+        ensure!(directory.is_dir(), "the session's directory {} is gone", directory.display());
+        Ok(Self { directory, ..self })
+    }
+}
+
+/// Starts an engine in this process. It stops when dropped.
+fn connect(setup: Setup) -> anyhow::Result<(Client, Engine)> {
+    let (emit, events) = mpsc::channel();
+    let engine = Engine::start(setup, move |event| drop(emit.send(event)))?;
+    let sender = engine.sender();
+    Ok((Client::new(move |id, request| sender.send(id, request), events), engine))
+}

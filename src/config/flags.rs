@@ -1,0 +1,64 @@
+//! What the command line says about turns, and how that ranks against sessions and config.
+
+use std::path::PathBuf;
+
+use super::Config;
+use crate::protocol::{Effort, ModelId, PermissionMode, TurnSettings};
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Flags {
+    /// The model, as PROVIDER/MODEL
+    #[arg(long, short, global = true)]
+    pub model: Option<ModelId>,
+    /// How hard the model thinks: off, low, medium, high or max
+    #[arg(long, global = true)]
+    pub effort: Option<Effort>,
+    /// What runs without asking: read-only, ask, auto-edit or full-access
+    #[arg(long, global = true, value_name = "MODE")]
+    pub permission_mode: Option<PermissionMode>,
+    /// Offer only these tools
+    #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
+    pub tools: Option<Vec<String>>,
+    /// Treat another folder as part of the project
+    #[arg(long = "add-dir", global = true, value_name = "DIR", value_parser = folder)]
+    pub extra_directories: Vec<PathBuf>,
+}
+
+impl Flags {
+    /// A flag wins; then the session goes on as it was, given its `last` turn; then the config.
+    pub fn model(&self, last: Option<&TurnSettings>, config: &Config) -> Option<ModelId> {
+        self.model.as_ref().or(last.map(|last| &last.model)).or(config.model.as_ref()).cloned()
+    }
+
+    pub fn effort(&self, last: Option<&TurnSettings>, config: &Config) -> Option<Effort> {
+        self.effort.or(last.and_then(|last| last.effort)).or(config.effort)
+    }
+
+    /// Rights are never inherited from a session: they were granted for that run alone.
+    pub fn permission_mode(&self, config: &Config) -> PermissionMode {
+        self.permission_mode.unwrap_or(config.permission_mode)
+    }
+
+    pub fn settings(
+        &self,
+        model: ModelId,
+        effort: Option<Effort>,
+        permission_mode: PermissionMode,
+    ) -> TurnSettings {
+        let names = |list: &Vec<String>| {
+            let names = list.iter().map(|name| name.trim().to_owned());
+            names.filter(|name| !name.is_empty()).collect()
+        };
+        let tools = self.tools.as_ref().map(names);
+        let extra_directories = self.extra_directories.clone();
+        TurnSettings { model, effort, permission_mode, tools, extra_directories }
+    }
+}
+
+fn folder(text: &str) -> Result<PathBuf, String> {
+    match std::fs::canonicalize(text) {
+        Ok(path) if path.is_dir() => Ok(path),
+        Ok(_) => Err("not a folder".into()),
+        Err(error) => Err(error.to_string()),
+    }
+}

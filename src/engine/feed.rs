@@ -1,0 +1,75 @@
+//! Paces live text: the client hears of it at most once a frame, the store about once a second.
+
+use std::collections::BTreeSet;
+use std::future;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::run::Run;
+use crate::protocol::PartId;
+use crate::store::StoreError;
+
+const SEND_EVERY: Duration = Duration::from_millis(16);
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+
+/// Sends what it still holds when dropped.
+pub(super) struct Feed<'r> {
+    run: &'r Run,
+    unsent: Option<(PartId, String)>,
+    unsaved: BTreeSet<PartId>,
+    next_send: Instant,
+    next_save: Instant,
+}
+
+impl<'r> Feed<'r> {
+    pub fn new(run: &'r Run) -> Self {
+        let now = Instant::now();
+        let unsaved = BTreeSet::new();
+        Self { run, unsent: None, unsaved, next_send: now, next_save: now + SAVE_EVERY }
+    }
+
+    pub fn push(&mut self, id: PartId, text: &str) {
+        match &mut self.unsent {
+            Some((held, unsent)) if *held == id => unsent.push_str(text),
+            _ => {
+                self.flush();
+                self.unsent = Some((id, text.to_owned()));
+            }
+        }
+    }
+
+    /// Resolves when [`Self::tick`] has work, which is never while nothing is held.
+    pub async fn due(&self) {
+        match (&self.unsent, self.unsaved.is_empty()) {
+            (Some(_), _) => sleep_until(self.next_send).await,
+            (None, false) => sleep_until(self.next_save).await,
+            (None, true) => future::pending().await,
+        }
+    }
+
+    pub fn tick(&mut self) -> Result<(), StoreError> {
+        self.flush();
+        if Instant::now() >= self.next_save {
+            self.next_save = Instant::now() + SAVE_EVERY;
+            while let Some(id) = self.unsaved.pop_first() {
+                self.run.save_partial(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) {
+        if let Some((id, text)) = self.unsent.take() {
+            self.run.grow(id, text);
+            self.unsaved.insert(id);
+            self.next_send = Instant::now() + SEND_EVERY;
+        }
+    }
+}
+
+impl Drop for Feed<'_> {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
