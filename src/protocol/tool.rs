@@ -29,11 +29,13 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// The arguments that can be a call's subject, best first.
+    pub const SUBJECTS: [&str; 4] = ["command", "pattern", "path", "url"];
+
     /// The argument that says most about the call: its command, pattern, path or URL.
     pub fn subject(&self) -> Option<String> {
         let arguments: Value = serde_json::from_str(&self.arguments).ok()?;
-        let subject =
-            ["command", "pattern", "path", "url"].iter().find_map(|k| arguments.get(k))?;
+        let subject = Self::SUBJECTS.iter().find_map(|k| arguments.get(k))?;
         subject.as_str().map(str::to_owned)
     }
 }
