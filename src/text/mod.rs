@@ -4,6 +4,7 @@ mod decode;
 pub mod display;
 mod encoding;
 pub mod figures;
+pub mod layout;
 mod look;
 
 mod suggest;
