@@ -8,6 +8,8 @@ mod config;
 
 mod keymap;
 
+mod markdown;
+
 mod protocol;
 
 mod provider;
@@ -15,6 +17,8 @@ mod provider;
 mod text;
 
 mod theme;
+
+mod transcript;
 
 mod permission;
 mod tool;

@@ -1,0 +1,192 @@
+//! A unified diff with line numbers, and the words that changed within a line marked.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::text::layout::{Body, Breaks, Line, Run};
+use crate::text::{Look, Token};
+
+/// Longer lines are not compared word by word, which takes quadratic time at worst.
+const MAX_COMPARED_BYTES: usize = 600;
+
+#[derive(Debug)]
+pub struct Diff {
+    hunks: String,
+    lines: Vec<DiffLine>,
+    /// The width of the largest line number.
+    digits: usize,
+}
+
+#[derive(Debug)]
+struct DiffLine {
+    source: Range<usize>,
+    /// In the old file for a removed line, else in the new.
+    number: Option<usize>,
+    /// The line that it replaces or is replaced by.
+    partner: Option<usize>,
+}
+
+impl Diff {
+    /// The first `@@` line is left out: the line numbers say the same.
+    pub fn new(hunks: &str) -> Self {
+        let mut lines: Vec<DiffLine> = Vec::new();
+        let (mut old, mut new) = (1, 1);
+        // Removed lines that have no partner yet, and whether added ones have followed them.
+        let (mut removed, mut adding) = (0..0, false);
+        let mut start = 0;
+        for text in hunks.split_terminator('\n') {
+            let source = start..start + text.strip_suffix('\r').unwrap_or(text).len();
+            start += text.len() + 1;
+            let index = lines.len();
+            let next =
+                |number: &mut usize| Some(std::mem::replace(number, number.saturating_add(1)));
+            let (number, partner) = match text.as_bytes().first() {
+                Some(b'@') => {
+                    let first =
+                        |sign| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
+                    (old, new) = (first('-').unwrap_or(1), first('+').unwrap_or(1));
+                    removed = 0..0;
+                    if source.start == 0 {
+                        continue;
+                    }
+                    (None, None)
+                }
+                Some(b'\\') => (None, None),
+                Some(b'-') => {
+                    let continues = !std::mem::take(&mut adding) && !removed.is_empty();
+                    removed = if continues { removed.start } else { index }..index + 1;
+                    (next(&mut old), None)
+                }
+                Some(b'+') => {
+                    adding = true;
+                    (next(&mut new), removed.next())
+                }
+                _ => {
+                    removed = 0..0;
+                    next(&mut old);
+                    (next(&mut new), None)
+                }
+            };
+            if let Some(partner) = partner {
+                lines[partner].partner = Some(index);
+            }
+            lines.push(DiffLine { source, number, partner });
+        }
+        let largest = lines.iter().filter_map(|line| line.number).max().unwrap_or(0);
+        Self { hunks: hunks.to_owned(), lines, digits: largest.to_string().len() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// With its sign, as in the diff.
+    pub fn text(&self, line: usize) -> &str {
+        &self.hunks[self.lines[line].source.clone()]
+    }
+
+    pub fn show(&self, line: usize, bytes: Range<usize>) -> Line {
+        let (text, digits) = (self.text(line), self.digits);
+        let Some(number) = self.lines[line].number else {
+            let run = match text.starts_with('@') {
+                true => Run::replace(bytes, format!("{:>digits$}", "⋮"), Token::LineNumber),
+                false => Run::text(bytes, Token::Muted),
+            };
+            return Body::Wrapped(vec![run], Breaks::Anywhere).into();
+        };
+        let (sign, whole, word) = match text.as_bytes().first() {
+            Some(b'+') => ("+ ", Token::DiffAdded, Token::DiffAddedWord),
+            Some(b'-') => ("- ", Token::DiffRemoved, Token::DiffRemovedWord),
+            _ => ("  ", Token::DiffContext, Token::DiffContext),
+        };
+        let code = usize::from(text.starts_with(['+', '-', ' ']));
+        let mut runs = Vec::new();
+        let mut at = bytes.start.max(code);
+        for changed in self.changed_words(line) {
+            runs.push(Run::text(at..changed.start, whole));
+            at = changed.end;
+            runs.push(Run::text(changed, Look::from(whole).with(word)));
+        }
+        runs.push(Run::text(at..bytes.end, whole));
+        Line {
+            gutter: vec![
+                Run::decoration(format!("{number:>digits$} "), Token::LineNumber),
+                Run::replace(0..code, sign, whole),
+            ],
+            hang: vec![Run::blank(digits + 3)],
+            body: Body::Wrapped(runs, Breaks::Anywhere),
+        }
+    }
+
+    /// The bytes that the line's partner lacks, or none if the two have too little in common.
+    fn changed_words(&self, line: usize) -> Vec<Range<usize>> {
+        let Some(partner) = self.lines[line].partner else { return Vec::new() };
+        let pair = [line.min(partner), line.max(partner)].map(|line| self.text(line));
+        if pair.iter().any(|text| text.len() > MAX_COMPARED_BYTES || !text.starts_with(['+', '-']))
+        {
+            return Vec::new();
+        }
+        let [old, new] = pair.map(|text| words(&text[1..]));
+        let own = if line < partner { &old } else { &new };
+        let offset = |word: usize| 1 + own[..word].iter().map(|word| word.len()).sum::<usize>();
+        let ink = |words: &[&str]| words.iter().map(|word| word.trim().len()).sum::<usize>();
+        let (mut changed, mut common) = (Vec::new(), 0);
+        for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+            let words = if line < partner { operation.old_range() } else { operation.new_range() };
+            match operation.tag() {
+                DiffTag::Equal => common += ink(&own[words]),
+                _ if words.is_empty() => {}
+                _ => changed.push(offset(words.start)..offset(words.end)),
+            }
+        }
+        if 4 * common >= ink(&old) + ink(&new) { changed } else { Vec::new() }
+    }
+}
+
+/// Identifiers, runs of spaces, and single other glyphs.
+fn words(text: &str) -> Vec<&str> {
+    use unicode_segmentation::UnicodeSegmentation;
+    let class = |glyph: &str| match glyph.chars().next()? {
+        c if c == '_' || (c.is_alphanumeric() && c < '\u{2e80}') => Some('a'),
+        c => c.is_whitespace().then_some(' '),
+    };
+    let mut words: Vec<&str> = Vec::new();
+    for (at, glyph) in text.grapheme_indices(true) {
+        match words.last_mut() {
+            Some(last) if class(glyph).is_some() && class(last) == class(glyph) => {
+                *last = &text[at - last.len()..at + glyph.len()];
+            }
+            _ => words.push(glyph),
+        }
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changed(hunks: &str) -> Vec<Vec<String>> {
+        let diff = Diff::new(hunks);
+        let words = |line| {
+            diff.changed_words(line).into_iter().map(|at| diff.text(line)[at].to_owned()).collect()
+        };
+        (0..diff.len()).map(words).collect()
+    }
+
+    #[test]
+    fn marks_the_words_that_changed_in_lines_that_are_alike() {
+        let hunks = "@@ -1,2 +1,3 @@\n-let wait = 日本(1);\n-return early;\n+let delay = 日付(1);\n+}\n+more\n";
+        assert_eq!(changed(hunks), [&["wait", "本"][..], &[], &["delay", "付"], &[], &[]]);
+    }
+
+    #[test]
+    fn numbers_follow_each_hunk_header() {
+        let diff = Diff::new(
+            "@@ -9,2 +9 @@\n a\n-b\n@@ -20 +19,2 @@\n c\n+d\n\\ No newline at end of file\n",
+        );
+        let numbers: Vec<_> = diff.lines.iter().map(|line| line.number).collect();
+        assert_eq!(numbers, [Some(9), Some(10), None, Some(19), Some(20), None]);
+    }
+}

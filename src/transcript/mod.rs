@@ -1,0 +1,252 @@
+//! A session's messages as lines of text, for a Vim cursor to move over and a viewport to show.
+//!
+//! The lines are the source, exactly: markup is there, and gutters, padding and wrap breaks are not.
+//! A change costs what it touches, and nothing is laid out until a [`Viewport`] shows it.
+
+mod block;
+mod diff;
+mod lines;
+mod output;
+mod present;
+mod rows;
+mod section;
+#[cfg(test)]
+mod tests;
+mod tool;
+mod viewport;
+
+use block::{Block, BlockId, Presented, Slot};
+pub use block::{Fold, Position};
+pub use lines::{Landmark, Point, Splice};
+use rows::RowCache;
+pub use rows::{Row, command_rows, diff_rows};
+pub use viewport::{Edge, Viewport};
+
+use crate::protocol::{Effect, Message, MessageId, Page, PartId, Record, Role};
+
+#[derive(Debug, Default)]
+pub struct Transcript {
+    messages: Vec<Message>,
+    has_earlier: bool,
+    /// In id order, each with its gap before it.
+    blocks: Vec<Block>,
+    /// The first block whose line number or gap may be wrong. `None` between calls.
+    unsettled: Option<usize>,
+    /// The first block that may differ from the mirror.
+    unmirrored: usize,
+    /// Counts what has arrived, so that a viewport can tell that there is news.
+    arrivals: u64,
+    cache: RowCache,
+}
+
+impl Transcript {
+    pub fn new(page: Page) -> Self {
+        let mut transcript = Self::default();
+        transcript.prepend(page);
+        transcript
+    }
+
+    /// Oldest first.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Whether the session has messages before the first one here.
+    pub fn has_earlier(&self) -> bool {
+        self.has_earlier
+    }
+
+    /// Adds earlier messages. A page that arrives twice is added once.
+    pub fn prepend(&mut self, Page { mut messages, has_earlier }: Page) {
+        if let Some(first) = self.blocks.first().map(|block| block.id.message) {
+            if messages.first().is_some_and(|message| message.id > first) {
+                return;
+            }
+            messages.retain(|message| message.id < first);
+        }
+        self.has_earlier = has_earlier;
+        let added = messages.len();
+        let ids = messages.iter().flat_map(|message| {
+            let parts = (0..message.parts.len()).map(Some);
+            [None]
+                .into_iter()
+                .chain(parts)
+                .map(|part| BlockId { part, ..BlockId::header(message.id) })
+        });
+        self.blocks.splice(..0, ids.flat_map(with_gap).collect::<Vec<_>>());
+        self.messages.splice(..0, messages);
+        (0..added).for_each(|index| self.present_message(index));
+        self.present_header(added);
+        self.settle();
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        let effect = record.effect();
+        let (message, part) = match &effect {
+            Effect::None => return,
+            Effect::AddMessage(message) => (message.id, None),
+            Effect::RemoveMessage(id) | Effect::FinishStep(id, _) => (*id, None),
+            Effect::PutPart(id, _) | Effect::Advance(id, ..) => (id.message, Some(id.index)),
+        };
+        let count = self.messages.len();
+        let was_streaming = self.streaming();
+        effect.apply(&mut self.messages);
+        match self.message_index(message) {
+            Ok(index) if self.messages.len() > count => self.present_message(index),
+            Ok(_) => {
+                part.into_iter().for_each(|index| self.present_part(PartId { message, index }))
+            }
+            Err(next) => {
+                let first = self.blocks.partition_point(|block| block.id.message < message);
+                let end = self.blocks.partition_point(|block| block.id.message <= message);
+                (first..end).for_each(|block| self.show(block, Presented::default()));
+                self.present_header(next);
+            }
+        }
+        if was_streaming != self.streaming() {
+            [was_streaming, self.streaming()]
+                .into_iter()
+                .flatten()
+                .for_each(|id| self.present_part(id));
+        }
+        self.arrivals += 1;
+        self.settle();
+    }
+
+    /// Adds a live delta to a part.
+    pub fn grow(&mut self, id: PartId, delta: &str) {
+        let Some(part) = id.find_mut(&mut self.messages) else { return };
+        part.grow(delta);
+        let Ok(index) = self.block_index(id.into()) else { return };
+        match self.blocks[index].push(delta) {
+            Some(line) => self.touch(index, line),
+            None => self.present_part(id),
+        }
+        self.arrivals += 1;
+        self.settle();
+    }
+
+    /// The state of the fold that a line is in, if it is in one.
+    pub fn fold_at(&self, line: usize) -> Option<Fold> {
+        self.blocks[self.block_at(line)?].shown.fold
+    }
+
+    /// Opens or closes the fold that a line is in, and returns the line of its header.
+    pub fn set_fold(&mut self, line: usize, fold: Fold) -> Option<usize> {
+        let index = self.block_at(line)?;
+        self.fold_block(index, fold)?;
+        self.settle();
+        Some(self.blocks[index].first)
+    }
+
+    pub fn toggle_fold(&mut self, line: usize) -> Option<usize> {
+        match self.fold_at(line)? {
+            Fold::Open => self.set_fold(line, Fold::Closed),
+            Fold::Closed => self.set_fold(line, Fold::Open),
+        }
+    }
+
+    pub fn set_all_folds(&mut self, fold: Fold) {
+        for index in 0..self.blocks.len() {
+            self.fold_block(index, fold);
+        }
+        self.settle();
+    }
+
+    fn fold_block(&mut self, index: usize, fold: Fold) -> Option<()> {
+        let block = &mut self.blocks[index];
+        let index = block.shown.fold.and(block.id.part)?;
+        if block.fold.replace(fold) != Some(fold) {
+            let message = block.id.message;
+            self.present_part(PartId { message, index });
+        }
+        Some(())
+    }
+
+    /// The part that the model is writing.
+    fn streaming(&self) -> Option<PartId> {
+        let last = self.messages.last()?;
+        let index = last.parts.len().checked_sub(1)?;
+        matches!(last.role, Role::Assistant { result: None, .. })
+            .then_some(PartId { message: last.id, index })
+    }
+
+    fn present_message(&mut self, index: usize) {
+        self.present_header(index);
+        let Message { id: message, ref parts, .. } = self.messages[index];
+        (0..parts.len()).for_each(|index| self.present_part(PartId { message, index }));
+    }
+
+    fn present_header(&mut self, index: usize) {
+        let Some(message) = self.messages.get(index) else { return };
+        let shown = present::header(message, self.messages[..index].last());
+        let block = self.block_for(BlockId::header(message.id));
+        self.show(block, shown);
+    }
+
+    fn present_part(&mut self, id: PartId) {
+        let Ok(message) = self.message_index(id.message) else { return };
+        // A part whose index skips ahead is appended, so that is where it is.
+        let Some(last) = self.messages[message].parts.len().checked_sub(1) else { return };
+        let id = PartId { index: id.index.min(last), ..id };
+        let block = self.block_for(id.into());
+        let Message { role, parts, .. } = &self.messages[message];
+        let streaming = self.streaming() == Some(id);
+        self.show(block, present::part(role, &parts[id.index], streaming, self.blocks[block].fold));
+    }
+
+    fn show(&mut self, index: usize, shown: Presented) {
+        self.blocks[index].replace(shown);
+        self.touch(index, 0);
+    }
+
+    /// Notes that a block may differ from one of its lines on.
+    fn touch(&mut self, index: usize, line: usize) {
+        self.cache.forget(self.blocks[index].id, line);
+        self.unsettled = Some(self.unsettled.map_or(index, |other| other.min(index)));
+        self.unmirrored = self.unmirrored.min(index);
+    }
+
+    /// Puts the gaps and line numbers right, from the first block that was touched.
+    fn settle(&mut self) {
+        let Some(touched) = self.unsettled else { return };
+        let start = touched - touched % 2;
+        let filled = |block: &&Block| block.id.slot == Slot::Content && block.len() > 0;
+        let mut before = self.blocks[..start].iter().rfind(filled).map(|block| block.shown.kind);
+        let mut line = self.blocks[..start].last().map_or(0, Block::end);
+        for gap in (start..self.blocks.len()).step_by(2) {
+            let kind = Some(&self.blocks[gap + 1]).filter(filled).map(|block| block.shown.kind);
+            let wanted =
+                kind.zip(before).is_some_and(|(kind, before)| kind.stands_off_from(before));
+            if wanted != (self.blocks[gap].len() > 0) {
+                self.show(gap, if wanted { Presented::blank_line() } else { Presented::default() });
+            }
+            before = kind.or(before);
+            for block in &mut self.blocks[gap..gap + 2] {
+                block.first = line;
+                line = block.end();
+            }
+        }
+        self.unsettled = None;
+    }
+
+    /// The index of a block, which is made if it is new.
+    fn block_for(&mut self, id: BlockId) -> usize {
+        self.block_index(id).unwrap_or_else(|gap| {
+            self.blocks.splice(gap..gap, with_gap(id));
+            gap + 1
+        })
+    }
+
+    fn block_index(&self, id: BlockId) -> Result<usize, usize> {
+        self.blocks.binary_search_by_key(&id, |block| block.id)
+    }
+
+    fn message_index(&self, id: MessageId) -> Result<usize, usize> {
+        self.messages.binary_search_by_key(&id, |message| message.id)
+    }
+}
+
+fn with_gap(id: BlockId) -> [Block; 2] {
+    [Block::new(BlockId { slot: Slot::Gap, ..id }), Block::new(id)]
+}

@@ -1,0 +1,101 @@
+//! What each message header and part looks like: a pure function of the message and a fold.
+
+use super::block::{Fold, Kind, Presented};
+use super::output::Output;
+use super::section::{Content, Fit, Label, Plain};
+use super::tool;
+use crate::markdown::Document;
+use crate::protocol::{Level, Message, Part, Role};
+use crate::text::layout::{Breaks, Run};
+use crate::text::{Look, Token};
+
+/// The indent of a message's parts, and of what is inside a fold.
+pub const BODY: usize = 2;
+pub const FOLDED: usize = 4;
+
+/// A step that carries on from `previous` shares its header.
+pub fn header(message: &Message, previous: Option<&Message>) -> Presented {
+    let (kind, name, token) = match &message.role {
+        Role::User => (Kind::UserHeader, "you", Token::UserHeader),
+        Role::Assistant { model, .. } => {
+            let carries_on = previous.is_some_and(|previous| {
+                previous.turn == message.turn
+                    && matches!(&previous.role, Role::Assistant { model: same, .. } if same == model)
+            });
+            if carries_on {
+                return Presented::default();
+            }
+            (Kind::AssistantHeader, model.name.as_str(), Token::AssistantHeader)
+        }
+        Role::Note { .. } => return Presented::default(),
+    };
+    Presented::fixed(kind, Content::Label(Label::default().then(name, token)).at(0))
+}
+
+/// `streaming` says that the model is still writing this part.
+pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Presented {
+    let literal = |text: &str, look: Look| {
+        Plain::new(Output::literal(text.trim_end()), look, Fit::Wrap(Breaks::Words))
+    };
+    match (part, role) {
+        (Part::Text(prose), Role::Assistant { .. }) => {
+            Presented::fixed(Kind::Prose, markdown(&prose.text, Look::default()).at(BODY))
+        }
+        (Part::Text(prose), Role::User) => Presented::fixed(
+            Kind::Prose,
+            Content::Plain(literal(&prose.text, Look::default())).at(BODY),
+        ),
+        (Part::Text(prose), Role::Note { level }) => {
+            let (marker, token) = match level {
+                Level::Info => ("· ", Token::Info),
+                Level::Warning => ("! ", Token::Warning),
+                Level::Error => ("✗ ", Token::Error),
+            };
+            let marker = Some(Run::decoration(marker, token));
+            let note = Plain { marker, ..literal(&prose.text, token.into()) };
+            Presented::fixed(Kind::Note, Content::Plain(note).at(0))
+        }
+        (Part::Reasoning(prose), _) => reasoning(&prose.text, streaming, fold),
+        (Part::Tool(call), _) => tool::present(call, streaming, fold),
+        (Part::Attachment { name, text }, _) => {
+            let fold = fold.unwrap_or(Fold::Closed);
+            let label = Label::marked(fold.marker(), Token::ToolMarker)
+                .then(name, Token::ToolName)
+                .ending(&count(text.lines().count(), "line"), Token::ToolSummary);
+            let mut sections = vec![Content::Label(label).at(BODY)];
+            if fold == Fold::Open {
+                let fit = Fit::Wrap(Breaks::Anywhere);
+                let text = Plain::new(Output::interpret(text), Token::ToolOutput, fit);
+                sections.push(Content::Plain(text).at(FOLDED));
+            }
+            Presented { kind: Kind::Aside, fold: Some(fold), sections }
+        }
+    }
+}
+
+fn reasoning(text: &str, streaming: bool, fold: Option<Fold>) -> Presented {
+    // Some providers send only a signature.
+    if !streaming && text.trim().is_empty() {
+        return Presented::default();
+    }
+    let fold = fold.unwrap_or(if streaming { Fold::Open } else { Fold::Closed });
+    let mut label = Label::marked(fold.marker(), Token::ToolMarker)
+        .then(if streaming { "thinking" } else { "thought" }, Token::Muted);
+    if fold == Fold::Closed && !streaming {
+        let first = text.trim_start().lines().next().unwrap_or_default();
+        label = label.then(first.trim_matches(['*', '#', ' ']), Token::Reasoning);
+    }
+    let mut sections = vec![Content::Label(label).at(BODY)];
+    if fold == Fold::Open {
+        sections.push(markdown(text, Token::Reasoning.into()).at(FOLDED));
+    }
+    Presented { kind: Kind::Aside, fold: Some(fold), sections }
+}
+
+fn markdown(text: &str, look: Look) -> Content {
+    Content::Markdown(Box::new(Document::new(text)), look)
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
