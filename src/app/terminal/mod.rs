@@ -9,6 +9,8 @@ mod reader;
 mod screen;
 mod scroll;
 mod sequence;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::io::{self, IsTerminal};

@@ -19,9 +19,9 @@ const ENTER: &str = concat!(
     "\x1b[>5u",    // kitty keyboard flags: disambiguate, report alternate keys
 );
 const LEAVE: &str = concat!(
-    "\x1b[?2026l\x1b[m", // in case a frame was cut short
+    "\x1b[?2026l", // in case a frame was cut short
     "\x1b[<u\x1b[>4m\x1b[?1004l\x1b[?2004l\x1b[?7h",
-    "\x1b[0 q\x1b[?25h", // the user's own cursor
+    "\x1b[m\x1b[0 q\x1b[?25h", // the user's own colours and cursor
     "\x1b[?1049l",
 );
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
