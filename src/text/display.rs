@@ -42,6 +42,9 @@ impl<'t> Glyph<'t> {
             return glyph(1, Cow::Borrowed(spaces), spaces.len(), false);
         }
         let cluster = rest[..rest.floor_char_boundary(MAX_CLUSTER_BYTES)].graphemes(true).next()?;
+        // Tag characters are invisible, and have no use but to make regional flags.
+        let tag = cluster.find(|c| matches!(c, '\u{e0000}'..='\u{e007f}'));
+        let cluster = &cluster[..tag.filter(|_| first != '🏴').unwrap_or(cluster.len())];
         match cluster.width() {
             width if width > 0 && !is_control(first) => {
                 glyph(cluster.len(), Cow::Borrowed(cluster), width, false)
@@ -133,6 +136,8 @@ mod tests {
         assert_eq!(printable("a\x1b[2Jb\x07\x7f"), "a^[[2Jb^G^?");
         assert_eq!(printable("\u{9b}1m \u{202e}cod\u{200b}e\r\n"), "<9b>1m <202e>cod<200b>e^M^J");
         assert_eq!(printable("\u{301}e\u{301}"), "<301>e\u{301}");
+        let wales = "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
+        assert_eq!(printable(&format!("a\u{e0041}{wales}")), format!("a<e0041>{wales}"));
         assert_eq!(printable_lines("a\tb\r\n\x1b]0;x\x07"), "a\tb\n^[]0;x^G");
     }
 

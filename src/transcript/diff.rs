@@ -36,7 +36,7 @@ impl Diff {
         let (mut removed, mut adding) = (0..0, false);
         let mut start = 0;
         for text in hunks.split_terminator('\n') {
-            let source = start..start + text.strip_suffix('\r').unwrap_or(text).len();
+            let source = start..start + text.len();
             start += text.len() + 1;
             let index = lines.len();
             let next =

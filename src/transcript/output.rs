@@ -20,7 +20,7 @@ impl Output {
     /// Text in which nothing is a command. Controls stay, and will be spelled out on screen.
     pub fn literal(text: &str) -> Self {
         let mut output = Self::default();
-        for line in text.lines() {
+        for line in text.split_terminator('\n') {
             output.text.push_str(line);
             output.ends.push(output.text.len());
         }

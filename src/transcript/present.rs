@@ -35,7 +35,11 @@ pub fn header(message: &Message, previous: Option<&Message>) -> Presented {
 /// `streaming` says that the model is still writing this part.
 pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Presented {
     let literal = |text: &str, look: Look| {
-        Plain::new(Output::literal(text.trim_end()), look, Fit::Wrap(Breaks::Words))
+        Plain::new(
+            Output::literal(&text.trim_end().replace("\r\n", "\n")),
+            look,
+            Fit::Wrap(Breaks::Words),
+        )
     };
     match (part, role) {
         (Part::Text(prose), Role::Assistant { .. }) => {

@@ -34,6 +34,9 @@ impl Viewport {
 
     /// From the top. There are fewer than its height only if the whole transcript has fewer.
     pub fn rows(&mut self, transcript: &mut Transcript) -> Vec<Row> {
+        if !self.is_following() {
+            self.hold(transcript);
+        }
         let Some(mut rows) = self.over(transcript) else { return Vec::new() };
         let places = self.places(&mut rows);
         if places.last().is_some_and(|&last| rows.after(last).is_none()) {
@@ -63,8 +66,10 @@ impl Viewport {
 
     /// Stays on the text that it shows, even at the end, as a selection needs.
     pub fn hold(&mut self, transcript: &mut Transcript) {
-        if let Some(mut rows) = self.over(transcript).filter(|_| self.is_following()) {
-            let top = self.top(&mut rows);
+        let Some(mut rows) = self.over(transcript) else { return };
+        let top = self.top(&mut rows);
+        // An anchor that is on the top row is kept, since its byte is what survives a resize.
+        if self.is_following() || top != self.anchored(&mut rows) {
             self.anchor_at(&mut rows, top);
         }
     }
@@ -171,14 +176,18 @@ impl Viewport {
         self.places(rows).first().copied().unwrap_or_default()
     }
 
+    /// The row of the anchor, or the last row while it follows.
+    fn anchored(&self, rows: &mut Rows) -> Place {
+        let Some(anchor) = self.anchor else { return rows.last() };
+        match rows.transcript().exact_point(anchor) {
+            Ok(point) => rows.by_key(Point { byte: anchor.byte, ..point }),
+            Err(line_before) => rows.last_of(line_before),
+        }
+    }
+
     /// The rows in sight. Where those from the anchor on are too few, earlier ones fill up.
     fn places(&self, rows: &mut Rows) -> Vec<Place> {
-        let first = match self.anchor.map(|anchor| (anchor, rows.transcript().exact_point(anchor)))
-        {
-            None => rows.last(),
-            Some((Position { byte, .. }, Ok(point))) => rows.by_key(Point { byte, ..point }),
-            Some((_, Err(line_before))) => rows.last_of(line_before),
-        };
+        let first = self.anchored(rows);
         let mut below = vec![first];
         while below.len() < self.height
             && let Some(next) = rows.after(below[below.len() - 1])

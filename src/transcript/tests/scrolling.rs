@@ -27,6 +27,16 @@ fn it_follows_only_while_at_the_end() {
 }
 
 #[test]
+fn a_view_that_filled_up_from_above_holds_still_too() {
+    let (mut session, id) = Session::replying("4\n5\n6\n7");
+    let (transcript, view) = (&mut session.transcript, &mut viewport(20, 3));
+    view.align(transcript, at(7, 0), Edge::Top);
+    assert_eq!(screen(view, transcript), ["  5", "  6", "  7"]);
+    transcript.grow(id, "\n8");
+    assert_eq!(screen(view, transcript), ["  5", "  6", "  7"]);
+}
+
+#[test]
 fn scrolling_up_where_all_fits_keeps_following() {
     let (mut session, _) = Session::replying("hi");
     let mut view = viewport(20, 10);
