@@ -77,7 +77,11 @@ impl Model {
         }
     }
 
-    fn encode(&self, prompt: &Prompt, repairs: Repairs) -> Result<(&'static str, Vec<u8>)> {
+    pub(super) fn encode(
+        &self,
+        prompt: &Prompt,
+        repairs: Repairs,
+    ) -> Result<(&'static str, Vec<u8>)> {
         Request::new(&self.id, &self.endpoint, &self.spec, prompt, repairs).encode()
     }
 }

@@ -22,6 +22,8 @@ struct Call {
     index: Option<u64>,
     id: String,
     name: String,
+    /// Where the first piece of the arguments ends.
+    first_piece: usize,
     /// Where the latest piece of the arguments begins.
     last_piece: usize,
 }
@@ -51,7 +53,8 @@ impl Calls {
                 let inherited = owner.filter(|_| name.is_empty()).map(|at| &*self.calls[at].name);
                 let name = inherited.unwrap_or(name).to_owned();
                 let part = reply.open_call(&id, &name);
-                self.calls.push(Call { part, index, id: id.to_string(), name, last_piece: 0 });
+                let id = id.to_string();
+                self.calls.push(Call { part, index, id, name, first_piece: 0, last_piece: 0 });
                 self.calls.len() - 1
             }
         };
@@ -80,19 +83,17 @@ impl Calls {
         })
     }
 
-    /// Undoes the work of servers that send all the arguments so far in each fragment, or that send
-    /// them once more at the end.
+    /// Undoes the work of servers that begin with a placeholder `{}`, or that restate the arguments
+    /// so far in each fragment or in the last.
     pub fn flush(&self, reply: &mut Reply) {
         for call in &self.calls {
             let joined = reply.text(call.part);
             let (before, last) = joined.split_at(call.last_piece.min(joined.len()));
-            let restates = before.trim_start().starts_with('{')
-                && (before.trim() == "{}"
-                    || (1..=last.len())
-                        .any(|end| last.get(..end).is_some_and(|start| before.ends_with(start))));
-            if restates && !is_object(joined) && is_object(last) {
-                let last = last.to_owned();
-                reply.settle(call.part, &last);
+            let restated = last.get(..call.first_piece).is_some_and(|it| before.starts_with(it));
+            let readings = [Some(joined), joined.strip_prefix("{}"), restated.then_some(last)];
+            let sound = readings.into_iter().flatten().find(|it| is_object(it)).map(str::to_owned);
+            if let Some(sound) = sound {
+                reply.settle(call.part, &sound);
             }
         }
     }
@@ -105,7 +106,13 @@ impl Call {
         let named = !fragment.name.is_empty() && !self.name.is_empty();
         let other_id = !fragment.id.is_empty() && !self.id.is_empty() && fragment.id != self.id;
         let other_name = named && fragment.name != self.name;
-        if named && other_id || other_name && (!so_far.is_empty() || fragment.index.is_none()) {
+        let is_midway = || {
+            !fragment.arguments.is_empty() && !is_object(fragment.arguments) && !is_object(so_far)
+        };
+        if named && other_id && (other_name || !is_midway()) {
+            return true;
+        }
+        if other_name && (!so_far.is_empty() || fragment.index.is_none()) {
             return true;
         }
         // A second object, unless it restates the first or the first was only a placeholder.
@@ -127,6 +134,9 @@ impl Call {
         reply.identify(self.part, &self.id, &self.name);
         if !fragment.arguments.is_empty() {
             self.last_piece = reply.text(self.part).len();
+            if self.last_piece == 0 {
+                self.first_piece = fragment.arguments.len();
+            }
             reply.grow(self.part, fragment.arguments);
         }
     }
