@@ -20,7 +20,7 @@ pub use decode::{Input, MAX_PASTE_BYTES, Wheel};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use reader::Reader;
-use rustix::process::{self, Signal};
+use rustix::process;
 use screen::Screen;
 pub use screen::{Cursor, CursorShape};
 
@@ -91,8 +91,7 @@ impl Terminal {
 
     /// Gives the terminal back while `run` runs another program on it. Draw afterwards.
     pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> io::Result<T> {
-        self.reader.pause()?;
-        modes::leave();
+        self.leave()?;
         let result = run();
         self.enter()?;
         Ok(result)
@@ -101,8 +100,9 @@ impl Terminal {
     /// Stops the job, and returns when the shell continues it. Draw afterwards.
     pub fn suspend(&mut self) -> anyhow::Result<()> {
         ensure!(has_job_control(), "cannot suspend: there is no shell to return to");
-        // SIGTSTP would only reach our own handler.
-        self.lend(|| process::kill_current_process_group(Signal::STOP))?.context("cannot suspend")
+        self.leave()?;
+        self.reader.stop_job().context("cannot suspend")?;
+        Ok(self.enter()?)
     }
 
     /// Sets every mode again, after a shell may have changed them. Draw afterwards.
@@ -115,13 +115,18 @@ impl Terminal {
         modes::enter(self.mouse)?;
         self.reader.resume()
     }
+
+    fn leave(&mut self) -> io::Result<()> {
+        // First, so that what is typed from here on goes to the next program.
+        let paused = self.reader.pause();
+        modes::leave();
+        paused
+    }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        // First, so that what is typed from here on goes to the shell.
-        let _ = self.reader.pause();
-        modes::leave();
+        let _ = self.leave();
     }
 }
 

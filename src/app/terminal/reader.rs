@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
+use rustix::process::{Signal, kill_current_process_group};
 use rustix::stdio::stdin;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
@@ -20,6 +21,7 @@ use super::{TerminalEvent, modes};
 
 const PAUSE: u8 = b'p';
 const READ: u8 = b'r';
+const STOP_JOB: u8 = b's';
 
 /// The handle of the thread, which ends when this is dropped.
 pub struct Reader {
@@ -59,6 +61,11 @@ impl Reader {
     /// Call it once the terminal is raw.
     pub fn resume(&mut self) -> io::Result<()> {
         self.command(READ)
+    }
+
+    /// Stops every process of the job, and returns, still paused, once it has been continued.
+    pub fn stop_job(&mut self) -> io::Result<()> {
+        self.command(STOP_JOB)
     }
 
     fn command(&mut self, command: u8) -> io::Result<()> {
@@ -104,7 +111,7 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
                 if self.commands.read(&mut byte)? == 0 {
                     return Ok(());
                 }
-                self.on_command(byte[0]);
+                self.on_command(byte[0])?;
                 self.commands.write_all(&byte)?;
             } else if input {
                 self.read();
@@ -127,14 +134,33 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
         Ok(fds.map(|fd| !fd.revents().is_empty()))
     }
 
-    fn on_command(&mut self, command: u8) {
+    fn on_command(&mut self, command: u8) -> io::Result<()> {
         self.expire();
         self.state = match (self.state, command) {
             (State::Closed, _) => State::Closed,
-            (_, PAUSE) => State::Paused,
-            _ => State::Reading,
+            (_, READ) => State::Reading,
+            _ => State::Paused,
         };
         self.typed_early = rustix::io::ioctl_fionread(stdin()).unwrap_or(0);
+        if command == STOP_JOB { self.stop_job() } else { Ok(()) }
+    }
+
+    /// Threads run on for a moment after the signal is sent, so only SIGCONT proves the stop over.
+    fn stop_job(&mut self) -> io::Result<()> {
+        // SIGTSTP would only reach our own handler.
+        kill_current_process_group(Signal::STOP)?;
+        let mut continued = false;
+        while !continued {
+            match poll(&mut [PollFd::new(self.signals.get_read(), PollFlags::IN)], None) {
+                Ok(_) | Err(Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+            for signal in self.signals.pending() {
+                continued |= signal == SIGCONT;
+                self.on_signal(signal);
+            }
+        }
+        Ok(())
     }
 
     fn on_signal(&mut self, signal: i32) {
