@@ -87,7 +87,8 @@ impl Policy {
 
     /// For a word in a command that may be a path: only a read rule that names paths can object.
     pub(super) fn mentioned(&self, path: &Path) -> Option<Objection> {
-        let place = Place::new(path).ok()?;
+        let is_prose = path.file_name()?.as_encoded_bytes().contains(&b' ') && !path.exists();
+        let place = Place::new(path).ok().filter(|_| !is_prose)?;
         let mut rules = self.restrictions(&["read"]).filter(|it| it.pattern.is_some());
         Some(rules.find(|it| self.restricts(it, &place))?.forbids(&self.action(Use::Read, &place)))
     }

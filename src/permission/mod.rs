@@ -10,6 +10,8 @@ mod files;
 mod path_pattern;
 mod shell;
 mod site;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +21,9 @@ use self::path_pattern::PathPattern;
 use self::site::SitePattern;
 use crate::config::{Rule, Rules, resolve_links};
 use crate::protocol::{Access, PermissionMode};
+
+/// The most that one "always" saves: no more than a user can check at a glance.
+const MAX_SAVED_RULES: usize = 8;
 
 /// The places that matter to a session. All are absolute.
 #[derive(Debug, Clone)]
@@ -206,10 +211,11 @@ fn verdict(objections: Vec<Objection>) -> Verdict {
     }
     let reason = match &reasons[..] {
         [] => return Verdict::Allow,
-        [first, second, _, _, ..] => format!("{first}; {second}; and {} more", reasons.len() - 2),
+        [first, second, _, _, ..] => format!("{first}; {second}; and more"),
         few => few.join("; "),
     };
-    let rules: Vec<Rule> = rules.into_iter().collect::<Option<_>>().unwrap_or_default();
+    let rules: Option<Vec<Rule>> = rules.into_iter().collect();
+    let rules = rules.filter(|rules| rules.len() <= MAX_SAVED_RULES).unwrap_or_default();
     let mut advice = format!("pass --permission-mode {enough}");
     if !rules.is_empty() {
         let list = toml::Value::from(rules.iter().map(Rule::to_string).collect::<Vec<_>>());
@@ -218,8 +224,9 @@ fn verdict(objections: Vec<Objection>) -> Verdict {
     Verdict::Ask { reason, rules, advice }
 }
 
+/// Stops growing once the list is too long to be of use.
 fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
-    if !list.contains(&item) {
+    if list.len() <= MAX_SAVED_RULES && !list.contains(&item) {
         list.push(item);
     }
 }

@@ -22,15 +22,16 @@ pub struct PathPattern {
 impl PathPattern {
     pub fn new(text: &str, effect: Effect, workspace: &Workspace) -> Self {
         let restricts = effect != Effect::Allow;
-        let text = Some(text.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or("/");
-        let floats = !text.contains('/') && !matches!(text, "." | ".." | "~");
-        if floats || text.starts_with("**/") {
-            let rest = glob(&format!("**/{}", text.strip_suffix("/**").unwrap_or(text)), restricts);
-            return Self { bases: Vec::new(), rest: Some(rest), restricts };
+        let whole = text.trim_end_matches('/');
+        let floats = !whole.contains('/') && !matches!(whole, "" | "." | ".." | "~");
+        // A folder covers what is in it, so `src/**` says no more than `src`.
+        let text = Some(whole.trim_end_matches("/**")).filter(|it| !it.is_empty()).unwrap_or("/");
+        if floats || whole.starts_with("**/") {
+            let rest = (text != "**").then(|| glob(&format!("**/{text}"), restricts));
+            return Self { bases: Vec::new(), rest, restricts };
         }
 
-        let (literal, rest) =
-            split_literal(text.strip_suffix("**").filter(|it| it.ends_with('/')).unwrap_or(text));
+        let (literal, rest) = split_literal(text);
         let mut bases = match (literal.strip_prefix("~"), &workspace.home) {
             (Ok(below), Some(home)) => vec![home.join(below)],
             _ if restricts => workspace.roots().map(|root| root.join(&literal)).collect(),
@@ -48,9 +49,7 @@ impl PathPattern {
     pub fn covers(&self, path: &Path, workspace: &Workspace) -> bool {
         let matches = |below: &Path| {
             let mut places = below.ancestors().filter(|it| !it.as_os_str().is_empty());
-            self.rest.as_ref().is_none_or(|glob| {
-                glob.glob().glob() == "**/**" || places.any(|place| glob.is_match(place))
-            })
+            self.rest.as_ref().is_none_or(|glob| places.any(|place| glob.is_match(place)))
         };
         if self.bases.is_empty() {
             // The folders above the project are no part of a name within it.

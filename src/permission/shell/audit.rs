@@ -15,6 +15,9 @@ pub fn is_shallow(root: Node) -> bool {
 
 /// Whether every command in `source` shows in the tree, as itself.
 pub fn is_faithful(root: Node, source: &str) -> bool {
+    if root.has_error() {
+        return false;
+    }
     let odd = |c: char| c.is_control() && !matches!(c, '\t' | '\n');
     // Which bytes are quoted or commented, or are a token that the walk will come to.
     let mut accounted = vec![false; source.len()];
@@ -25,15 +28,20 @@ pub fn is_faithful(root: Node, source: &str) -> bool {
             "$(" | "$((" | "$[" | "${" | "<(" | ">(" | "`" | "$`" => (true, true),
             "``" => (false, false),
             "raw_string" | "ansi_c_string" => (true, quotes_count(node)),
-            "comment" => (starts_comment(&source[..range.start]), true),
+            "comment" => (starts_word(&source[..range.start]), true),
             "heredoc_redirect" => (heredoc_is_whole(node, source), false),
+            // A word that the grammar splits off as syntax, as it does with the `[[` of `""[[`.
+            "[" | "[[" | "{" | "!" if is_statement(node) => {
+                (starts_word(&source[..range.start]), false)
+            }
             "heredoc_body" => (true, heredoc_is_quoted(node, source)),
-            // Inside backticks, backslashes are removed before the text is parsed.
-            "command_substitution" => (
-                !text.ends_with('`') || !text.contains('\\') && text.matches('`').count() == 2,
-                false,
-            ),
-            "word" => (is_one_word(node, text), false),
+            "command_substitution" => (is_plain_substitution(text), false),
+            "test_command" => (text.starts_with("[[") || is_plain_test(node, source), false),
+            // `{NAME}>file` sets a variable.
+            "file_redirect" | "herestring_redirect" => {
+                (!source[..range.start].ends_with('}'), false)
+            }
+            "word" | "regex" | "extglob_pattern" => (is_one_word(node, text), false),
             _ => (true, false),
         };
         if !sound {
@@ -65,7 +73,7 @@ pub fn is_faithful(root: Node, source: &str) -> bool {
             return false;
         }
     }
-    !root.has_error() && is_blank(&source[previous_end..])
+    is_blank(&source[previous_end..])
 }
 
 /// Every node in source order, with its depth.
@@ -93,16 +101,34 @@ fn is_blank(gap: &str) -> bool {
     gap.replace("\\\n", "").chars().all(|character| matches!(character, ' ' | '\t' | '\n'))
 }
 
-/// Whether a bare word has no blank or operator in it, other than escaped or within `${...}`.
+/// Inside backticks, backslashes are removed before the text is parsed; and `$((` is arithmetic.
+fn is_plain_substitution(text: &str) -> bool {
+    match text.ends_with('`') {
+        true => !text.contains('\\') && text.matches('`').count() == 2,
+        false => !text.replace("\\\n", "").trim_start().starts_with("$(("),
+    }
+}
+
+/// `[` is an ordinary command, so what the grammar takes for its operators are pipes and redirects.
+fn is_plain_test(test: Node, source: &str) -> bool {
+    let is_operator = |node: Node| !node.is_named() && node.kind().contains(['|', '&', '<', '>']);
+    let is_own = |node: Node| node.parent().is_some_and(|it| it.kind().ends_with("_expression"));
+    !source[test.byte_range()].contains('\n')
+        && nodes(test).all(|(node, _)| !(is_operator(node) && is_own(node)))
+}
+
+/// Whether a bare word has no blank or operator in it, other than escaped or where those are text.
 fn is_one_word(node: Node, text: &str) -> bool {
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         if character == '\\' {
             characters.next();
         } else if " \t\n;&|<>".contains(character) {
-            return ancestors(node)
-                .find(|it| it.kind() != "concatenation")
-                .is_some_and(|it| it.kind() == "expansion");
+            let is_part =
+                |it: &Node| it.kind() == "concatenation" || it.kind().ends_with("_expression");
+            return ancestors(node).find(|it| !is_part(it)).is_some_and(|owner| {
+                owner.kind() == "expansion" || child(owner, "[[").is_some() && !text.contains("]]")
+            });
         }
     }
     true
@@ -125,8 +151,13 @@ fn is_in_text(root: Node, at: usize) -> bool {
     })
 }
 
-/// `#` starts a comment only at the start of a word.
-fn starts_comment(before: &str) -> bool {
+fn is_statement(token: Node) -> bool {
+    let kinds = ["test_command", "compound_statement", "negated_command"];
+    token.parent().is_some_and(|it| kinds.contains(&it.kind()))
+}
+
+/// Whether a new word starts after `before`, as it must for `#` or `[[` to be syntax.
+fn starts_word(before: &str) -> bool {
     let mut before = before.trim_end_matches("\\\n").chars().rev();
     before.next().is_none_or(|last| " \t\n;&|(".contains(last) && before.next() != Some('\\'))
 }
@@ -154,10 +185,14 @@ fn heredoc_is_whole(redirect: Node, source: &str) -> bool {
         |line: &str| delimiter == if strips_tabs { line.trim_start_matches('\t') } else { line };
     let (first, last) = (line_start(body.start_byte()), line_start(end.start_byte()));
     let text = source.get(first..last).unwrap_or_default();
+    // The document starts on the next line, whatever else this line has begun.
+    let opening = source.get(start.end_byte()..first).unwrap_or_default().trim_end_matches('\n');
     // Unless it is quoted, a backslash joins lines before they are compared with the delimiter.
     let joined =
         if heredoc_is_quoted(body, source) { text.to_owned() } else { text.replace("\\\n", "") };
     delimiter.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        && !opening.contains('\n')
+        && !opening.contains("<<")
         && (joined.is_empty() || joined.ends_with('\n'))
         && !joined.split('\n').any(ends)
         && source[last..].split('\n').next().is_some_and(ends)

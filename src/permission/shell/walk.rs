@@ -144,8 +144,13 @@ impl<'h> Walker<'h> {
             let text = excerpt(&source[node.byte_range()]);
             self.unclear(format!("{text} evaluates a variable"), Hidden::Evaluation);
         }
-        if node.kind() == "for_statement" {
-            self.loop_variable(node, source, at);
+        match node.kind() {
+            "for_statement" => self.loop_variable(node, source, at),
+            // It changes what a later command means, `cd` included.
+            "function_definition" => {
+                self.unclear("it defines a function".into(), Hidden::Evaluation)
+            }
+            _ => {}
         }
         let mut after = self.sequence(&children, source, at);
         match node.kind() {
