@@ -326,3 +326,93 @@ impl fmt::Display for Encoding {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(bytes).collect()
+    }
+
+    fn file(bytes: &[u8]) -> TextFile {
+        TextFile::decode(bytes.to_vec()).unwrap()
+    }
+
+    #[test]
+    fn every_way_of_saving_reads_the_same() {
+        let saved = [
+            "café €\nb\n".into(),
+            "\u{feff}café €\r\nb\n".into(),
+            "café €\rb\r".into(),
+            b"caf\xe9 \x80\r\nb\r\n".to_vec(),
+            utf16("\u{feff}café €\r\nb\r\n", u16::to_le_bytes),
+            utf16("\u{feff}café €\nb\n", u16::to_be_bytes),
+            utf16("café €\r\nb\r\n", u16::to_le_bytes),
+            utf16("café €\r\nb\r\n", u16::to_be_bytes),
+            "\u{feff}café €\nb\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        ];
+        for bytes in saved {
+            assert_eq!(file(&bytes).text(), "café €\nb\n", "{bytes:?}");
+        }
+    }
+
+    #[test]
+    fn binary_data_is_not_text() {
+        let samples: [&[u8]; 4] = [
+            b"\x7fELF\x02\x01\x01\0\0\0",
+            b"a\0b",
+            b"\x01\0\x02\0\x03\0",
+            b"\x1f\x8b\x08\x02\x03\xff",
+        ];
+        for bytes in samples {
+            assert!(TextFile::decode(bytes.to_vec()).is_none(), "{bytes:?}");
+        }
+    }
+
+    #[test]
+    fn a_rewrite_keeps_the_bytes_of_what_it_repeats() {
+        let cases: &[(&[u8], &str, &[u8])] = &[
+            (b"a\r\nb\r\n", "x\ny\nz\n", b"x\r\ny\r\nz\r\n"),
+            (b"a\nb\n", "a\r\nc\r\n", b"a\nc\n"),
+            (b"a\rb\r", "a\nb\nc\n", b"a\rb\rc\r"),
+            (b"a\r\nb\nc\r\nd\n", "A\nB\nc\nd\ne\n", b"A\r\nB\nc\r\nd\ne\n"),
+            (b"a\rb\nc\n", "a\rb\nd\n", b"a\rb\nd\n"),
+            (b"\xef\xbb\xbfa\n", "\u{feff}b\n", b"\xef\xbb\xbfb\n"),
+            (b"\xef\xbb\xbfa\n", "", b"\xef\xbb\xbf"),
+            (b"", "a\r\nb\n", b"a\r\nb\n"),
+            (b"caf\xe9\n", "th\u{e9} \u{20ac}\n", b"th\xe9 \x80\n"),
+            (b"\xc3\xa9 \xff a\n", "\u{e9} \u{fffd} \u{fc}\n", b"\xc3\xa9 \xff \xc3\xbc\n"),
+            (b"\xff\xfe\x00\xd8a\0\n\0", "\u{fffd}b\n", b"\xff\xfe\x00\xd8b\0\n\0"),
+        ];
+        for &(before, text, after) in cases {
+            assert_eq!(file(before).rewrite(text).unwrap(), after, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_character_that_the_encoding_lacks_is_refused() {
+        let error = file(b"caf\xe9\n").rewrite("café →\n").unwrap_err();
+        assert_eq!(error, Unencodable { encoding: Encoding::Windows1252, character: '→' });
+    }
+
+    #[test]
+    fn any_bytes_that_are_text_keep_their_start_and_end_around_an_insertion() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let marks: [&[u8]; 5] = [b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"];
+        for _ in 0..5000 {
+            let mut bytes = random.choice(marks).unwrap().to_vec();
+            bytes.extend(
+                (0..random.usize(..12))
+                    .map(|_| random.choice(*b"ab\r\n\xc3\xa9\xd8\xdc\0").unwrap()),
+            );
+            let Some(file) = TextFile::decode(bytes.clone()) else { continue };
+            let at = file.text().floor_char_boundary(random.usize(..=file.text().len()));
+            let after = file.splice([(at..at, "X")]).unwrap();
+            let mut inserted = Vec::new();
+            file.encoding.encode("X", &mut inserted).unwrap();
+            let is_split = |at| after == [&bytes[..at], &inserted, &bytes[at..]].concat();
+            assert!((0..=bytes.len()).any(is_split), "{bytes:?} became {after:?}");
+        }
+    }
+}

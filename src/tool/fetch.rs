@@ -2,9 +2,9 @@
 //! reported to the model, whose next call is judged in its turn.
 
 use std::error::Error;
-use std::iter;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{io, iter};
 
 use encoding_rs::Encoding;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
@@ -22,6 +22,7 @@ use crate::text::TextFile;
 const MAX_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(30);
+const PARSE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Fetch;
 
@@ -157,10 +158,27 @@ fn to_text(body: Vec<u8>, content_type: &str) -> Result<String, String> {
     if !(content_type.contains("html") || content_type.is_empty() && looks_like_html) {
         return Ok(text);
     }
+    let page = Hurried { bytes: text.as_bytes(), deadline: Instant::now() + PARSE_TIMEOUT };
     // Wide enough that a paragraph is one line, and short enough for `read` to show it whole.
     let converter = html2text::config::plain().raw_mode(true).allow_width_overflow();
-    (converter.no_link_wrapping().string_from_read(text.as_bytes(), 1000))
-        .map_err(|error| format!("its HTML cannot be read ({error})"))
+    (converter.no_link_wrapping().string_from_read(page, 1000))
+        .map_err(|_| "its HTML is too complex to convert; download it with bash".to_owned())
+}
+
+/// Input that runs out at a deadline. Absurdly nested HTML takes the parser quadratic time, on a
+/// thread that nothing else could stop.
+struct Hurried<'a> {
+    bytes: &'a [u8],
+    deadline: Instant,
+}
+
+impl io::Read for Hurried<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match Instant::now() < self.deadline {
+            true => self.bytes.read(buffer),
+            false => Err(io::ErrorKind::TimedOut.into()),
+        }
+    }
 }
 
 /// The encoding that an early `<meta>` names.

@@ -14,6 +14,8 @@ mod grep;
 mod matching;
 mod output;
 mod read;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::path::{Path, PathBuf};
