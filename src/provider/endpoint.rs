@@ -59,6 +59,11 @@ impl Providers {
             Some(variable) if needs_key && endpoint.key.is_none() => {
                 // A saved key may be out of reach, which is then the thing to say.
                 self.accounts.load()?;
+                // What is no variable's name is most likely the key itself.
+                if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                    let advice = "must name an environment variable, not hold the key";
+                    return Err(ProviderError::fatal(format!("api_key_env of {name} {advice}")));
+                }
                 let advice = format!("set {variable}, or run `:connect` in vireo to paste one");
                 Err(ProviderError::fatal(format!("{name} needs a key: {advice}")))
             }

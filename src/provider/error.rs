@@ -131,8 +131,10 @@ impl Fault {
             _ if self.is_overflow() || self.mentions(&["insufficient_quota"]) => Kind::Fatal,
             Some(401) => Kind::Unauthorized,
             None | Some(400 | 403) if self.mentions(BAD_KEY) => Kind::Unauthorized,
-            // llama-server answers 500 when it is sent an image and has no projector.
-            Some(500) if self.mentions(&["image input is not supported"]) => Kind::Rejected,
+            // llama-server answers 500 to what its model or chat template cannot take.
+            Some(500) if self.mentions(&["image input is not supported", "must alternate"]) => {
+                Kind::Rejected
+            }
             Some(408 | 409 | 425 | 429 | 500 | 502..) => {
                 Kind::Transient { retry_after: self.retry_after }
             }

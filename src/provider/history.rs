@@ -59,7 +59,7 @@ pub struct Rules<'a> {
     pub model: &'a ModelId,
     pub ids: Ids,
     pub images: bool,
-    pub repairs: Repairs,
+    pub repairs: &'a Repairs,
 }
 
 #[derive(Clone, Copy)]

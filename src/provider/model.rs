@@ -56,32 +56,38 @@ impl Model {
             Some(launch) => Arc::new(launch.start(&self.endpoint, &|_| {}).await?),
             None => self.endpoint.clone(),
         };
-        let mut repairs = self.repairs.get(&self.id, prompt.cache_key);
+        let known = self.repairs.get(&self.id, prompt.cache_key);
+        let mut repairs = known.unwrap_or_else(|| Repairs::none(&endpoint.quirks));
         loop {
-            let (path, body) = self.encode(prompt, repairs)?;
-            match endpoint.send(&self.http, path, Some(body)).await {
+            let (path, body) = self.encode(prompt, &repairs)?;
+            let error = match endpoint.send(&self.http, path, Some(body)).await {
                 Ok(response) => {
                     self.repairs.set(&self.id, prompt.cache_key, repairs);
                     return Ok(Stream::new(endpoint, response));
                 }
-                Err(error) if error.kind == Kind::Rejected => {
-                    let sent = self.encode(prompt, repairs)?;
-                    let differs = |it: &_| self.encode(prompt, *it).is_ok_and(|new| new != sent);
-                    let next = repairs.candidates(&error.message, prompt.messages).find(differs);
-                    let Some(next) = next else { return Err(error) };
-                    tracing::warn!(%error, ?next, "sending the request again, repaired");
-                    repairs = next;
-                }
-                Err(error) => return Err(error),
-            }
+                Err(error) => error,
+            };
+            let Some(next) = self.repair(prompt, &repairs, &error) else { return Err(error) };
+            tracing::warn!(%error, ?next, "sending the request again, repaired");
+            repairs = next;
         }
+    }
+
+    /// Repairs that answer `error` and make a difference to the request.
+    fn repair(&self, prompt: &Prompt, tried: &Repairs, error: &ProviderError) -> Option<Repairs> {
+        if error.kind != Kind::Rejected {
+            return None;
+        }
+        let sent = self.encode(prompt, tried);
+        let candidates = tried.candidates(&error.message, prompt.messages);
+        candidates.into_iter().find(|candidate| self.encode(prompt, candidate) != sent)
     }
 
     pub(super) fn encode(
         &self,
         prompt: &Prompt,
-        repairs: Repairs,
+        repairs: &Repairs,
     ) -> Result<(&'static str, Vec<u8>)> {
-        Request::new(&self.id, &self.endpoint, &self.spec, prompt, repairs).encode()
+        Request::new(&self.id, self.endpoint.api, &self.spec, prompt, repairs).encode()
     }
 }

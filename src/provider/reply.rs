@@ -44,6 +44,8 @@ pub struct Reply {
     bytes: usize,
     /// The server's reason for stopping, once it has given one.
     pub finish: Option<Finish>,
+    /// Text came after a reason for stopping: this server gives one on every chunk.
+    cries_wolf: bool,
     pub usage: Usage,
     ended: bool,
 }
@@ -76,6 +78,7 @@ impl Reply {
         if self.is_open(index) && !text.is_empty() {
             self.parts[index].part.grow(text);
             self.bytes += text.len();
+            self.cries_wolf |= self.finish.is_some();
             self.chunks.push_back(Chunk::Delta { index, text: text.to_owned() });
         }
     }
@@ -171,6 +174,11 @@ impl Reply {
 
     pub fn is_open(&self, index: usize) -> bool {
         self.parts[index].open
+    }
+
+    /// Whether the server has said that it stopped, and can be believed.
+    pub fn has_stopped(&self) -> bool {
+        self.finish.is_some() && !self.cries_wolf
     }
 
     pub fn has_ended(&self) -> bool {

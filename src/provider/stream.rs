@@ -36,9 +36,9 @@ impl Stream {
                 return Ok(chunk);
             }
             let endpoint = &self.parser.endpoint;
-            let patience = match self.parser.reply.finish {
-                Some(_) => EPILOGUE_TIMEOUT.min(endpoint.stall_timeout),
-                None => endpoint.stall_timeout,
+            let patience = match self.parser.reply.has_stopped() {
+                true => EPILOGUE_TIMEOUT.min(endpoint.stall_timeout),
+                false => endpoint.stall_timeout,
             };
             match timeout_at(self.last_heard + patience, self.response.chunk()).await {
                 Ok(Ok(Some(bytes))) => {
@@ -112,13 +112,14 @@ impl Parser {
                     decoded.map_err(|fault| self.endpoint.error(fault))?;
                 }
                 Some(Frame::End) if self.reply.part_count() > 0 => self.end(),
-                Some(Frame::End | Frame::Garbled) if self.reply.finish.is_some() => self.end(),
+                Some(Frame::End | Frame::Garbled) if self.reply.has_stopped() => self.end(),
                 Some(Frame::End) => return Err(self.flaw("was empty")),
                 Some(Frame::Garbled) => return Err(self.flaw("was garbled")),
                 None => match &self.ending {
                     None => return Ok(None),
-                    Some(_) if self.reply.finish.is_some() => self.end(),
+                    Some(_) if self.reply.has_stopped() => self.end(),
                     Some(Ending::Broken(error)) => return Err(error.clone()),
+                    Some(Ending::Clean) if self.reply.finish.is_some() => self.end(),
                     Some(Ending::Clean) if self.reply.ends_in_a_whole_call() => self.end(),
                     Some(Ending::Clean) => return Err(self.flaw("ended early")),
                 },

@@ -69,6 +69,7 @@ async fn a_provider_that_cannot_be_used_says_what_to_do() {
     let mut setup = Setup::at("openai-chat", &closed_url());
     setup.provider("bare");
     setup.provider("ftp").base_url = Some("ftp://example.invalid".into());
+    setup.provider("groq").api_key_env = Some("sk-secret".into());
     let providers = setup.start();
     for (name, words) in [
         ("antropic/m", "did you mean `anthropic`?"),
@@ -76,6 +77,7 @@ async fn a_provider_that_cannot_be_used_says_what_to_do() {
         ("anthropic/m", "set ANTHROPIC_API_KEY"),
         ("bare/m", "[provider.bare] needs a base_url"),
         ("ftp/m", "must begin with http"),
+        ("groq/m", "must name an environment variable"),
         ("local/m", "no local model `m`"),
     ] {
         assert_says(providers.resolve(Some(id(name))).await, words);

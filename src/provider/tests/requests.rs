@@ -10,7 +10,8 @@ use crate::config::ModelConfig;
 use crate::provider::repair::Repairs;
 
 fn body(model: &Model, prompt: &Prompt) -> Value {
-    serde_json::from_slice(&model.encode(prompt, Repairs::default()).unwrap().1).unwrap()
+    let repairs = Repairs::none(&model.endpoint.quirks);
+    serde_json::from_slice(&model.encode(prompt, &repairs).unwrap().1).unwrap()
 }
 
 /// A preset's model, with a key for it.

@@ -192,3 +192,32 @@ async fn a_proxy_is_used_for_all_but_loopback() {
         ["POST http://models.invalid/v1/chat/completions", "CONNECT models.invalid:443"]
     );
 }
+
+#[tokio::test]
+async fn a_gateway_teaches_the_quirks_of_what_stands_behind_it() {
+    let (mock, model) = connected("openai-chat");
+    mock.reply(Reply::error(400, "The reasoning_content must be passed back to the API."))
+        .reply(Reply::error(500, "Conversation roles must alternate"))
+        .reply(Reply::error(400, "Tool call id must be a-z, A-Z, 0-9, with a length of 9."))
+        .reply(Reply::text("a"));
+    let called = assistant("other/model", vec![call("a", "read", "{}")]);
+    step(&model, &prompt(&history([user("hi"), called, user("well?")]))).await.unwrap();
+    let messages = &mock.wait_for_request(4).body["messages"];
+    assert_eq!(messages[2]["reasoning_content"], "");
+    assert_eq!(messages[3]["tool_call_id"], "c00000000");
+    assert_eq!(messages[4]["role"], "assistant");
+}
+
+#[tokio::test]
+async fn a_drop_after_a_stop_reason_is_an_end_unless_every_chunk_had_one() {
+    for chunks in [1, 2] {
+        let server = Server::start(move |exchange| {
+            let event =
+                json!({ "choices": [{ "delta": { "content": "a" }, "finish_reason": "stop" }] });
+            exchange.begin(200, &[]);
+            exchange.send(format!("data: {event}\n\n").repeat(chunks).as_bytes());
+        });
+        let reply = greet(&Setup::at("openai-chat", &server.url()).model("mock/m")).await;
+        assert_eq!(reply.is_ok(), chunks == 1, "{reply:?}");
+    }
+}

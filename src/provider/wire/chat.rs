@@ -106,7 +106,7 @@ pub fn body<'a>(request: &'a Request) -> Body<'a> {
 }
 
 fn options(request: &Request) -> Value {
-    let (quirks, hints) = (request.quirks, !request.repairs.no_hints);
+    let (quirks, hints) = (&request.repairs.quirks, !request.repairs.no_hints);
     let mut options = json!({});
     if hints && !quirks.no_stream_options {
         options["stream_options"] = json!({ "include_usage": true });
@@ -135,7 +135,7 @@ fn options(request: &Request) -> Value {
 }
 
 fn messages<'a>(request: &'a Request) -> Vec<Message<'a>> {
-    let quirks = request.quirks;
+    let quirks = &request.repairs.quirks;
     let mut messages = Vec::with_capacity(request.history.len() * 2 + 1);
     messages.extend(request.system.map(|content| Message::System { content }));
     let add_user = |messages: &mut Vec<Message<'a>>, content| {

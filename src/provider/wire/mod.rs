@@ -13,10 +13,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::catalog::Spec;
-use super::endpoint::Endpoint;
 use super::error::Fault;
 use super::history::{self, Entry, Ids, Rules};
-use super::preset::Quirks;
 use super::repair::Repairs;
 use super::reply::Reply;
 use super::{Prompt, ProviderError, Result};
@@ -32,26 +30,25 @@ pub struct Request<'a> {
     effort: Option<Effort>,
     cache_key: Option<&'a str>,
     spec: &'a Spec,
-    quirks: &'a Quirks,
-    repairs: Repairs,
+    repairs: &'a Repairs,
 }
 
 impl<'a> Request<'a> {
     pub fn new(
         model: &'a ModelId,
-        endpoint: &'a Endpoint,
+        api: Api,
         spec: &'a Spec,
         prompt: &Prompt<'a>,
-        repairs: Repairs,
+        repairs: &'a Repairs,
     ) -> Self {
-        let ids = match endpoint.api {
-            _ if endpoint.quirks.short_ids => Ids::Short,
+        let ids = match api {
+            _ if repairs.quirks.short_ids => Ids::Short,
             Api::OpenaiChat => Ids::OwnOrWord,
             Api::Anthropic | Api::OpenaiResponses => Ids::Word,
         };
         let rules = Rules { model, ids, images: !spec.text_only, repairs };
         Self {
-            api: endpoint.api,
+            api,
             model: &model.name,
             system: Some(prompt.system).filter(|system| !system.trim().is_empty()),
             history: history::prepare(prompt.messages, &rules),
@@ -59,7 +56,6 @@ impl<'a> Request<'a> {
             effort: prompt.effort.filter(|_| !repairs.no_effort),
             cache_key: Some(prompt.cache_key).filter(|key| !key.is_empty() && !repairs.no_hints),
             spec,
-            quirks: &endpoint.quirks,
             repairs,
         }
     }
