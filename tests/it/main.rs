@@ -3,4 +3,8 @@
 
 mod layering;
 
+mod providers;
+
+mod real_model;
+
 mod support;
