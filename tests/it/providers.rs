@@ -2,6 +2,7 @@
 //! misbehave.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use crate::support::home::Home;
 use crate::support::mock::http::Server;
-use crate::support::mock::{APIS, KEY, Mock, Reply, Said};
+use crate::support::mock::{APIS, Gate, KEY, Mock, Reply, Said};
 
 fn connected(api: &str, extra: &str) -> (Mock, Home) {
     let mock = Mock::start(api);
@@ -180,4 +181,47 @@ fn a_local_server_dies_with_vireo_even_when_that_is_killed() {
     vireo.kill().unwrap();
     vireo.wait().unwrap();
     assert_eq!(std::io::read_to_string(alive).unwrap(), "");
+}
+
+#[test]
+fn the_first_request_is_whole_and_small() {
+    for api in APIS {
+        let (mock, home) = connected(api, "");
+        mock.reply(Reply::text("Hello."));
+        home.vireo(&["run", "hi"]).success();
+        let request = mock.wait_for_request(1);
+        assert!(request.system().contains(home.project.to_str().unwrap()));
+        assert_eq!(request.user_texts(), ["hi"]);
+        assert!(request.tools().contains(&"edit".to_owned()));
+        assert!(request.size <= 8000, "{api}: {} bytes", request.size);
+    }
+}
+
+#[test]
+fn text_is_passed_on_before_the_reply_has_ended() {
+    for api in APIS {
+        let (mock, home) = connected(api, "");
+        let gate = Gate::default();
+        mock.reply(Reply::text("early ").hold(&gate).say("late"));
+        let mut vireo = home.command(&["run", "--json", "hi"]).spawn().unwrap();
+        let mut lines = BufReader::new(vireo.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert!(lines.any(|line| line.contains("early")));
+        gate.open();
+        assert!(lines.filter(|line| line.contains("late")).count() > 0);
+        assert!(vireo.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_call_cut_short_by_the_output_limit_is_not_run() {
+    for api in APIS {
+        let (mock, home) = connected(api, "");
+        let whole = Reply::tool("glob", json!({ "pattern": "*" }));
+        mock.reply(whole.raw_call("cut", "write", r#"{"path":"a","content":"hal"#).truncated());
+        mock.respond_with(|_| Reply::text("Sorry."));
+        home.vireo(&["run", "write a"]);
+        assert_eq!(home.messages()[1]["result"]["finish"], "length", "{api}");
+        assert_eq!(home.calls()[1]["status"], "error");
+        assert!(!home.project.join("a").exists());
+    }
 }
