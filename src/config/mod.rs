@@ -39,7 +39,6 @@ pub struct Config {
     pub permission_mode: PermissionMode,
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
-    pub theme: Option<String>,
     pub mouse: Option<bool>,
 }
 
@@ -69,12 +68,11 @@ impl Config {
 
     fn set(&mut self, entry: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         const KEYS: &[&str] =
-            &["model", "effort", "permission_mode", "permission", "provider", "theme", "mouse"];
+            &["model", "effort", "permission_mode", "permission", "provider", "mouse"];
         match entry.key {
             "model" => self.model = Some(entry.get()?),
             "effort" => self.effort = Some(entry.get()?),
             "permission_mode" => self.permission_mode = entry.get()?,
-            "theme" => self.theme = Some(entry.get()?),
             "mouse" => self.mouse = Some(entry.get()?),
             "permission" => {
                 each(entry.entries()?, problems, |list, problems| self.add_rules(list, problems));

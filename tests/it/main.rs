@@ -8,3 +8,7 @@ mod providers;
 mod real_model;
 
 mod support;
+
+mod run;
+
+mod sessions;
