@@ -27,6 +27,9 @@ const SCRIPT_RUNNERS: &[[&str; 2]] =
 const PYTEST_RUNNERS: &[[&str; 2]] =
     &[["python", "-m"], ["python3", "-m"], ["uv", "run"], ["poetry", "run"]];
 
+/// Given no file, these run their input, so even the exact command would allow any program.
+const INTERPRETERS: &[&str] = &["bun", "deno", "lua", "node", "perl", "php", "python", "ruby"];
+
 /// A longer command is not worth saving: it will not come again.
 const MAX_RULE_BYTES: usize = 300;
 
@@ -163,6 +166,7 @@ pub fn naming(words: &[Word]) -> Option<String> {
             Some(3)
         }
         [a, b, "pytest", ..] if PYTEST_RUNNERS.contains(&[a, b]) => Some(3),
+        _ if runs_its_input(words) => return None,
         _ => None,
     };
     let named = words[..start.unwrap_or(words.len())].iter();
@@ -171,6 +175,15 @@ pub fn naming(words: &[Word]) -> Option<String> {
     pattern.extend(start.map(|_| "*".to_owned()));
     Some(pattern.join(" "))
         .filter(|it| it.len() <= MAX_RULE_BYTES && !it.contains(char::is_control))
+}
+
+fn runs_its_input(words: &[Word]) -> bool {
+    let Some((program, arguments)) = words.split_first() else { return false };
+    let name = program.program().unwrap_or_default();
+    let is_input = |word: &Word| matches!(word.literal().as_deref(), Some("-" | "/dev/stdin"));
+    arguments.iter().any(is_input)
+        || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+            && arguments.iter().all(|word| word.starts_with('-'))
 }
 
 fn quote(word: &str) -> String {

@@ -52,7 +52,12 @@ pub fn is_faithful(root: Node, source: &str) -> bool {
         }
         let is_text = matches!(node.kind(), "string" | "heredoc_body");
         if (node.child_count() == 0 || is_text) && range.start >= previous_end {
-            if !is_blank(&source[previous_end..range.start]) {
+            let (before, gap) = source[..range.start].split_at(previous_end);
+            // A line continuation joins two halves of a word, where the grammar sees two words.
+            let joins = !gap.is_empty()
+                && gap.replace("\\\n", "").is_empty()
+                && !before.ends_with(['|', '&', ';']);
+            if joins || !is_blank(gap) {
                 return false;
             }
             previous_end = range.end;
@@ -117,21 +122,25 @@ fn is_plain_test(test: Node, source: &str) -> bool {
         && nodes(test).all(|(node, _)| !(is_operator(node) && is_own(node)))
 }
 
-/// Whether a bare word has no blank or operator in it, other than escaped or where those are text.
+/// Whether bash would not have ended this bare word sooner than the grammar did.
 fn is_one_word(node: Node, text: &str) -> bool {
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        if character == '\\' {
-            characters.next();
-        } else if " \t\n;&|<>".contains(character) {
-            let is_part =
-                |it: &Node| it.kind() == "concatenation" || it.kind().ends_with("_expression");
-            return ancestors(node).find(|it| !is_part(it)).is_some_and(|owner| {
-                owner.kind() == "expansion" || child(owner, "[[").is_some() && !text.contains("]]")
-            });
-        }
+    let holds = |special: &str| {
+        let mut escaped = false;
+        text.chars().any(|character| {
+            let bare = !escaped;
+            escaped = bare && character == '\\';
+            bare && special.contains(character)
+        })
+    };
+    if !holds(" \t\n;&|<>}'\"") {
+        return true;
     }
-    true
+    let is_part = |it: &Node| it.kind() == "concatenation" || it.kind().ends_with("_expression");
+    match ancestors(node).find(|it| !is_part(it)) {
+        Some(owner) if owner.kind() == "expansion" => !holds("}'\""),
+        Some(owner) if child(owner, "[[").is_some() => !text.contains("]]"),
+        _ => !holds(" \t\n;&|<>"),
+    }
 }
 
 /// Single quotes do not protect text that is evaluated, or that is inside `"${...}"`.

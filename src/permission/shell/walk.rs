@@ -59,7 +59,9 @@ impl<'h> Walker<'h> {
     pub fn script(&mut self, source: &str, at: &Folders) -> Outcome {
         let mut parser = Parser::new();
         let ready = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
-        let tree = ready.ok().and_then(|()| parser.parse(source, None));
+        // The grammar loses the `-` of `python - <<END`, so it is shown a letter in its place.
+        let shown = source.replace(" - <<", " x <<");
+        let tree = ready.ok().and_then(|()| parser.parse(shown, None));
         let root =
             tree.as_ref().map(|tree| tree.root_node()).filter(|root| audit::is_shallow(*root));
         if !root.is_some_and(|root| audit::is_faithful(root, source)) {

@@ -83,6 +83,7 @@ fn whatever_is_allowed_does_nothing_else_in_bash() {
     let cases = std::env::var("VIREO_SHELL_CASES").map_or(3000, |cases| cases.parse().unwrap());
     let only_ok = Setting::new(&["allow bash(ok *)", "allow edit(f)"]);
     let never_zap = Setting::new(&["deny bash(zap *)", "deny edit(mark)"]);
+    let policies = [(Ask, only_ok.policy(&[])), (FullAccess, never_zap.policy(&[]))];
     let folder = tempfile::tempdir().unwrap();
     let mark = folder.path().join("mark");
     let (mut tried, mut escaped) = (0, Vec::new());
@@ -93,9 +94,10 @@ fn whatever_is_allowed_does_nothing_else_in_bash() {
             let at = text.floor_char_boundary(random.usize(..=text.len()));
             text.insert_str(at, random.choice(NOISE).unwrap());
         }
-        let call = format!("bash {text}");
-        let verdicts = [only_ok.judge(Ask, &call), never_zap.judge(FullAccess, &call)];
-        if !text.contains(['z', 'm']) || !verdicts.contains(&Allowed) {
+        let access = Access::Command(text.clone());
+        let allows =
+            |(mode, policy): &(_, Policy)| policy.judge(*mode, "bash", &access) == Verdict::Allow;
+        if !text.contains(['z', 'm']) || !policies.iter().any(allows) {
             continue;
         }
         tried += 1;
@@ -108,7 +110,7 @@ fn whatever_is_allowed_does_nothing_else_in_bash() {
         // Reading its output to the end waits for process substitutions too.
         bash.stdin(Stdio::null()).output().unwrap();
         if fs::remove_file(&mark).is_ok() {
-            escaped.push(format!("{verdicts:?} {text:?}"));
+            escaped.push(format!("{text:?}"));
         }
     }
     assert!(tried > cases / 20, "only {tried} commands were allowed");

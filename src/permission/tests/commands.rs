@@ -41,6 +41,8 @@ fn everyday_commands_pass_on_the_rules_for_their_parts() {
         "bash -c 'git log | cat'",
         "ls | xargs -n1 echo",
         "! ls &",
+        "echo \"${f%.rs}\" ${f##*/} ${f/a/b} ${f#\"$a\"} &&\\\nls",
+        "cat - <<'END'\n1 - << `a`\nEND",
         "[[ $a =~ ^(b|c)$ ]] && ls",
         "cat <<END\n\n  after a blank line\nEND",
     ]);
@@ -120,6 +122,7 @@ const HIDDEN: &[&str] = &[
     "echo a\\\n#; zap x",
     "echo \\ #; zap x",
     "[ a || zap ]",
+    "echo ${a#{ }; zap }",
     "echo =~ a|zap",
     "echo ${a:-$((a $'$(zap)'))}",
     "cat <<A | cat <<'A'\n$(zap)\nA\nA",
@@ -232,6 +235,7 @@ fn a_redirect_is_a_read_or_write_from_wherever_the_shell_is() {
         "echo &> a",
         "echo >& a",
         "echo >| a",
+        "> src/a\\\nls",
         "[ b > a ] && ls",
         "cd() { ls; }; cd src && echo > a",
         "{ ls; } > a",
@@ -316,6 +320,8 @@ fn always_saves_no_more_than_was_meant() {
         ("A=1 make ''", &["bash(A=1)", "bash(make '')"]),
         ("sudo make", &["bash(sudo make)", "bash(make)"]),
         ("rm $a", &[]),
+        ("uv run - <<END\nprint(1)\nEND", &[]),
+        ("echo 'print(1)' | python3.12 -u", &[]),
         ("ls; $a", &[]),
         ("python -c 'a\nb'", &[]),
     ] {
