@@ -124,7 +124,8 @@ fn spellings(words: &[Word]) -> Vec<Vec<Word>> {
     let options = (0..arguments.len().min(MAX_OPTIONS))
         .take_while(|&index| is_option(index) || index > 0 && is_option(index - 1))
         .count();
-    let shortened = (0..=options).map(|skip| [&[program.clone()], &arguments[skip..]].concat());
+    let shortened =
+        (0..=options).map(|skip| iter::once(&program).chain(&arguments[skip..]).cloned().collect());
     iter::once(words.to_vec()).chain(shortened).collect()
 }
 

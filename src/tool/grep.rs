@@ -127,6 +127,7 @@ impl Search {
         }
         match TextFile::decode(fs::read(file)?) {
             Some(file) => searcher.search_slice(&self.matcher, file.text().as_bytes(), hits),
+            None if file == self.root.path => Err(io::Error::other("it is binary")),
             None => Ok(()),
         }
     }

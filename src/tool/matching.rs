@@ -138,11 +138,22 @@ fn fit(file: &[&str], old: &[&str], new: &[&str]) -> Option<Vec<String>> {
             fitted.extend(file[op.old_range()].iter().map(|line| (*line).to_owned()));
             continue;
         }
+        let mut replaced = op.old_range();
         for line in &new[op.new_range()] {
-            fitted.push(match line.trim_start_matches([' ', '\t']) {
+            let mut text = match line.trim_start_matches([' ', '\t']) {
                 "" => String::new(),
                 rest => reindent(indentation(line), &pairs)? + rest,
-            });
+            };
+            // Blanks that the model did not see at the end of a line are not its to remove.
+            if let Some(index) = replaced.next()
+                && !text.is_empty()
+                && trailing(line).is_empty()
+                && trailing(old[index]).is_empty()
+                && !old[index].is_empty()
+            {
+                text.push_str(trailing(file[index]));
+            }
+            fitted.push(text);
         }
     }
     Some(fitted)
@@ -150,6 +161,10 @@ fn fit(file: &[&str], old: &[&str], new: &[&str]) -> Option<Vec<String>> {
 
 fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+fn trailing(line: &str) -> &str {
+    &line[line.trim_end().len()..]
 }
 
 /// The file's form of an indentation, going by `pairs` of (the model's, the file's). `None` unless

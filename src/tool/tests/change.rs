@@ -16,8 +16,8 @@ async fn an_edit_matches_exactly_or_by_whole_lines_whitespace_aside() {
         ("a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"),
         // An exact match wins over any number of loose ones.
         ("a  b\na b\na   b\n", "a b", "x", "a  b\nx\na   b\n"),
-        // Lines that the edit only repeats keep their own whitespace.
-        ("a  \nb \nc\n", "a\nb\nc\n", "a\nx\nc\n", "a  \nx\nc\n"),
+        // Whitespace that the edit does not name stays.
+        ("a  \nb \nc\n", "a\nb\nc\n", "a\nx\nc\n", "a  \nx \nc\n"),
         ("a \nb\nc\n", "a\nb\n", "", "c\n"),
         ("a \nb", "a\nb\n", "a\nc\n", "a \nc"),
         ("x =\u{a0}1\n", "x = 1", "x = 2", "x = 2\n"),
@@ -120,7 +120,8 @@ async fn a_file_that_changed_since_the_model_saw_it_is_stale() {
 
 #[tokio::test]
 async fn a_run_writes_what_was_previewed_or_nothing() {
-    let meddlings: [(&str, fn(&Project)); 3] = [
+    type Meddling = fn(&Project);
+    let meddlings: [(&str, Meddling); 3] = [
         ("f", |project| project.put("f", "theirs\n")),
         ("new", |project| project.put("new", "theirs\n")),
         ("f", |project| {

@@ -36,6 +36,10 @@ async fn grep_skips_what_is_ignored_binary_or_unreadable() {
             "src/deep/b.rs-2-two needle\nsrc/deep/b.rs:3:three",
         ),
         (json!({ "pattern": "hay" }), "No matches."),
+        (
+            json!({ "pattern": "needle", "path": "blob" }),
+            "No matches.\n[1 file could not be searched. blob: it is binary]",
+        ),
     ] {
         assert_eq!(project.output("grep", arguments).await, expected);
     }
