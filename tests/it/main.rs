@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod layering;
+mod permissions;
+mod tools;
 
 mod providers;
 
