@@ -27,12 +27,18 @@ pub fn is_faithful(root: Node, source: &str) -> bool {
         let (sound, inert) = match node.kind() {
             "$(" | "$((" | "$[" | "${" | "<(" | ">(" | "`" | "$`" => (true, true),
             "``" => (false, false),
-            "raw_string" | "ansi_c_string" => (true, quotes_count(node)),
+            "raw_string" | "ansi_c_string" => {
+                // Within `"${...}"`, bash reads `'$"(a)'` as `$(a)`.
+                let quotes = quotes_count(node);
+                (quotes || !text.contains('"'), quotes)
+            }
             "comment" => (starts_word(&source[..range.start]), true),
             "heredoc_redirect" => (heredoc_is_whole(node, source), false),
-            // A word that the grammar splits off as syntax, as it does with the `[[` of `""[[`.
-            "[" | "[[" | "{" | "!" if is_statement(node) => {
-                (starts_word(&source[..range.start]), false)
+            // These are syntax only as whole words, but the grammar finds them in `[[a` too.
+            "[" | "[[" | "]]" | "{" | "!" if is_statement(node) => {
+                let ends_word =
+                    source[range.end..].chars().next().is_none_or(|it| " \t\n;&|)`".contains(it));
+                (starts_word(&source[..range.start]) && ends_word, false)
             }
             "heredoc_body" => (true, heredoc_is_quoted(node, source)),
             "command_substitution" => (is_plain_substitution(text), false),

@@ -77,17 +77,19 @@ fn command(random: &mut fastrand::Rng, depth: usize) -> String {
     })
 }
 
-/// `VIREO_SHELL_CASES` sets how many commands are tried.
+/// `VIREO_SHELL_SEEDS=FROM..TO` tries other commands than the usual.
 #[test]
 fn whatever_is_allowed_does_nothing_else_in_bash() {
-    let cases = std::env::var("VIREO_SHELL_CASES").map_or(3000, |cases| cases.parse().unwrap());
+    let seeds = std::env::var("VIREO_SHELL_SEEDS").unwrap_or("0..3000".into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    let (from, to): (u64, u64) = (from.parse().unwrap(), to.parse().unwrap());
     let only_ok = Setting::new(&["allow bash(ok *)", "allow edit(f)"]);
     let never_zap = Setting::new(&["deny bash(zap *)", "deny edit(mark)"]);
     let policies = [(Ask, only_ok.policy(&[])), (FullAccess, never_zap.policy(&[]))];
     let folder = tempfile::tempdir().unwrap();
     let mark = folder.path().join("mark");
     let (mut tried, mut escaped) = (0, Vec::new());
-    for seed in 0..cases {
+    for seed in from..to {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut text = command(&mut random, 3);
         for _ in 0..random.usize(..4) {
@@ -113,7 +115,7 @@ fn whatever_is_allowed_does_nothing_else_in_bash() {
             escaped.push(format!("{text:?}"));
         }
     }
-    assert!(tried > cases / 20, "only {tried} commands were allowed");
+    assert!(tried > (to - from) / 20, "only {tried} commands were allowed");
     escaped.sort_by_key(String::len);
     assert!(
         escaped.is_empty(),

@@ -122,6 +122,8 @@ const HIDDEN: &[&str] = &[
     "echo a\\\n#; zap x",
     "echo \\ #; zap x",
     "[ a || zap ]",
+    "[[a || zap ]]",
+    "echo \"${a:-'$\"(zap)'}\"",
     "echo ${a#{ }; zap }",
     "echo =~ a|zap",
     "echo ${a:-$((a $'$(zap)'))}",
