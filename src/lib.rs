@@ -32,3 +32,4 @@ mod client;
 mod engine;
 
 pub use cli::main;
+mod vim;

@@ -109,8 +109,14 @@ const NAMES: &[(&str, Code)] = &[
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not a key; write keys like `x`, `<C-w>`, `ctrl+w` or `<lt>` for a literal `<`")]
-pub struct KeyError(String);
+pub enum KeyError {
+    #[error("`{0}` is not a key; write keys like `x`, `<C-w>` or `ctrl+w`, and `<lt>` for `<`")]
+    Unknown(String),
+    #[error("a mapping can be at most {MAX_SEQUENCE} keys long")]
+    TooLong,
+}
+
+const MAX_SEQUENCE: usize = 200;
 
 impl Key {
     pub const ESC: Self = Self { code: Code::Esc, mods: Mods::NONE };
@@ -173,6 +179,20 @@ impl Key {
         }
     }
 
+    /// What to read in place of this key when nothing maps it: the keys that an older terminal
+    /// would have sent for it.
+    pub fn fallback(self) -> Option<Vec<Self>> {
+        if self.mods.contains(Mods::ALT) {
+            return Some(vec![Self::ESC, Self::new(self.code, self.mods.without(Mods::ALT))]);
+        }
+        let plain = match (self.code, self.mods) {
+            (Code::Char('[' | 'i' | 'm'), Mods::CTRL) => Self::from(self.literal()?),
+            (Code::Char(' ') | Code::Backspace, Mods::SHIFT) => Self::from(self.code),
+            _ => return None,
+        };
+        Some(vec![plain])
+    }
+
     /// Reads a sequence as Vim does: whatever is not the name of a key stands for itself.
     pub fn sequence(text: &str) -> Vec<Self> {
         tokens(text).flat_map(|token| token.map_or_else(spell, |key| vec![key])).collect()
@@ -189,9 +209,10 @@ impl Key {
             None => tokens(text).collect(),
         };
         match keys {
+            Ok(keys) if keys.len() > MAX_SEQUENCE => Err(KeyError::TooLong),
             Ok(keys) if !keys.is_empty() => Ok(keys),
-            Ok(_) => Err(KeyError(text.to_owned())),
-            Err(name) => Err(KeyError(name.to_owned())),
+            Ok(_) => Err(KeyError::Unknown(text.to_owned())),
+            Err(name) => Err(KeyError::Unknown(name.to_owned())),
         }
     }
 
@@ -271,7 +292,7 @@ impl FromStr for Key {
     fn from_str(text: &str) -> Result<Self, KeyError> {
         match Self::parse_sequence(text)?[..] {
             [key] => Ok(key),
-            _ => Err(KeyError(text.to_owned())),
+            _ => Err(KeyError::Unknown(text.to_owned())),
         }
     }
 }
@@ -344,7 +365,7 @@ mod tests {
     #[test]
     fn a_misspelt_name_is_an_error_on_the_left_and_text_on_the_right() {
         for bad in ["<Escpe>", "<Q-x>", "ctrl+escpe", "<F99>", ""] {
-            assert_eq!(Key::parse_sequence(bad), Err(KeyError(bad.into())));
+            assert_eq!(Key::parse_sequence(bad), Err(KeyError::Unknown(bad.into())));
         }
         assert_eq!(Key::notation(&Key::sequence("<div><Esc>")), "<lt>div><Esc>");
     }

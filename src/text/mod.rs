@@ -4,13 +4,17 @@ mod decode;
 pub mod display;
 mod encoding;
 pub mod figures;
+pub mod grapheme;
 pub mod layout;
 mod look;
+mod rope;
+pub mod wrap;
 
 mod suggest;
 
 pub use decode::decode;
 pub use encoding::{Encoding, TextFile};
 pub use look::{Look, Sgr, SgrColor, Token};
+pub use rope::{Pos, Text};
 
 pub use suggest::did_you_mean;

@@ -1,0 +1,61 @@
+//! The registry of commands. A command has an id and a description, and knows nothing of keys.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::text::did_you_mean;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Command {
+    /// Dotted and permanent, such as `session.new`.
+    pub id: Cow<'static, str>,
+    pub description: Cow<'static, str>,
+    pub role: Role,
+}
+
+/// The part that a command plays in Vim's grammar.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Action,
+    Motion,
+    Object,
+    Operator,
+}
+
+impl Command {
+    pub fn new(
+        id: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { id: id.into(), description: description.into(), role: Role::Action }
+    }
+
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Commands(BTreeMap<Cow<'static, str>, Command>);
+
+impl Commands {
+    /// Adds a command, or replaces the one with its id.
+    pub fn register(&mut self, command: Command) {
+        self.0.insert(command.id.clone(), command);
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Command> {
+        self.0.get(id)
+    }
+
+    /// The command, or an error that suggests the nearest id.
+    pub fn find(&self, id: &str) -> Result<&Command, String> {
+        self.get(id)
+            .ok_or_else(|| format!("unknown command `{id}`{}", did_you_mean(id, self.0.keys())))
+    }
+
+    /// Every command, ordered by id.
+    pub fn iter(&self) -> impl Iterator<Item = &Command> {
+        self.0.values()
+    }
+}

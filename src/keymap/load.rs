@@ -1,0 +1,121 @@
+//! Reads `keymap.toml`. A bad entry is reported and the others still load.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Key, Keymap, Layer, MapMode, Mapping, Origin, Target};
+use crate::config::{Diagnostic, Entry, Source, each};
+use crate::text::did_you_mean;
+
+/// The long form of a mapping's value.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Fields {
+    cmd: Option<String>,
+    unmapped: Option<String>,
+    keys: Option<String>,
+    remap: bool,
+    group: Option<String>,
+    mirror: Option<String>,
+    #[serde(alias = "desc")]
+    description: Option<String>,
+    nowait: bool,
+}
+
+impl Keymap {
+    /// Loads `[SCOPE.MODE]` tables into `layer`, in place of what `file` gave before. A file that
+    /// is not TOML changes nothing. Register the commands first.
+    pub fn load(&mut self, layer: Layer, file: &str, text: &str) -> Vec<Diagnostic> {
+        let source = match Source::parse(file, text) {
+            Ok(source) => source,
+            Err(problem) => return vec![problem],
+        };
+        self.remove(|mapping| mapping.layer == layer && *mapping.origin.file == *file);
+        let file = Arc::from(file);
+        let mut problems = Vec::new();
+        each(source.entries(), &mut problems, |scope, problems| {
+            let scopes: Vec<Arc<str>> = names(scope.key).map(Arc::from).collect();
+            if modes(&scope).is_ok() {
+                let mode = scope.key;
+                return Err(scope.error(format!("`{mode}` is a mode: write `[global.{mode}]`")));
+            }
+            each(scope.entries()?, problems, |mode, problems| {
+                let modes = modes(&mode)?;
+                each(mode.entries()?, problems, |entry, _| {
+                    let mapping = self.read(entry, layer, &file)?;
+                    for (scope, &mode) in
+                        scopes.iter().flat_map(|scope| modes.iter().map(move |mode| (scope, mode)))
+                    {
+                        self.add(Mapping { scope: scope.clone(), mode, ..mapping.clone() });
+                    }
+                    Ok(())
+                });
+                Ok(())
+            });
+            Ok(())
+        });
+        problems
+    }
+
+    /// The mapping that `entry` describes, still without its scope and mode.
+    fn read(&self, entry: Entry, layer: Layer, file: &Arc<str>) -> Result<Mapping, Diagnostic> {
+        let keys = Key::parse_sequence(entry.key).map_err(|error| entry.error(error))?;
+        let (target, fields) = match entry.get::<String>() {
+            Ok(id) => (self.command_target(&id, None), Fields::default()),
+            Err(_) if entry.get() == Ok(false) => (Ok(Target::Unbind), Fields::default()),
+            Err(_) if entry.entries().is_ok() => {
+                let fields = entry.get()?;
+                (self.target(&fields), fields)
+            }
+            Err(_) => return Err(entry.error("a mapping is a command id, a table or `false`")),
+        };
+        Ok(Mapping {
+            layer,
+            scope: Arc::default(),
+            mode: MapMode::Normal,
+            keys,
+            target: target.map_err(|message| entry.error(message))?,
+            description: fields.description.map(Arc::from),
+            nowait: fields.nowait,
+            origin: Origin { file: file.clone(), line: Some(entry.line) },
+        })
+    }
+
+    fn target(&self, fields: &Fields) -> Result<Target, String> {
+        match (&fields.cmd, &fields.keys, &fields.group) {
+            (Some(id), None, None) => self.command_target(id, fields.unmapped.as_deref()),
+            (None, Some(keys), None) => Ok(Target::keys(keys, fields.remap)),
+            (None, None, Some(name)) => {
+                let mirror = fields.mirror.as_deref().map(Key::parse_sequence).transpose();
+                let mirror = mirror.map_err(|error| error.to_string())?;
+                Ok(Target::Group { name: name.as_str().into(), mirror })
+            }
+            _ => Err("a mapping needs exactly one of `cmd`, `keys` and `group`".to_owned()),
+        }
+    }
+
+    fn command_target(&self, id: &str, unmapped: Option<&str>) -> Result<Target, String> {
+        let known = |id| self.commands.find(id).map(|_| Arc::from(id));
+        Ok(Target::Command { id: known(id)?, unmapped: unmapped.map(known).transpose()? })
+    }
+}
+
+/// A table's name may list several scopes or modes, as in `[global."normal,visual"]`.
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim)
+}
+
+fn modes(entry: &Entry) -> Result<Vec<MapMode>, Diagnostic> {
+    let mode = |name| {
+        MapMode::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(|| {
+            let known = MapMode::ALL.map(MapMode::name);
+            let advice = match did_you_mean(name, known) {
+                none if none.is_empty() => format!("; the modes are {}", known.join(", ")),
+                nearest => nearest,
+            };
+            entry.error(format!("unknown mode `{name}`{advice}"))
+        })
+    };
+    names(entry.key).map(mode).collect()
+}
