@@ -32,4 +32,5 @@ mod client;
 mod engine;
 
 pub use cli::main;
+mod ui;
 mod vim;

@@ -1,3 +1,272 @@
-//! The interface as a process: the terminal and the event loop.
+//! The interface as a process: the terminal, the engine and the loop between them.
+//!
+//! The first frame waits for nothing. After it, a frame is drawn only when something has happened:
+//! at once for a key, and at most once in [`FRAME`] for what the engine says.
 
+mod clipboard;
+mod editor;
+mod memory;
 mod terminal;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use ratatui::buffer::Buffer;
+
+use self::memory::Memory;
+use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, TerminalEvent, Wheel};
+use crate::config::{Diagnostic, Flags};
+use crate::engine::{Engine, Setup};
+use crate::keymap::Key;
+use crate::protocol::{Event, Level, SessionId};
+use crate::theme::{Colors, Theme};
+use crate::ui::{Caret, CaretShape, Effect, Host, Start, Surroundings, Ui, load_keymaps};
+
+const FRAME: Duration = Duration::from_millis(16);
+const ROWS_PER_NOTCH: isize = 3;
+
+pub struct Launch {
+    pub setup: Setup,
+    pub flags: Flags,
+    pub directory: PathBuf,
+    pub start: Start,
+    pub problems: Vec<Diagnostic>,
+}
+
+/// Everything that can wake the loop.
+enum Wake {
+    Terminal(TerminalEvent),
+    Engine(Event),
+    EngineGone,
+}
+
+/// Tells the loop when the engine's thread has ended, however it did.
+struct EngineLine(mpsc::Sender<Wake>);
+
+impl EngineLine {
+    fn send(&self, wake: Wake) {
+        let _ = self.0.send(wake);
+    }
+}
+
+impl Drop for EngineLine {
+    fn drop(&mut self) {
+        self.send(Wake::EngineGone);
+    }
+}
+
+/// Runs the interface until the user leaves, and returns the session that was on screen.
+pub fn run(
+    Launch { setup, flags, directory, start, mut problems }: Launch,
+) -> anyhow::Result<Option<SessionId>> {
+    let (wake, wakes) = mpsc::channel();
+    let line = EngineLine(wake.clone());
+    let mouse = setup.config.mouse.unwrap_or(true);
+    let terminal = Terminal::open(mouse, move |event| drop(wake.send(Wake::Terminal(event))))?;
+
+    let theme = Theme::load(&setup.layers, Colors::from_env(), &mut problems);
+    let memory = Box::new(Memory::new(setup.paths.state.clone()));
+    let mut ui =
+        Ui::new(Surroundings { config: setup.config.clone(), flags, directory, theme, memory });
+    problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
+    let engine = Engine::start(setup, move |event| line.send(Wake::Engine(event)))?;
+
+    let inbox = Inbox { wakes, terminal: VecDeque::new(), engine: VecDeque::new() };
+    let mut app =
+        App { ui, outside: Outside { terminal, inbox }, engine, frame: Buffer::default() };
+    let result = app.run(start, problems);
+    app.ui.save_draft();
+    result.map(|()| app.ui.session().cloned())
+}
+
+/// The fields drop in this order: the terminal is given back before the engine is waited for.
+struct App {
+    ui: Ui,
+    outside: Outside,
+    engine: Engine,
+    frame: Buffer,
+}
+
+struct Outside {
+    terminal: Terminal,
+    inbox: Inbox,
+}
+
+/// Sorts what has happened by source, so that a key is answered ahead of a backlog of events.
+struct Inbox {
+    wakes: Receiver<Wake>,
+    terminal: VecDeque<TerminalEvent>,
+    /// `None` marks the engine's end.
+    engine: VecDeque<Option<Event>>,
+}
+
+#[derive(PartialEq)]
+enum Flow {
+    Continue,
+    Quit,
+}
+
+impl Inbox {
+    /// Waits until something has happened, or until `deadline`.
+    fn wait(&mut self, deadline: Option<Instant>) {
+        if self.terminal.is_empty() && self.engine.is_empty() {
+            let first = match deadline {
+                Some(at) => {
+                    self.wakes.recv_timeout(at.saturating_duration_since(Instant::now())).ok()
+                }
+                None => self.wakes.recv().ok(),
+            };
+            first.into_iter().for_each(|wake| self.sort(wake));
+        }
+        self.collect();
+    }
+
+    fn collect(&mut self) {
+        while let Ok(wake) = self.wakes.try_recv() {
+            self.sort(wake);
+        }
+    }
+
+    fn sort(&mut self, wake: Wake) {
+        match wake {
+            Wake::Terminal(event) => self.terminal.push_back(event),
+            Wake::Engine(event) => self.engine.push_back(Some(event)),
+            Wake::EngineGone => self.engine.push_back(None),
+        }
+    }
+}
+
+impl App {
+    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<()> {
+        if matches!(start, Start::New) {
+            self.draw()?;
+        }
+        self.ui.start(start, problems);
+        let mut next_frame = Instant::now();
+        let mut stale = true;
+        loop {
+            if self.obey()? == Flow::Quit {
+                return Ok(());
+            }
+            let due = self.ui.deadline();
+            let wake_at = [due, stale.then_some(next_frame)].into_iter().flatten().min();
+            self.outside.inbox.wait(wake_at);
+
+            let typed = !self.outside.inbox.terminal.is_empty();
+            while let Some(event) = self.outside.inbox.terminal.pop_front() {
+                if self.terminal_event(event)? == Flow::Quit || self.obey()? == Flow::Quit {
+                    return Ok(());
+                }
+            }
+            if typed {
+                self.draw()?;
+            }
+            stale &= !typed;
+            while let Some(event) = self.outside.inbox.engine.pop_front() {
+                self.ui.event(event.context("the engine stopped; your draft is saved")?);
+                stale = true;
+            }
+            if due.is_some_and(|due| due <= Instant::now()) {
+                self.ui.tick(&mut self.outside);
+                stale = true;
+            }
+            if stale && next_frame <= Instant::now() {
+                self.draw()?;
+                (stale, next_frame) = (false, Instant::now() + FRAME);
+            }
+            self.ui.after_frame();
+        }
+    }
+
+    fn terminal_event(&mut self, event: TerminalEvent) -> anyhow::Result<Flow> {
+        let Self { ui, outside, .. } = self;
+        match event {
+            TerminalEvent::Input(Input::Key(key)) => ui.key(key, outside),
+            TerminalEvent::Input(Input::Paste(text)) => ui.paste(text, outside),
+            TerminalEvent::Input(Input::PasteTooLarge) => {
+                ui.notify(
+                    Level::Error,
+                    format!("a paste may be {} MiB at most", MAX_PASTE_BYTES >> 20),
+                );
+            }
+            TerminalEvent::Input(Input::Wheel(Wheel::Up, _)) => ui.scroll(-ROWS_PER_NOTCH),
+            TerminalEvent::Input(Input::Wheel(Wheel::Down, _)) => ui.scroll(ROWS_PER_NOTCH),
+            TerminalEvent::Input(Input::Focus(_)) => {}
+            TerminalEvent::Resize => outside.terminal.invalidate(),
+            TerminalEvent::Suspend => self.suspend(),
+            TerminalEvent::Continued => outside.terminal.reclaim()?,
+            TerminalEvent::Interrupt | TerminalEvent::Terminate | TerminalEvent::Closed => {
+                return Ok(Flow::Quit);
+            }
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn obey(&mut self) -> anyhow::Result<Flow> {
+        for effect in self.ui.take_effects() {
+            match effect {
+                Effect::Request(id, request) => self.engine.sender().send(id, request),
+                Effect::EditDraft(text) => {
+                    match self.outside.terminal.lend(|| editor::edit(&text))? {
+                        Ok(text) => self.ui.set_draft(&text),
+                        Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
+                    }
+                }
+                Effect::Redraw => self.outside.terminal.invalidate(),
+                Effect::Suspend => self.suspend(),
+                Effect::Quit => return Ok(Flow::Quit),
+            }
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn suspend(&mut self) {
+        self.ui.save_draft();
+        if let Err(error) = self.outside.terminal.suspend() {
+            self.ui.notify(Level::Error, format!("{error:#}"));
+        }
+    }
+
+    fn draw(&mut self) -> anyhow::Result<()> {
+        self.frame.resize(self.outside.terminal.area());
+        let cursor = self.ui.draw(&mut self.frame).map(|Caret { position, shape }| {
+            let shape = match shape {
+                CaretShape::Block => CursorShape::Block,
+                CaretShape::Bar => CursorShape::Bar,
+                CaretShape::Underline => CursorShape::Underline,
+            };
+            Cursor { position, shape }
+        });
+        if let Err(error) = self.outside.terminal.draw(&self.frame, cursor) {
+            bail!("cannot write to the terminal: {error}");
+        }
+        Ok(())
+    }
+}
+
+impl Host for Outside {
+    fn copy(&mut self, register: char, text: &str) {
+        clipboard::copy(register, text, &mut self.terminal);
+    }
+
+    fn paste(&mut self, register: char) -> Option<String> {
+        clipboard::paste(register)
+    }
+
+    fn pending_keys(&mut self) -> Vec<Key> {
+        self.inbox.collect();
+        let keys = self.inbox.terminal.iter().filter_map(|event| match event {
+            TerminalEvent::Input(Input::Key(key)) => Some(*key),
+            _ => None,
+        });
+        keys.collect()
+    }
+
+    fn is_closing(&mut self) -> bool {
+        use TerminalEvent::{Closed, Interrupt, Terminate};
+        self.inbox.terminal.iter().any(|event| matches!(event, Interrupt | Terminate | Closed))
+    }
+}

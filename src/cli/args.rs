@@ -48,6 +48,12 @@ pub enum Command {
     Session(Session),
     /// List the models of the providers that are set up
     Models(Models),
+    /// List every mapping, with its command and where it comes from
+    Keys {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
     /// Let this project's .vireo/ folder take effect, as it is now
     Trust {
         /// Take the trust back

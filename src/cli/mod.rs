@@ -1,6 +1,7 @@
 //! The command line: parses it, loads the config, and hands over to one command.
 
 mod args;
+mod keys;
 mod log;
 mod markdown;
 mod models;
@@ -14,14 +15,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use args::{Args, Command, Resume};
 use clap::Parser;
 
+use crate::app::{self, Launch};
 use crate::client::Client;
-use crate::config::{Config, Diagnostic, Layers, Paths};
+use crate::config::{Config, Diagnostic, Flags, Layers, Paths};
 use crate::engine::{Engine, Setup};
 use crate::protocol::{Level, SessionRequest, Snapshot};
+use crate::ui::Start;
 
 /// Runs vireo with this process's arguments.
 pub fn main() -> ExitCode {
@@ -42,7 +45,8 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(directory.to_str().is_some(), "the path {} is not UTF-8", directory.display());
     let here = Place { paths, directory, clean: args.clean };
     match args.command {
-        None => bail!("the interface is not built yet"),
+        None => interface(&here.of_session(&args.resume)?, args.flags, args.resume)?,
+        Some(Command::Keys { json }) => keys::main(&here, json)?,
         Some(Command::Run(run)) => {
             let resume = run.resume.clone().or(args.resume);
             return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
@@ -54,6 +58,17 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Config(command)) => project::config(&here, command)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn interface(here: &Place, flags: Flags, resume: Resume) -> anyhow::Result<()> {
+    let (setup, problems) = here.load();
+    let latest = if resume.latest { Start::Latest } else { Start::New };
+    let start = resume.session.map_or(latest, Start::Session);
+    let directory = here.directory.clone();
+    if let Some(session) = app::run(Launch { setup, flags, directory, start, problems })? {
+        output::progress(format!("To go on with this session: vireo --session {session}"));
+    }
+    Ok(())
 }
 
 /// Where a command runs.

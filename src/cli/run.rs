@@ -209,12 +209,13 @@ impl Watcher {
     }
 
     fn deny(&mut self, approval: Approval) {
-        let Approval { part, tool, subject, advice, .. } = approval;
+        let Approval { part, tool, subject, reason, advice, .. } = approval;
         let subject = display::truncate(&subject, SUBJECT_CELLS);
         output::progress(format!(
             "vireo: denied {tool} `{subject}`, which needs approval; {advice}"
         ));
-        let message = Some("it needs approval, and nobody can give it in this run".into());
+        let message =
+            Some(format!("it needs approval ({reason}), which nobody can give in this run"));
         let answer = ApprovalRequest::Answer {
             session: self.session.clone(),
             part,

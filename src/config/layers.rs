@@ -12,6 +12,12 @@ pub struct Layers {
     project: Option<Contents>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    User,
+    Project,
+}
+
 /// A file that the user wrote, as clean text.
 pub struct UserFile {
     /// Its path, as errors show it.
@@ -39,20 +45,28 @@ impl Layers {
         Self { user: Some(paths.config.clone()), project: contents }
     }
 
+    #[cfg(test)]
+    pub fn of_user(folder: &Path) -> Self {
+        Self { user: Some(folder.to_owned()), project: None }
+    }
+
     /// The user's config folder, unless vireo runs without user and project files.
     pub fn user_folder(&self) -> Option<&Path> {
         self.user.as_deref()
     }
 
-    pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
+    /// The user's file of this name and then the project's, where there are any.
+    pub fn files(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Vec<(Owner, UserFile)> {
+        let user = self.user_file(name, problems).map(|file| (Owner::User, file));
+        // From the very bytes that were checked against the trust record, never from the disk.
+        let project = self.project.as_ref().and_then(|contents| contents.file(name));
+        user.into_iter().chain(project.map(|file| (Owner::Project, file))).collect()
+    }
+
+    fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
         let path = self.user.as_ref()?.join(name);
         let name = path.display().to_string();
         let text = read_text(&path).map_err(|e| problems.push(Diagnostic::error(&name, None, e)));
         Some(UserFile { text: text.ok()??, name })
-    }
-
-    /// Comes from the very bytes that were checked against the trust record, never from the disk.
-    pub fn project_file(&self, name: &str) -> Option<UserFile> {
-        self.project.as_ref()?.file(name)
     }
 }

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 pub use edit::set_key;
 pub use files::{create_private_folder, read_text, write_private};
 pub use flags::Flags;
-pub use layers::{Layers, UserFile};
+pub use layers::{Layers, Owner, UserFile};
 pub use links::resolve_links;
 pub use paths::{Paths, project_root};
 pub use provider::{ModelConfig, ProviderConfig};
@@ -46,7 +46,7 @@ impl Config {
     pub fn load(layers: &Layers, problems: &mut Vec<Diagnostic>) -> Self {
         let mut config = Self::default();
         let known = problems.len();
-        for file in [layers.user_file(FILE, problems), layers.project_file(FILE)].iter().flatten() {
+        for (_, file) in layers.files(FILE, problems) {
             config.read(&file.name, &file.text, problems);
         }
         // What failed to load may have been a deny rule, so nothing runs unasked until it is fixed.

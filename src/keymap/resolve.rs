@@ -3,7 +3,7 @@
 //! Every question is answered by the same [`Resolver::step`], so what a menu lists is what runs.
 //! A step costs one lookup for each active trie, however many mappings there are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::mapping::ScopeKind;
 use super::table::Node;
@@ -138,10 +138,23 @@ impl<'k> Resolver<'k> {
     /// The sequences that run a command, best first: the highest layer, the shortest, then the
     /// one written first.
     pub fn keys_for(&self, id: &str) -> Vec<Vec<Key>> {
+        let runs_it =
+            self.ranked().into_iter().filter(|(_, it)| it.target.command_id() == Some(id));
+        runs_it.map(|(keys, _)| keys).collect()
+    }
+
+    /// The first of [`Self::keys_for`], for every command that has any.
+    pub fn best_keys(&self) -> HashMap<&'k str, Vec<Key>> {
+        let worst_first = self.ranked().into_iter().rev();
+        worst_first
+            .filter_map(|(keys, mapping)| Some((mapping.target.command_id()?, keys)))
+            .collect()
+    }
+
+    fn ranked(&self) -> Vec<(Vec<Key>, &'k Mapping)> {
         let mut found = self.bindings();
-        found.retain(|(_, mapping)| mapping.target.command_id() == Some(id));
         found.sort_by_key(|(keys, it)| (std::cmp::Reverse(it.layer), keys.len(), it.origin.line));
-        found.into_iter().map(|(keys, _)| keys).collect()
+        found
     }
 
     /// Every mapping of exactly `keys`: the one that wins, then those that it shadows.

@@ -16,6 +16,7 @@ pub struct Keymap {
     tries: HashMap<Arc<str>, Tries>,
     leader: Key,
     local_leader: Key,
+    revision: u64,
 }
 
 type Tries = [[Node; Layer::ALL.len()]; MapMode::ALL.len()];
@@ -49,6 +50,7 @@ impl Default for Keymap {
             tries: HashMap::new(),
             leader: Key::from(' '),
             local_leader: Key::from('\\'),
+            revision: 0,
         }
     }
 }
@@ -56,6 +58,7 @@ impl Default for Keymap {
 impl Keymap {
     pub fn add(&mut self, mapping: Mapping) {
         let mapping = Arc::new(mapping);
+        self.revision += 1;
         self.index(&mapping);
         self.mappings.push(mapping);
     }
@@ -77,6 +80,11 @@ impl Keymap {
         let keys = expand(keys);
         let place = (layer, scope, mode);
         self.remove(|it| (it.layer, &*it.scope, it.mode) == place && expand(&it.keys) == keys) > 0
+    }
+
+    /// Changes whenever what some keys do may have.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     /// The keys that `<leader>` and `<localleader>` stand for.
@@ -162,6 +170,7 @@ impl Keymap {
     }
 
     fn reindex(&mut self) {
+        self.revision += 1;
         self.tries.clear();
         for mapping in self.mappings.clone() {
             self.index(&mapping);

@@ -9,7 +9,7 @@ use super::words;
 use crate::text::figures;
 
 /// `PROVIDER/MODEL`. The model's own name may hold further slashes.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct ModelId {
     pub provider: String,

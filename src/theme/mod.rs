@@ -4,14 +4,14 @@
 
 mod file;
 
-use std::path::Path;
+use std::sync::Arc;
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::config::{self, Diagnostic};
+use crate::config::{Diagnostic, Layers};
 use crate::text::{Look, Sgr, SgrColor, Token};
 
-const DEFAULT_FILE: &str = "default.toml";
+const DEFAULT_FILE: &str = "themes/default.toml";
 const DEFAULT: &str = include_str!("../../themes/default.toml");
 
 /// Whether colours may be used at all.
@@ -34,29 +34,19 @@ impl Colors {
 #[derive(Debug, Clone)]
 pub struct Theme {
     /// By token.
-    styles: Vec<Style>,
+    styles: Arc<[Style]>,
     colors: Colors,
 }
 
 impl Theme {
-    /// The built-in theme, with `themes/default.toml` of each config folder on top of it in turn.
-    pub fn load<'p>(
-        folders: impl IntoIterator<Item = &'p Path>,
-        colors: Colors,
-    ) -> (Self, Vec<Diagnostic>) {
+    /// The built-in theme, with the user's and then the project's file of its name on top.
+    pub fn load(layers: &Layers, colors: Colors, problems: &mut Vec<Diagnostic>) -> Self {
         let mut styles = vec![Style::new(); Token::ALL.len()];
-        let mut problems = Vec::new();
-        file::apply(DEFAULT_FILE, DEFAULT, &mut styles, &mut problems);
-        for folder in folders {
-            let path = folder.join("themes").join(DEFAULT_FILE);
-            let name = path.display().to_string();
-            match config::read_text(&path) {
-                Ok(Some(text)) => file::apply(&name, &text, &mut styles, &mut problems),
-                Ok(None) => {}
-                Err(error) => problems.push(Diagnostic::error(name, None, error)),
-            }
+        file::apply(DEFAULT_FILE, DEFAULT, &mut styles, problems);
+        for (_, file) in layers.files(DEFAULT_FILE, problems) {
+            file::apply(&file.name, &file.text, &mut styles, problems);
         }
-        (Self { styles, colors }, problems)
+        Self { styles: styles.into(), colors }
     }
 
     /// The style of a [`Token`] or a [`Look`], to be patched over what is already in a cell.
@@ -107,7 +97,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("themes")).unwrap();
         std::fs::write(folder.path().join("themes/default.toml"), file).unwrap();
-        let (theme, problems) = Theme::load([folder.path()], colors);
+        let mut problems = Vec::new();
+        let theme = Theme::load(&Layers::of_user(folder.path()), colors, &mut problems);
         let brief = |problem: Diagnostic| format!("{}: {}", problem.line.unwrap(), problem.message);
         (theme, problems.into_iter().map(brief).collect())
     }
@@ -115,8 +106,8 @@ mod tests {
     #[test]
     fn the_default_theme_names_every_token_and_only_the_terminals_palette() {
         let table: toml::Table = DEFAULT.parse().unwrap();
-        let (theme, problems) = Theme::load([], Colors::On);
-        assert_eq!(problems, []);
+        let (theme, problems) = load(b"", Colors::On);
+        assert_eq!(problems, [""; 0]);
         for token in Token::ALL {
             let (section, key) = token.name().split_once('.').unwrap();
             assert!(table[section].get(key).is_some(), "{} is missing", token.name());

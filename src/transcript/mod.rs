@@ -22,7 +22,10 @@ use rows::RowCache;
 pub use rows::{Row, command_rows, diff_rows};
 pub use viewport::{Edge, Viewport};
 
-use crate::protocol::{Effect, Message, MessageId, Page, PartId, Record, Role};
+use crate::protocol::{
+    Effect, Message, MessageId, ModelId, Page, Part, PartId, Record, Role, StepResult, Timestamp,
+    TurnId,
+};
 
 #[derive(Debug, Default)]
 pub struct Transcript {
@@ -43,6 +46,24 @@ impl Transcript {
     pub fn new(page: Page) -> Self {
         let mut transcript = Self::default();
         transcript.prepend(page);
+        transcript
+    }
+
+    /// One part by itself, with no header and nothing folded. Text is Markdown.
+    pub fn of_part(part: Part) -> Self {
+        let role =
+            Role::Assistant { model: ModelId::default(), result: Some(StepResult::default()) };
+        let message = Message {
+            id: MessageId(1),
+            turn: TurnId(1),
+            created: Timestamp(0),
+            role,
+            parts: vec![part],
+        };
+        let mut transcript = Self::new(Page { messages: vec![message], has_earlier: false });
+        let header = transcript.block_for(BlockId::header(MessageId(1)));
+        transcript.show(header, Presented::default());
+        transcript.set_all_folds(Fold::Open);
         transcript
     }
 

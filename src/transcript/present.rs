@@ -61,6 +61,9 @@ pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Pr
         }
         (Part::Reasoning(prose), _) => reasoning(&prose.text, streaming, fold),
         (Part::Tool(call), _) => tool::present(call, streaming, fold),
+        (Part::Attachment { name, text }, _) if name.is_empty() => {
+            Presented::fixed(Kind::Prose, Content::Plain(literal(text, Look::default())).at(BODY))
+        }
         (Part::Attachment { name, text }, _) => {
             let fold = fold.unwrap_or(Fold::Closed);
             let label = Label::marked(fold.marker(), Token::ToolMarker)

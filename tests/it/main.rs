@@ -13,4 +13,5 @@ mod support;
 
 mod run;
 
+mod interface;
 mod sessions;

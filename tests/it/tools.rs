@@ -5,7 +5,8 @@ use std::fs;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::{Value, json};
 
-use crate::support::home::{BINARY, Home, KEY};
+use crate::support::home::{BINARY, Home};
+use crate::support::mock::KEY;
 use crate::support::mock::http::Server;
 use crate::support::mock::{Mock, Reply};
 

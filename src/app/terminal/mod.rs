@@ -16,6 +16,7 @@ mod writer;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 pub use decode::{Input, MAX_PASTE_BYTES, Wheel};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -83,10 +84,10 @@ impl Terminal {
         self.screen = Screen::default();
     }
 
-    /// Whether the wheel is reported. While it is not, the terminal's own selection works.
-    pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
-        self.mouse = on;
-        modes::set_mouse(on)
+    /// Asks the terminal to put text on its clipboard or its primary selection (OSC 52).
+    pub fn copy(&mut self, primary: bool, text: &str) -> io::Result<()> {
+        let target = if primary { 'p' } else { 'c' };
+        modes::write(format!("\x1b]52;{target};{}\x1b\\", BASE64_STANDARD.encode(text)).as_bytes())
     }
 
     /// Gives the terminal back while `run` runs another program on it. Draw afterwards.

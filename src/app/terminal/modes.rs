@@ -64,10 +64,6 @@ pub fn leave() {
     }
 }
 
-pub fn set_mouse(on: bool) -> io::Result<()> {
-    write(if on { MOUSE_ON } else { MOUSE_OFF }.as_bytes())
-}
-
 /// Writes to the terminal in one call, unless it has been given back.
 pub fn write(bytes: &[u8]) -> io::Result<()> {
     let entered = taken().is_some();

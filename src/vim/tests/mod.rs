@@ -7,7 +7,8 @@ use crate::keymap::{DEFAULT_KEYMAP, Key, Layer};
 
 fn editor() -> Editor {
     let mut editor = Editor::new();
-    assert_eq!(editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, DEFAULT_KEYMAP.1), []);
+    // The keys of the host's commands do not load here. `ui` tests that the whole file does.
+    editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, DEFAULT_KEYMAP.1);
     editor
 }
 

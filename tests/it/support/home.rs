@@ -11,9 +11,9 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::mock::KEY;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_vireo");
-/// The value of `MOCK_KEY`.
-pub const KEY: &str = "sk-test-5f0c9a7e41d2";
 
 pub struct Home {
     root: TempDir,

@@ -1,6 +1,7 @@
 //! The real binary on a pseudo-terminal, with an emulator to read its screen.
 
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -57,7 +58,11 @@ impl Pty {
         home.env.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
 
-        let shown = Shown { emulator: vt100::Parser::new(24, 80, 0), bytes: Vec::new(), closed: false };
+        let shown = Shown {
+            emulator: vt100::Parser::new(side(24), side(80), 0),
+            bytes: Vec::new(),
+            closed: false,
+        };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&shown));
         thread::spawn(move || {
@@ -93,7 +98,7 @@ impl Pty {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        self.shown.0.lock().unwrap().emulator.screen_mut().set_size(rows, columns);
+        self.shown.0.lock().unwrap().emulator.screen_mut().set_size(side(rows), side(columns));
         self.master.resize(size(columns, rows)).unwrap();
     }
 
@@ -108,22 +113,28 @@ impl Pty {
         self.wait_until(text, |screen| screen.contents().contains(text)).contents()
     }
 
-    #[track_caller]
-    pub fn wait_gone(&self, text: &str) -> String {
-        self.wait_until(&format!("no {text}"), |screen| !screen.contents().contains(text)).contents()
-    }
-
     /// Returns the first whole frame, from the present one on, that passes `test`.
     #[track_caller]
     pub fn wait_until(&self, what: &str, test: impl Fn(&vt100::Screen) -> bool) -> vt100::Screen {
         let passes = |shown: &Shown| !shown.mid_frame() && test(shown.emulator.screen());
         let waiting = |shown: &mut Shown| !shown.closed && !passes(shown);
         let (lock, changed) = &*self.shown;
-        let (shown, _) = changed.wait_timeout_while(lock.lock().unwrap(), PATIENCE, waiting).unwrap();
+        let (shown, _) =
+            changed.wait_timeout_while(lock.lock().unwrap(), PATIENCE, waiting).unwrap();
         let (passed, screen) = (passes(&shown), shown.emulator.screen().clone());
         drop(shown);
         assert!(passed, "waited for {what:?}, but the screen is:\n{}", screen.contents());
         screen
+    }
+
+    /// Waits until everything that was written passes `test`.
+    #[track_caller]
+    pub fn wait_for_output(&self, test: impl Fn(&str) -> bool) {
+        let (lock, changed) = &*self.shown;
+        let waiting = |shown: &mut Shown| !test(&String::from_utf8_lossy(&shown.bytes));
+        let timed_out =
+            changed.wait_timeout_while(lock.lock().unwrap(), PATIENCE, waiting).unwrap().1;
+        assert!(!timed_out.timed_out(), "the output is {:?}", self.output());
     }
 
     /// Everything that was written to the terminal so far.
@@ -175,4 +186,8 @@ impl Drop for Pty {
 
 fn size(cols: u16, rows: u16) -> PtySize {
     PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
+}
+
+fn side(cells: u16) -> NonZeroU16 {
+    cells.try_into().unwrap()
 }

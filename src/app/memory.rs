@@ -1,0 +1,52 @@
+//! The interface's memory, in `state.db`. It is opened on first use, after the first frame.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use crate::store::{State, StoreError};
+use crate::ui;
+
+pub struct Memory {
+    folder: PathBuf,
+    state: OnceCell<Option<State>>,
+}
+
+impl Memory {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, state: OnceCell::new() }
+    }
+
+    /// A failure is logged and otherwise reads as nothing remembered: no draft is worth refusing
+    /// to work over.
+    fn with<T: Default>(&self, work: impl FnOnce(&State) -> Result<T, StoreError>) -> T {
+        let log = |error: &StoreError| tracing::warn!(%error, "drafts and history are not kept");
+        let state = self.state.get_or_init(|| State::open(&self.folder).inspect_err(log).ok());
+        state.as_ref().and_then(|state| work(state).inspect_err(log).ok()).unwrap_or_default()
+    }
+}
+
+impl ui::Memory for Memory {
+    fn draft(&self, owner: &str) -> String {
+        self.with(|state| state.draft(owner))
+    }
+
+    fn set_draft(&self, owner: &str, text: &str) {
+        self.with(|state| state.set_draft(owner, text));
+    }
+
+    fn history(&self) -> Vec<String> {
+        self.with(State::history)
+    }
+
+    fn add_history(&self, text: &str) {
+        self.with(|state| state.add_history(text));
+    }
+
+    fn get(&self, key: &str) -> Option<String> {
+        self.with(|state| state.get(key))
+    }
+
+    fn set(&self, key: &str, value: &str) {
+        self.with(|state| state.set(key, value));
+    }
+}

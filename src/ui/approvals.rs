@@ -1,0 +1,184 @@
+//! Shows what the agent asks leave to do, and carries the answer back.
+//!
+//! A request never takes the keyboard, and only one that has been on screen can be answered, so a
+//! key typed ahead cannot allow what nobody saw.
+
+use anyhow::{Context, ensure};
+
+use super::Ui;
+use super::canvas::{Label, flow, wrap};
+use super::command::{Command, Outcome};
+use super::dialog::Dialog;
+use super::picker::{Item, Picker};
+use crate::protocol::{
+    Answer, Approval, ApprovalRequest, Level, Part, PartId, PermissionMode, ToolCall, ToolResult,
+    ToolStatus,
+};
+use crate::text::Token;
+use crate::transcript::{Row, command_rows, diff_rows};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("approval.allow", "Allow once", |ui, _| ui.answer(Answer::Once)).ex(&["allow"]),
+    Command::new("approval.always", "Allow always in this project", |ui, _| ui.allow_always()),
+    Command::new("approval.deny", "Deny", |ui, call| ui.answer(denial(&call.args))).ex(&["deny"]),
+    Command::new("approval.explain", "Deny and say why", |ui, _| ui.deny_with_message()),
+    Command::new("approval.view", "Read the whole request", |ui, _| ui.view_approval()),
+    Command::new("permission.rules", "List and remove saved rules", |ui, _| ui.pick_rule())
+        .ex(&["rules"]),
+    Command::new("permission.mode", "Set what runs without asking", |ui, call| {
+        match call.args.as_str() {
+            "" => ui.pick_permission_mode(),
+            mode => ui.set_permission_mode(mode),
+        }
+    })
+    .ex(&["permissions"]),
+];
+
+impl Ui {
+    fn seen_approval(&self) -> anyhow::Result<&Approval> {
+        let first = self.thread.approvals.first();
+        first
+            .filter(|it| self.approval_on_screen == Some(it.part))
+            .context("nothing waits for an answer")
+    }
+
+    fn answer(&mut self, answer: Answer) -> Outcome {
+        self.answer_part(self.seen_approval()?.part, answer);
+        Ok(())
+    }
+
+    fn answer_part(&mut self, part: PartId, answer: Answer) {
+        self.close_overlay();
+        self.thread.approvals.retain(|approval| approval.part != part);
+        if let Some(session) = self.thread.id().cloned() {
+            self.tell(ApprovalRequest::Answer { session, part, answer });
+        }
+    }
+
+    fn allow_always(&mut self) -> Outcome {
+        let rules = self.seen_approval()?.rules.join(", ");
+        ensure!(!rules.is_empty(), "no saved rule could allow this; allow it once instead");
+        self.notify(Level::Info, format!("Saved for this project: {rules}"));
+        self.answer(Answer::Always)
+    }
+
+    fn deny_with_message(&mut self) -> Outcome {
+        let part = self.seen_approval()?.part;
+        let accept = move |ui: &mut Ui, message: &str| ui.answer_part(part, denial(message));
+        self.open_dialog(Dialog::new("Deny", "Tell the agent why, or what to do instead.", accept));
+        Ok(())
+    }
+
+    fn view_approval(&mut self) -> Outcome {
+        let Approval { tool, subject, diff, .. } = self.seen_approval()?.clone();
+        let call = ToolCall {
+            name: tool,
+            arguments: serde_json::json!({ "command": subject }).to_string(),
+            status: ToolStatus::Completed,
+            result: ToolResult { diff, ..ToolResult::default() },
+            ..ToolCall::default()
+        };
+        self.open_document("Request", Part::Tool(call));
+        Ok(())
+    }
+
+    fn pick_rule(&mut self) -> Outcome {
+        let remove = |ui: &mut Ui, item: Item| {
+            let (directory, rule) = (ui.directory.clone(), item.value);
+            ui.tell(ApprovalRequest::RemoveRule { directory, rule });
+            ui.pick_rule()
+        };
+        let picker = Picker::new("Saved rules", |_, _| Ok(())).on_delete(remove);
+        self.open_picker(picker.when_empty("Nothing is saved for this project."));
+        let list = ApprovalRequest::ListRules { directory: self.directory.clone() };
+        self.ask_for_items(list, |_, rules: Vec<String>| {
+            rules.iter().map(|rule| Item::new(rule, rule)).collect()
+        });
+        Ok(())
+    }
+
+    fn pick_permission_mode(&mut self) -> Outcome {
+        let item = |&mode: &PermissionMode| {
+            let detail = match mode {
+                PermissionMode::ReadOnly => "no edits and no commands",
+                PermissionMode::Ask => "asks before edits and commands",
+                PermissionMode::AutoEdit => "edits freely, asks before commands",
+                PermissionMode::FullAccess => "asks only where a rule says so",
+            };
+            let item = Item::new(mode.as_str(), mode.as_str()).detail(detail);
+            Item { current: mode == self.permission_mode, ..item }
+        };
+        let picker = Picker::new("Permission mode", |ui, item| ui.set_permission_mode(&item.value));
+        self.open_picker(picker.with_items(PermissionMode::ALL.iter().map(item).collect()));
+        Ok(())
+    }
+
+    /// The status line shows one mode, so it holds for every session that runs.
+    fn set_permission_mode(&mut self, name: &str) -> Outcome {
+        let mode = name.parse().map_err(anyhow::Error::msg)?;
+        self.permission_mode = mode;
+        let running: Vec<_> = self.activity.iter().map(|(session, _)| session.clone()).collect();
+        for session in running.into_iter().chain(self.thread.id().cloned()) {
+            self.tell(ApprovalRequest::SetMode { session, mode });
+        }
+        Ok(())
+    }
+
+    /// The first waiting request in at most `height` rows, saying so if some of it is left out.
+    pub(super) fn approval_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
+        self.approval_on_screen = self.thread.approvals.first().map(|approval| approval.part);
+        let Some(approval) = self.thread.approvals.first() else { return Vec::new() };
+        let inner = width.saturating_sub(2);
+        let indented = |label: Label| Label::plain("  ").append(label);
+
+        let always = (!approval.rules.is_empty()).then(|| {
+            let rules = format!(" {}", approval.rules.join(" "));
+            let hint = self.hint("approval.always", "always");
+            let fits = hint.width() + rules.len() <= usize::from(inner) / 2;
+            if fits && !hint.is_empty() { hint.then(rules, Token::Muted) } else { hint }
+        });
+        let keys = [
+            self.hint("approval.allow", "allow"),
+            always.unwrap_or_default(),
+            self.hint("approval.deny", "deny"),
+            if inner > 60 { self.hint("approval.explain", "say why") } else { Label::default() },
+        ];
+        let keys = flow(keys, inner);
+
+        let room = height.saturating_sub(1 + keys.len()).max(1);
+        let label = |row: Row| Label::from(&*row.spans);
+        let mut body: Vec<_> = match (&approval.diff, approval.tool.as_str()) {
+            (Some(diff), _) => diff_rows(diff, inner.into()).map(label).take(room + 1).collect(),
+            (None, "bash") => {
+                command_rows(&approval.subject, inner.into()).map(label).take(room + 1).collect()
+            }
+            (None, _) => {
+                wrap(&approval.subject, Token::ToolCommand, inner).take(room + 1).collect()
+            }
+        };
+        if body.len() > room {
+            body.truncate(room - 1);
+            let more = Label::new("… there is more", Token::Warning);
+            body.push(Label::join([more, self.hint("approval.view", "read it")], "  "));
+        }
+
+        let mut title = Label::new(format!("! {}", question(approval)), Token::Approval);
+        if let Some(others @ 1..) = self.thread.approvals.len().checked_sub(1) {
+            title = title.then(format!("  +{others} more"), Token::Warning);
+        }
+        title = title.then(format!("  {}", approval.reason), Token::Muted);
+        [title].into_iter().chain(body.into_iter().chain(keys).map(indented)).collect()
+    }
+}
+
+fn question(Approval { tool, subject, diff, .. }: &Approval) -> String {
+    match (tool.as_str(), diff) {
+        ("bash", _) => "run this?".to_owned(),
+        (_, Some(diff)) => format!("{tool} {subject} (+{} -{})?", diff.added, diff.removed),
+        (_, None) => format!("{tool} this?"),
+    }
+}
+
+fn denial(message: &str) -> Answer {
+    Answer::Deny { message: Some(message.trim().to_owned()).filter(|it| !it.is_empty()) }
+}

@@ -1,0 +1,203 @@
+//! Puts text into the cells of a frame. All of it goes through [`display`], whoever wrote it.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use crate::text::layout::{Body, Breaks, Line, Run, Span};
+use crate::text::{Look, Token, display};
+use crate::theme::Theme;
+
+/// The most of one paragraph that [`wrap`] lays out.
+const WRAPPED_BYTES: usize = 4096;
+
+/// One row of text in several looks.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Label(Vec<(String, Look)>);
+
+impl Label {
+    pub fn new(text: impl Into<String>, look: impl Into<Look>) -> Self {
+        Self::default().then(text, look)
+    }
+
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::new(text, Look::default())
+    }
+
+    pub fn then(mut self, text: impl Into<String>, look: impl Into<Look>) -> Self {
+        self.0.push((text.into(), look.into()));
+        self
+    }
+
+    pub fn append(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    /// The labels that are not empty, with `separator` between them.
+    pub fn join(labels: impl IntoIterator<Item = Self>, separator: &str) -> Self {
+        let labels = labels.into_iter().filter(|label| !label.is_empty());
+        labels
+            .reduce(|all, next| all.then(separator, Token::Muted).append(next))
+            .unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|(text, _)| text.is_empty())
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.iter().map(|(text, _)| display::width(text)).sum()
+    }
+}
+
+impl From<&[Span]> for Label {
+    fn from(spans: &[Span]) -> Self {
+        Self(spans.iter().map(|span| (span.text.clone(), span.look)).collect())
+    }
+}
+
+/// The rows of `text`, broken between words. Laid out as they are taken.
+pub fn wrap(text: &str, look: impl Into<Look>, width: u16) -> impl Iterator<Item = Label> {
+    let look = look.into();
+    text.lines().flat_map(move |line| {
+        let run = Run::text(0..line.floor_char_boundary(WRAPPED_BYTES), look);
+        let rows =
+            Line::from(Body::Wrapped(vec![run], Breaks::Words)).rows(line, 0, 0, width.into());
+        rows.into_iter().map(|row| Label::from(&*row.spans))
+    })
+}
+
+/// Packs labels into as few rows as `width` allows, breaking only between them.
+pub fn flow(labels: impl IntoIterator<Item = Label>, width: u16) -> Vec<Label> {
+    const GAP: &str = "  ";
+    let mut rows: Vec<Label> = Vec::new();
+    for label in labels.into_iter().filter(|label| !label.is_empty()) {
+        match rows.pop_if(|row| row.width() + GAP.len() + label.width() <= width.into()) {
+            Some(row) => rows.push(Label::join([row, label], GAP)),
+            None => rows.push(label),
+        }
+    }
+    rows
+}
+
+/// A count of rows or cells as a screen coordinate.
+pub fn cells(count: usize) -> u16 {
+    u16::try_from(count).unwrap_or(u16::MAX)
+}
+
+pub struct Canvas<'f> {
+    pub frame: &'f mut Buffer,
+    pub theme: &'f Theme,
+    /// Where the terminal's cursor goes.
+    pub caret: Option<Position>,
+}
+
+impl Canvas<'_> {
+    pub fn clear(&mut self, area: Rect) {
+        let area = area.intersection(self.frame.area);
+        area.positions().for_each(|position| self.frame[position].reset());
+        self.tint(area, Token::Text);
+    }
+
+    /// Applies a look on top of what is there.
+    pub fn tint(&mut self, area: Rect, look: impl Into<Look>) {
+        self.frame.set_style(area, self.theme.style(look));
+    }
+
+    /// Draws on the first row of `area`, with an ellipsis if it is cut. Returns the rest of the row.
+    pub fn label(&mut self, area: Rect, label: &Label) -> Rect {
+        let mut rest = Rect { height: area.height.min(1), ..area };
+        let mut last = None;
+        for (text, look) in &label.0 {
+            for glyph in display::glyphs(text) {
+                let before = rest;
+                let look = if glyph.escaped { look.with(Token::Escaped) } else { *look };
+                if !self.glyph(&mut rest, &glyph, look) {
+                    let cut = if rest.width > 0 { rest } else { last.unwrap_or(rest) };
+                    self.symbol(cut, "…", look);
+                    return Rect { width: 0, ..rest };
+                }
+                last = Some(before);
+            }
+        }
+        rest
+    }
+
+    /// Draws at the right end of the first row. Returns what is left of it.
+    pub fn label_right(&mut self, area: Rect, label: &Label) -> Rect {
+        let left = area.width.saturating_sub(cells(label.width()));
+        self.label(Rect { x: area.x + left, width: area.width - left, ..area }, label);
+        Rect { width: left, ..area }
+    }
+
+    pub fn labels(&mut self, area: Rect, labels: &[Label]) {
+        for (row, label) in area.rows().zip(labels) {
+            self.label(row, label);
+        }
+    }
+
+    /// Draws laid-out text. `mark` may add a token to the glyph of some source bytes.
+    pub fn spans(
+        &mut self,
+        mut row: Rect,
+        spans: &[Span],
+        mark: impl Fn(&Range<usize>) -> Option<Token>,
+    ) {
+        for span in spans {
+            for glyph in span.glyphs() {
+                let token = Some(&glyph.source).filter(|source| !source.is_empty()).and_then(&mark);
+                self.glyph(
+                    &mut row,
+                    &glyph,
+                    token.map_or(span.look, |token| span.look.with(token)),
+                );
+            }
+        }
+    }
+
+    /// A horizontal line, with a label set into each end.
+    pub fn rule(&mut self, area: Rect, left: &Label, right: &Label) {
+        self.label(area, &Label::new("─".repeat(area.width.into()), Token::Separator));
+        let set_in =
+            |label: &Label| Label::plain(" ").append(label.clone()).then(" ", Look::default());
+        let mut inner = area.inner(ratatui::layout::Margin::new(1, 0));
+        if !left.is_empty() {
+            let left = set_in(left);
+            self.clear(Rect { width: cells(left.width()).min(inner.width), ..inner });
+            inner = self.label(inner, &left);
+        }
+        let right = set_in(right);
+        if (3..usize::from(inner.width)).contains(&right.width()) {
+            let width = cells(right.width());
+            let place = Rect { x: inner.right() - width, width, ..inner };
+            self.clear(place);
+            self.label(place, &right);
+        }
+    }
+
+    /// Draws a glyph at the start of `row` and moves that on, or says that it does not fit.
+    pub fn glyph(&mut self, row: &mut Rect, glyph: &display::Glyph, look: Look) -> bool {
+        let width = cells(glyph.width);
+        if width > row.width || row.height == 0 {
+            return false;
+        }
+        // A tab or a spelled-out control is several glyphs on screen.
+        if width > 1 && glyph.shown.is_ascii() {
+            for (x, at) in (row.x..).zip(0..glyph.shown.len()) {
+                self.symbol(Rect { x, ..*row }, &glyph.shown[at..=at], look);
+            }
+        } else {
+            self.symbol(*row, &glyph.shown, look);
+        }
+        *row = Rect { x: row.x + width, width: row.width - width, ..*row };
+        true
+    }
+
+    fn symbol(&mut self, at: Rect, symbol: &str, look: Look) {
+        if let Some(cell) = self.frame.cell_mut(at.as_position()).filter(|_| !at.is_empty()) {
+            cell.set_symbol(symbol).set_style(self.theme.style(look));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The connect dialog: paste a key, give a URL, or start a local model.
+
+use super::Ui;
+use super::canvas::Label;
+use super::command::Command;
+use super::dialog::Dialog;
+use super::picker::{Item, Picker};
+use crate::protocol::{
+    Connection, Failure, Level, ModelInfo, ModelRequest, PresetInfo, Progress, Secret,
+};
+use crate::text::{Token, figures};
+
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("model.connect", "Connect a provider", |ui, _| {
+        ui.open_connect();
+        Ok(())
+    })
+    .ex(&["connect"])];
+
+const BY_URL: &str = ":url";
+const LOCAL: &str = ":local";
+const BAR_CELLS: u64 = 16;
+
+impl Ui {
+    pub(super) fn open_connect(&mut self) {
+        self.open_picker(Picker::new("Connect a model", |ui, item| {
+            ui.open_dialog(match item.value.as_str() {
+                BY_URL => url_dialog(),
+                LOCAL => local_dialog(),
+                _ => key_dialog(item),
+            });
+            Ok(())
+        }));
+        self.ask_for_items(ModelRequest::Presets, |_, presets: Vec<PresetInfo>| {
+            let hosted = presets.into_iter().map(|preset| {
+                Item::new(preset.provider, preset.title)
+                    .detail(format!("paste a key, or set {}", preset.key_env))
+            });
+            let others = [
+                Item::new(BY_URL, "Server URL").detail("Ollama, vLLM or any compatible API"),
+                Item::new(LOCAL, "Local model").detail("download and run with llama-server"),
+            ];
+            hosted.chain(others).collect()
+        });
+    }
+
+    /// The dialog stays open meanwhile, so that a mistake can be corrected in place. Closing it
+    /// does not stop a download.
+    fn connect(&mut self, connection: Connection) {
+        if self.models.progress.is_some() {
+            return;
+        }
+        let dialog = self.overlay_id();
+        self.models.progress = Some(Progress { label: "Connecting".into(), bytes: None });
+        let request = ModelRequest::Connect(connection);
+        self.try_ask(request, move |ui, model: Result<Option<ModelInfo>, Failure>| {
+            ui.models.progress = None;
+            match model {
+                Ok(model) => {
+                    if ui.overlay_id() == dialog {
+                        ui.close_overlay();
+                    }
+                    if let Some(model) = model {
+                        ui.notify(Level::Info, format!("Connected to {}.", model.id));
+                        ui.adopt_model(model);
+                    }
+                }
+                Err(failure) => ui.notify(Level::Error, failure.message),
+            }
+        });
+    }
+}
+
+fn key_dialog(Item { value: provider, label, .. }: Item) -> Dialog {
+    let help = "Paste your API key. It is checked, then saved where only you can read it.";
+    let accept = move |ui: &mut Ui, key: &str| {
+        ui.connect(Connection::Key { provider: provider.clone(), key: Secret(key.to_owned()) });
+    };
+    Dialog::new(label, help, accept).secret()
+}
+
+fn url_dialog() -> Dialog {
+    Dialog::new("Server URL", "Its base URL, such as http://localhost:11434/v1.", |ui, url| {
+        let url = url.to_owned();
+        let help = format!("The key for {url}, or nothing if it needs none.");
+        let accept = move |ui: &mut Ui, key: &str| {
+            let key = (!key.is_empty()).then(|| Secret(key.to_owned()));
+            ui.connect(Connection::Url { url: url.clone(), key });
+        };
+        ui.open_dialog(Dialog::new("Server key", help, accept).secret());
+    })
+}
+
+fn local_dialog() -> Dialog {
+    let help = "A GGUF file, or a Hugging Face OWNER/REPO[:QUANT] to download. \
+                Leave it empty for a coding model of vireo's choosing.";
+    Dialog::new("Local model", help, |ui, model| {
+        ui.connect(Connection::Local { model: model.into() })
+    })
+}
+
+pub(super) fn progress_label(Progress { label, bytes }: &Progress) -> Label {
+    let Some((done, total)) = bytes.filter(|(_, total)| *total > 0) else {
+        return Label::new(format!("{label}…"), Token::Accent);
+    };
+    let filled = (done.min(total).saturating_mul(BAR_CELLS) / total) as usize;
+    Label::new("█".repeat(filled), Token::Accent)
+        .then("░".repeat(BAR_CELLS as usize - filled), Token::Muted)
+        .append(Label::plain(format!(" {}B of {}B  ", figures::count(done), figures::count(total))))
+        .then(label, Token::Muted)
+}

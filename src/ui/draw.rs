@@ -1,0 +1,153 @@
+//! Lays out one frame, from the bottom up: status line, prompt, what needs saying, the transcript.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+
+use super::canvas::{Canvas, Label, cells};
+use super::field::{self, Echo};
+use super::overlay::Overlay;
+use super::{Ui, connect};
+use crate::text::Token;
+use crate::vim::Mode;
+
+/// A shorter screen has no title line.
+const ROOMY_ROWS: u16 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Caret {
+    pub position: Position,
+    pub shape: CaretShape,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CaretShape {
+    Block,
+    Bar,
+    Underline,
+}
+
+impl Ui {
+    /// Paints the whole of `frame`, and says where the terminal's cursor goes.
+    pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
+        let (mut area, theme) = (frame.area, self.theme.clone());
+        let canvas = &mut Canvas { frame, theme: &theme, caret: None };
+        canvas.clear(area);
+        let rows = usize::from(area.height);
+        let width = inset(area).width;
+
+        let status = take_bottom(&mut area, 1);
+        let menu = self.which_key_rows(width, rows / 2);
+        if !menu.is_empty() {
+            canvas.labels(inset(take_bottom(&mut area, menu.len())), &menu);
+            canvas.rule(take_bottom(&mut area, 1), &Label::default(), &Label::default());
+        }
+        let heading = self.draw_typing_area(canvas, &mut area, rows);
+        let rule = take_bottom(&mut area, 1);
+
+        let panel = self.panel_rows(width, area.height.into());
+        canvas.labels(inset(take_bottom(&mut area, panel.len())), &panel);
+        if rows >= ROOMY_ROWS.into() {
+            take_bottom(&mut area, 1);
+        }
+        let more_below = self.draw_reading_area(canvas, area, rows >= ROOMY_ROWS.into());
+        let (title, keys) = heading.unwrap_or((Label::default(), more_below));
+        canvas.rule(rule, &title, &keys);
+
+        match self.editor.cmdline() {
+            Some(line) => {
+                let row = canvas.label(status, &Label::plain(line.prompt));
+                field::draw(canvas, row, &line.text, line.cursor, Echo::Plain);
+            }
+            None => self.draw_status(canvas, status),
+        }
+        let shape = match self.editor.mode() {
+            Mode::Insert | Mode::Cmdline => CaretShape::Bar,
+            Mode::Replace | Mode::Operator => CaretShape::Underline,
+            Mode::Normal | Mode::Visual(_) => CaretShape::Block,
+        };
+        canvas.caret.map(|position| Caret { position, shape })
+    }
+
+    /// Draws the prompt, or the picker or dialog in its place, and returns that one's title and keys.
+    fn draw_typing_area(
+        &mut self,
+        canvas: &mut Canvas,
+        area: &mut Rect,
+        rows: usize,
+    ) -> Option<(Label, Label)> {
+        let can_delete = self.picker().is_some_and(|picker| picker.can_delete());
+        let delete =
+            if can_delete { self.hint("picker.delete", "delete") } else { Label::default() };
+        let keys = |ui: &Self| Label::join([delete, ui.hint("overlay.close", "close")], "  ");
+        let field = self.editor.get(self.overlays.field)?;
+        let title = match &mut self.overlays.open {
+            Some(Overlay::Picker(picker)) => {
+                let height = picker.height().min(rows * 2 / 3);
+                picker.draw(canvas, inset(take_bottom(area, height)), field);
+                &picker.title
+            }
+            Some(Overlay::Dialog(dialog)) => {
+                let height = dialog.height(inset(*area).width);
+                dialog.draw(canvas, inset(take_bottom(area, height)), field);
+                &dialog.title
+            }
+            Some(Overlay::Document { title, .. }) => title,
+            None => {
+                let rows = self.prompt_rows(inset(*area).width, (rows * 2 / 5).max(1));
+                self.draw_prompt(canvas, inset(take_bottom(area, rows.len())), &rows);
+                return None;
+            }
+        };
+        let title = Label::new(&*title, Token::Title);
+        Some((title, keys(self)))
+    }
+
+    /// What stands between the transcript and the prompt, in at most `height` rows.
+    fn panel_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
+        let mut rows = self.retry_rows(width);
+        rows.extend(self.models.progress.as_ref().map(connect::progress_label));
+        rows.extend(self.queue_rows((height / 5).clamp(1, 4)));
+        rows.extend(self.notice_rows(width, (height / 2).max(2)));
+        // A request is given its room first. On a small screen it may take all of it.
+        let room = match self.overlays.open {
+            Some(Overlay::Document { .. }) => 3,
+            _ => (height * 3 / 4).max(6).min(height),
+        };
+        let approval = self.approval_rows(width, room);
+        rows.drain(..(rows.len() + approval.len()).saturating_sub(height).min(rows.len()));
+        [approval, rows].concat()
+    }
+
+    /// Draws the transcript, or the document in its place, and says if there is more below.
+    fn draw_reading_area(&mut self, canvas: &mut Canvas, area: Rect, roomy: bool) -> Label {
+        let mut area = inset(area);
+        if let Some(Overlay::Document { reader, .. }) = &mut self.overlays.open {
+            reader.draw(canvas, area, &mut self.editor);
+            return Label::default();
+        }
+        if roomy && area.height > 2 {
+            self.draw_title(canvas, Rect { height: 1, ..area });
+            area = Rect { y: area.y + 2, height: area.height - 2, ..area };
+        }
+        if self.thread.info.is_none() && self.opening == 0 && self.overlays.open.is_none() {
+            self.draw_home(canvas, area);
+        }
+        self.thread.reader.draw(canvas, area, &mut self.editor);
+        match self.thread.reader.more_below() {
+            Some(true) => Label::new("↓ new below", Token::Accent),
+            Some(false) => Label::new("↓ more below", Token::Muted),
+            None => Label::default(),
+        }
+    }
+}
+
+fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
+    let height = cells(rows).min(area.height);
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+/// With a margin of one cell on each side.
+fn inset(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 0))
+}

@@ -1,0 +1,150 @@
+//! Which model answers the next message, and how hard it thinks.
+
+use super::Ui;
+use super::command::{Command, Outcome};
+use super::picker::{Item, Picker};
+use crate::protocol::{
+    Effort, Failure, Level, ModelId, ModelInfo, ModelList, ModelRequest, Progress, TurnSettings,
+};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("model.pick", "Pick a model", |ui, call| match call.args.as_str() {
+        "" => ui.pick_model(ModelRequest::List),
+        id => ui.choose_model(id),
+    })
+    .ex(&["model", "models"]),
+    Command::new("model.refresh", "Download current windows and prices", |ui, _| {
+        ui.pick_model(ModelRequest::Refresh)
+    }),
+    Command::new("model.effort", "Set how hard the model thinks", |ui, call| {
+        match call.args.as_str() {
+            "" => ui.pick_effort(),
+            effort => ui.choose_effort(effort),
+        }
+    })
+    .ex(&["effort"]),
+];
+
+const DEFAULT_EFFORT: &str = "default";
+/// The key under which the last pick is remembered.
+const LAST_PICKED: &str = "model";
+
+#[derive(Default)]
+pub(super) struct Models {
+    pub chosen: Option<ModelId>,
+    /// Of the chosen model, once the engine has described it.
+    pub info: Option<ModelInfo>,
+    pub effort: Option<Effort>,
+    /// Whether the engine is looking for a model, there being no other word on which to use.
+    pub searching: bool,
+    /// Of a connection that is being made.
+    pub progress: Option<Progress>,
+}
+
+impl Ui {
+    /// Chooses the model for a session that has just opened, given its `last` turn. A session
+    /// that has had none keeps what is already chosen.
+    pub(super) fn settle_model(&mut self, last: Option<&TurnSettings>) {
+        if last.is_none() && self.models.chosen.is_some() {
+            return;
+        }
+        self.models.effort = self.flags.effort(last, &self.config);
+        match self.flags.model(last, &self.config) {
+            Some(model) => self.use_model(model),
+            None => {
+                let remembered = self.memory.get(LAST_PICKED).and_then(|id| id.parse().ok());
+                self.search_for_model(remembered);
+            }
+        }
+    }
+
+    fn use_model(&mut self, model: ModelId) {
+        self.models.chosen = Some(model.clone());
+        self.models.info = None;
+        self.ask(ModelRequest::Resolve { model: Some(model) }, |ui, info: Option<ModelInfo>| {
+            if info.as_ref().map(|info| &info.id) == ui.models.chosen.as_ref() {
+                ui.models.info = info;
+            }
+        });
+    }
+
+    /// Tries `remembered`, whose key may be gone by now, and then whatever is at hand.
+    fn search_for_model(&mut self, remembered: Option<ModelId>) {
+        self.models.searching = true;
+        let is_guess = remembered.is_some();
+        let request = ModelRequest::Resolve { model: remembered };
+        self.try_ask(request, move |ui, found: Result<Option<ModelInfo>, Failure>| {
+            ui.models.searching = false;
+            match found {
+                _ if ui.models.chosen.is_some() => {}
+                Ok(Some(info)) => {
+                    (ui.models.chosen, ui.models.info) = (Some(info.id.clone()), Some(info))
+                }
+                Err(_) if is_guess => ui.search_for_model(None),
+                Err(failure) => ui.notify(Level::Error, failure.message),
+                // Keys that are already on their way to the prompt must not land in a dialog.
+                Ok(None) if ui.is_untouched() => ui.open_connect(),
+                Ok(None) => {}
+            }
+        });
+    }
+
+    /// The user's own pick, which outranks the flag from here on and is remembered.
+    pub(super) fn adopt_model(&mut self, info: ModelInfo) {
+        self.memory.set(LAST_PICKED, &info.id.to_string());
+        self.flags.model = None;
+        (self.models.chosen, self.models.info) = (Some(info.id.clone()), Some(info));
+    }
+
+    fn choose_model(&mut self, id: &str) -> Outcome {
+        let model = Some(id.parse().map_err(anyhow::Error::msg)?);
+        // A message sent before the reply waits for it.
+        self.opening += 1;
+        self.try_ask(ModelRequest::Resolve { model }, |ui, info: Result<Option<ModelInfo>, _>| {
+            ui.opening -= 1;
+            match info {
+                Ok(info) => info.into_iter().for_each(|info| ui.adopt_model(info)),
+                Err(failure) => {
+                    ui.take_back_waiting();
+                    ui.notify(Level::Error, failure.message);
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn pick_model(&mut self, request: ModelRequest) -> Outcome {
+        let picker = Picker::new("Models", |ui, item| ui.choose_model(&item.value));
+        let empty = "No model matches. Type any PROVIDER/MODEL, or use :connect.";
+        self.open_picker(picker.accepting_any_text().when_empty(empty));
+        self.ask_for_items(request, |ui, ModelList { models, problems }| {
+            problems.into_iter().for_each(|problem| ui.notify(Level::Warning, problem));
+            let item = |model: ModelInfo| Item {
+                value: model.id.to_string(),
+                label: model.id.to_string(),
+                detail: [model.price_label(), model.window_label()].join("  ").trim().to_owned(),
+                current: ui.models.chosen.as_ref() == Some(&model.id),
+            };
+            models.into_iter().map(item).collect()
+        });
+        Ok(())
+    }
+
+    fn pick_effort(&mut self) -> Outcome {
+        let efforts = [None].into_iter().chain(Effort::ALL.iter().copied().map(Some));
+        let item = |effort: Option<Effort>| {
+            let name = effort.map_or(DEFAULT_EFFORT, Effort::as_str);
+            Item { current: effort == self.models.effort, ..Item::new(name, name) }
+        };
+        let picker = Picker::new("Reasoning effort", |ui, item| ui.choose_effort(&item.value));
+        self.open_picker(picker.with_items(efforts.map(item).collect()));
+        Ok(())
+    }
+
+    fn choose_effort(&mut self, name: &str) -> Outcome {
+        let effort = (name != DEFAULT_EFFORT).then(|| name.parse()).transpose();
+        self.models.effort = effort.map_err(anyhow::Error::msg)?;
+        self.flags.effort = None;
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! What vireo has to say to the user outside the conversation.
+
+use std::collections::VecDeque;
+
+use super::Ui;
+use super::canvas::{Label, wrap};
+use super::command::Command;
+use crate::config::Diagnostic;
+use crate::protocol::{Level, Part};
+use crate::text::Token;
+
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("app.messages", "Show past messages", |ui, _| {
+        let texts: Vec<_> = ui.notices.log.iter().map(|notice| notice.text.as_str()).collect();
+        let text =
+            if texts.is_empty() { "There are no messages.".to_owned() } else { texts.join("\n") };
+        ui.open_document("Messages", verbatim(text));
+        Ok(())
+    })
+    .ex(&["messages", "mes"])];
+
+const KEPT: usize = 200;
+const SHORT_LINES: usize = 3;
+
+struct Notice {
+    level: Level,
+    text: String,
+}
+
+#[derive(Default)]
+pub(super) struct Notices {
+    log: VecDeque<Notice>,
+    /// How many of the newest are on screen.
+    showing: usize,
+    /// Whether they have been drawn. Until then no key can dismiss them.
+    drawn: bool,
+}
+
+impl Notices {
+    /// Takes the notices down once they have been seen. Typing on does not dismiss a warning or an
+    /// error, since someone who is typing may not have looked up; any command does.
+    pub fn dismiss(&mut self, typing: bool) {
+        let serious = self.on_screen().any(|notice| notice.level != Level::Info);
+        if self.drawn && !(typing && serious) {
+            self.showing = 0;
+        }
+    }
+
+    fn on_screen(&self) -> impl Iterator<Item = &Notice> {
+        self.log.iter().skip(self.log.len() - self.showing)
+    }
+}
+
+impl Ui {
+    pub fn notify(&mut self, level: Level, text: impl Into<String>) {
+        let notices = &mut self.notices;
+        if notices.log.len() == KEPT {
+            notices.log.pop_front();
+        }
+        notices.log.push_back(Notice { level, text: text.into() });
+        notices.showing = (notices.showing + 1).min(notices.log.len());
+        notices.drawn = false;
+    }
+
+    /// What a command printed: a notice if it is short, or else a document.
+    pub(super) fn say(&mut self, text: String) {
+        match text.lines().nth(SHORT_LINES) {
+            Some(_) => self.open_document("Output", verbatim(text)),
+            None => self.notify(Level::Info, text),
+        }
+    }
+
+    pub(super) fn report(&mut self, problems: Vec<Diagnostic>) {
+        problems.into_iter().for_each(|problem| self.notify(problem.level, problem.to_string()));
+    }
+
+    pub(super) fn notice_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
+        self.notices.drawn = true;
+        let rows = self.notices.on_screen().flat_map(|Notice { level, text }| {
+            let token = match level {
+                Level::Info => Token::Info,
+                Level::Warning => Token::Warning,
+                Level::Error => Token::Error,
+            };
+            wrap(text, token, width)
+        });
+        let mut rows: Vec<_> = rows.take(height + 1).collect();
+        if rows.len() > height {
+            rows.truncate(height.saturating_sub(1));
+            rows.push(Label::new("… :messages shows the rest", Token::Muted));
+        }
+        rows
+    }
+}
+
+fn verbatim(text: String) -> Part {
+    Part::Attachment { name: String::new(), text }
+}

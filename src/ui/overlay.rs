@@ -1,0 +1,108 @@
+//! What can open over the session and take the keyboard: a picker, a dialog or a document.
+//! There is one at a time, and only the user opens it.
+
+use super::Ui;
+use super::command::{Command, Outcome};
+use super::dialog::Dialog;
+use super::picker::Picker;
+use super::reader::Reader;
+use crate::keymap::Scope;
+use crate::protocol::Part;
+use crate::transcript::Transcript;
+use crate::vim::{BufferId, Mode};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("overlay.accept", "Accept", |ui, _| ui.accept()),
+    Command::new("overlay.close", "Close", |ui, _| {
+        ui.close_overlay();
+        Ok(())
+    }),
+];
+
+pub(super) enum Overlay {
+    Picker(Picker),
+    Dialog(Dialog),
+    Document { title: String, reader: Box<Reader> },
+}
+
+pub(super) struct Overlays {
+    pub open: Option<Overlay>,
+    /// The line that is typed into a picker or a dialog.
+    pub field: BufferId,
+    /// Counts openings and closings, so that a late reply can tell whether its overlay is gone.
+    changes: u64,
+}
+
+impl Overlays {
+    pub fn new(field: BufferId) -> Self {
+        Self { open: None, field, changes: 0 }
+    }
+
+    pub fn focus(&self) -> Option<(BufferId, Vec<Scope>)> {
+        Some(match self.open.as_ref()? {
+            Overlay::Picker(_) => (self.field, vec![Scope::opaque("picker")]),
+            Overlay::Dialog(_) => (self.field, vec![Scope::opaque("dialog")]),
+            Overlay::Document { reader, .. } => {
+                (reader.buffer, vec![Scope::view("document"), Scope::view("reader")])
+            }
+        })
+    }
+}
+
+impl Ui {
+    pub(super) fn open_picker(&mut self, picker: Picker) {
+        self.set_overlay(Some(Overlay::Picker(picker)));
+        self.editor.set_mode(Mode::Insert);
+    }
+
+    pub(super) fn open_dialog(&mut self, dialog: Dialog) {
+        self.set_overlay(Some(Overlay::Dialog(dialog)));
+        self.editor.set_mode(Mode::Insert);
+    }
+
+    /// Shows a part by itself and in full, from its top.
+    pub(super) fn open_document(&mut self, title: &str, part: Part) {
+        let reader = Reader::at_top(Transcript::of_part(part), &mut self.editor).into();
+        self.set_overlay(Some(Overlay::Document { title: title.to_owned(), reader }));
+    }
+
+    /// Says whether one was open.
+    pub(super) fn close_overlay(&mut self) -> bool {
+        let was_open = self.overlays.open.is_some();
+        if was_open {
+            self.set_overlay(None);
+        }
+        was_open
+    }
+
+    pub(super) fn overlay_id(&self) -> u64 {
+        self.overlays.changes
+    }
+
+    pub(super) fn field_text(&self) -> String {
+        self.text_of(self.overlays.field)
+    }
+
+    fn set_overlay(&mut self, overlay: Option<Overlay>) {
+        let closed = std::mem::replace(&mut self.overlays.open, overlay);
+        self.overlays.changes += 1;
+        self.refocus();
+        if let Some(Overlay::Document { reader, .. }) = closed {
+            self.editor.remove_buffer(reader.buffer);
+        }
+        // With its history, since it may have held a key.
+        self.editor.set_text(self.overlays.field, "");
+        self.editor.clear_history(self.overlays.field);
+    }
+
+    fn accept(&mut self) -> Outcome {
+        match &self.overlays.open {
+            Some(Overlay::Picker(_)) => return self.accept_pick(),
+            Some(Overlay::Dialog(dialog)) => {
+                dialog.action()(self, &self.field_text().trim().to_owned())
+            }
+            Some(Overlay::Document { .. }) | None => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,307 @@
+//! The prompt: its draft and history, and sending it.
+//!
+//! Text that the user typed is always in one of three places: the buffer, the list of messages that
+//! the engine has not acknowledged, or the engine's store. The saved draft covers the first two.
+
+use std::collections::VecDeque;
+use std::mem::take;
+use std::time::{Duration, Instant};
+
+use anyhow::ensure;
+
+use super::command::{Command, Outcome};
+use super::picker::{Item, Picker};
+use super::{Effect, Focus, Ui};
+use crate::protocol::{Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest};
+use crate::text::Pos;
+use crate::vim::{BufferId, Mode};
+
+mod view;
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("prompt.send", "Send, or queue while the agent works", |ui, _| ui.send())
+        .ex(&["send"]),
+    Command::new("prompt.edit", "Edit the prompt in $EDITOR", |ui, _| {
+        ui.effect(Effect::EditDraft(ui.text_of(ui.prompt.buffer)))
+    }),
+    Command::new("prompt.older", "Recall an older prompt", |ui, _| ui.recall(Age::Older)),
+    Command::new("prompt.newer", "Recall a newer prompt", |ui, _| ui.recall(Age::Newer)),
+    Command::new("prompt.up", "Up a row, or recall an older prompt", |ui, _| {
+        ui.step_or_recall(Age::Older)
+    }),
+    Command::new("prompt.down", "Down a row, or recall a newer prompt", |ui, _| {
+        ui.step_or_recall(Age::Newer)
+    }),
+    Command::new("prompt.history", "Search earlier prompts", |ui, _| ui.pick_from_history())
+        .ex(&["prompts"]),
+];
+
+/// A draft up to this size is saved after every change, and a larger one after a pause.
+const SMALL_DRAFT_BYTES: usize = 16 * 1024;
+const LARGE_DRAFT_PAUSE: Duration = Duration::from_secs(1);
+/// A longer prompt is not kept in the history.
+const HISTORY_ENTRY_BYTES: usize = 64 * 1024;
+
+pub(super) struct Prompt {
+    pub buffer: BufferId,
+    pub save_by: Option<Instant>,
+    /// Under whose name the draft is saved. While the first session opens, nobody's: what is
+    /// typed meanwhile goes to that session.
+    owner: Option<String>,
+    /// The buffer's tick and the number of unacknowledged messages when the draft was last saved.
+    saved: Option<(u64, usize)>,
+    /// Sent by the user, but there is no session or model to take them yet.
+    waiting: VecDeque<String>,
+    /// Sent to the engine, which has not replied yet.
+    in_flight: VecDeque<String>,
+    recall: Option<Recall>,
+    /// The start of the first row in view.
+    top: Pos,
+    width: usize,
+}
+
+/// A walk through the history, whose last entry is the draft that it began from.
+struct Recall {
+    entries: Vec<String>,
+    at: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Age {
+    Older,
+    Newer,
+}
+
+impl Prompt {
+    pub fn new(buffer: BufferId) -> Self {
+        Self {
+            buffer,
+            save_by: None,
+            owner: None,
+            saved: None,
+            waiting: VecDeque::new(),
+            in_flight: VecDeque::new(),
+            recall: None,
+            top: Pos::default(),
+            width: usize::MAX,
+        }
+    }
+
+    pub fn is_sending(&self) -> bool {
+        self.unacknowledged().next().is_some()
+    }
+
+    /// The draft, while an older prompt is shown in its place.
+    fn set_aside(&self) -> Option<&String> {
+        self.recall.as_ref().filter(|it| it.at + 1 < it.entries.len())?.entries.last()
+    }
+
+    fn unacknowledged(&self) -> impl Iterator<Item = &String> {
+        self.in_flight.iter().chain(&self.waiting)
+    }
+}
+
+impl Ui {
+    pub fn set_draft(&mut self, text: &str) {
+        self.editor.set_text(self.prompt.buffer, text);
+    }
+
+    pub fn save_draft(&mut self) {
+        self.prompt.save_by = None;
+        let Some(owner) = self.prompt.owner.as_ref().filter(|_| self.draft_is_unsaved()) else {
+            return;
+        };
+        let draft = self.text_of(self.prompt.buffer);
+        let texts = self.prompt.unacknowledged().chain(self.prompt.set_aside()).chain([&draft]);
+        self.memory.set_draft(owner, &paragraphs(texts));
+        self.prompt.saved = Some(self.draft_state());
+    }
+
+    pub(super) fn save_draft_when_due(&mut self) {
+        if self.draft_is_unsaved() {
+            let size = self.editor.get(self.prompt.buffer).map_or(0, |buffer| buffer.text().size());
+            let due =
+                *self.prompt.save_by.get_or_insert_with(|| Instant::now() + LARGE_DRAFT_PAUSE);
+            if size > SMALL_DRAFT_BYTES && due > Instant::now() {
+                return;
+            }
+        }
+        self.save_draft();
+    }
+
+    /// Brings back the draft of the session on screen, ahead of anything typed since it opened.
+    pub(super) fn load_draft(&mut self) {
+        if self.prompt.owner.is_none() {
+            let owner = self
+                .thread
+                .id()
+                .map_or_else(|| self.directory.display().to_string(), SessionId::to_string);
+            self.put_back(self.memory.draft(&owner));
+            self.prompt.owner = Some(owner);
+        }
+    }
+
+    /// Leaves the draft with the session on screen, and empties the prompt for another's.
+    pub(super) fn shelve_draft(&mut self) {
+        // What the engine has or will be given must not come back as a draft as well.
+        let unacknowledged = (take(&mut self.prompt.in_flight), take(&mut self.prompt.waiting));
+        self.save_draft();
+        (self.prompt.in_flight, self.prompt.waiting) = unacknowledged;
+        if self.prompt.owner.take().is_some() {
+            self.prompt.recall = None;
+            self.set_draft("");
+            self.editor.clear_history(self.prompt.buffer);
+        }
+    }
+
+    /// Puts text in the prompt ahead of what is there.
+    pub(super) fn put_back(&mut self, text: String) {
+        if !text.is_empty() {
+            self.set_draft(&paragraphs([&text, &self.text_of(self.prompt.buffer)]));
+        }
+    }
+
+    pub(super) fn text_of(&self, buffer: BufferId) -> String {
+        self.editor.get(buffer).map(|buffer| buffer.text().to_string()).unwrap_or_default()
+    }
+
+    /// Enters Insert mode in the prompt, after the last character if the cursor is on it.
+    pub(super) fn resume_typing(&mut self) {
+        let (text, cursor) = (self.editor.buffer().text(), self.editor.buffer().cursor());
+        let end = Some(text.end()).filter(|end| text.next(cursor) == *end);
+        self.editor.set_mode(Mode::Insert);
+        end.into_iter().for_each(|end| self.editor.set_cursor(self.prompt.buffer, end));
+    }
+
+    /// Sends the messages that were waiting, if there is somewhere to send them now.
+    pub(super) fn send_waiting(&mut self) {
+        if self.prompt.waiting.is_empty() || self.opening > 0 || self.models.searching {
+            return;
+        }
+        let Some(model) = self.models.chosen.clone() else {
+            self.take_back_waiting();
+            return self.open_connect();
+        };
+        let Some(session) = self.thread.id().cloned() else { return self.create_session() };
+        let settings = self.flags.settings(model, self.models.effort, self.permission_mode);
+        while let Some(text) = self.prompt.waiting.pop_front() {
+            let input = Input { parts: vec![Part::text(&text)], settings: settings.clone() };
+            self.prompt.in_flight.push_back(text);
+            self.try_ask(
+                SessionRequest::Send { session: session.clone(), input },
+                |ui, sent: Result<(), _>| {
+                    let text = ui.prompt.in_flight.pop_front().unwrap_or_default();
+                    if let Err(failure) = sent {
+                        ui.put_back(text);
+                        ui.notify(Level::Error, failure.message);
+                    }
+                },
+            );
+        }
+    }
+
+    pub(super) fn take_back_waiting(&mut self) {
+        let waiting = take(&mut self.prompt.waiting);
+        self.put_back(paragraphs(&waiting));
+    }
+
+    fn send(&mut self) -> Outcome {
+        let text = self.text_of(self.prompt.buffer);
+        if text.trim().is_empty() {
+            return self.run_queue();
+        }
+        if text.len() <= HISTORY_ENTRY_BYTES {
+            self.memory.add_history(&text);
+        }
+        // A draft that was set aside to recall this prompt comes back.
+        self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
+        self.prompt.recall = None;
+        self.prompt.waiting.push_back(text);
+        self.thread.reader.follow();
+        self.send_waiting();
+        Ok(())
+    }
+
+    fn create_session(&mut self) {
+        self.opening += 1;
+        let (session, directory) = (SessionId::generate(), self.directory.clone());
+        self.try_ask(
+            SessionRequest::Create { session, directory },
+            |ui, info: Result<SessionInfo, Failure>| {
+                ui.opening -= 1;
+                match info {
+                    Ok(info) => ui.begin_session(info),
+                    Err(failure) => {
+                        ui.take_back_waiting();
+                        ui.notify(Level::Error, failure.message);
+                    }
+                }
+            },
+        );
+    }
+
+    /// The session that has just begun takes over the draft that was the directory's.
+    fn begin_session(&mut self, info: SessionInfo) {
+        let previous = self.prompt.owner.replace(info.id.to_string());
+        self.thread.info = Some(info);
+        self.prompt.saved = None;
+        self.save_draft();
+        previous.inspect(|owner| self.memory.set_draft(owner, ""));
+    }
+
+    fn draft_is_unsaved(&self) -> bool {
+        self.prompt.saved != Some(self.draft_state())
+    }
+
+    fn draft_state(&self) -> (u64, usize) {
+        let tick = self.editor.get(self.prompt.buffer).map_or(0, |buffer| buffer.tick());
+        (tick, self.prompt.unacknowledged().count())
+    }
+
+    fn step_or_recall(&mut self, age: Age) -> Outcome {
+        match self.row_beside_cursor(age == Age::Older) {
+            Some(to) => self.editor.set_cursor(self.prompt.buffer, to),
+            None => self.recall(age)?,
+        }
+        Ok(())
+    }
+
+    fn recall(&mut self, age: Age) -> Outcome {
+        let draft = self.text_of(self.prompt.buffer);
+        let recall = self.prompt.recall.get_or_insert_with(|| {
+            let mut entries = self.memory.history();
+            entries.push(String::new());
+            Recall { at: entries.len() - 1, entries }
+        });
+        let next = if age == Age::Older { recall.at.wrapping_sub(1) } else { recall.at + 1 };
+        if let Some(text) = recall.entries.get(next).cloned() {
+            // Edits to an entry last for as long as the walk does.
+            recall.entries[recall.at] = draft;
+            recall.at = next;
+            self.set_draft(&text);
+        }
+        Ok(())
+    }
+
+    fn pick_from_history(&mut self) -> Outcome {
+        let history = self.memory.history();
+        ensure!(!history.is_empty(), "no prompt has been sent yet");
+        let item = |text: String| {
+            let words: Vec<_> = text.split_whitespace().take(200).collect();
+            Item::new(&text, words.join(" "))
+        };
+        let picker = Picker::new("Earlier prompts", |ui, item| {
+            ui.set_focus(Focus::Prompt);
+            ui.put_back(item.value);
+            Ok(())
+        });
+        self.open_picker(picker.with_items(history.into_iter().rev().map(item).collect()));
+        Ok(())
+    }
+}
+
+/// The texts that are not empty, a blank line apart.
+fn paragraphs<'t>(texts: impl IntoIterator<Item = &'t String>) -> String {
+    let texts = texts.into_iter().map(String::as_str).filter(|text| !text.is_empty());
+    texts.collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,160 @@
+//! The status line, and the title line above the transcript.
+
+use std::time::{Duration, Instant};
+
+use ratatui::layout::Rect;
+
+use super::Ui;
+use super::canvas::{Canvas, Label, wrap};
+use crate::keymap::Key;
+use crate::protocol::{PermissionMode, Status, Timestamp};
+use crate::text::{Look, Token, figures};
+use crate::vim::{Mode, Shape};
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+const SPINNER_STEP_MS: i64 = 100;
+/// From this share of the window on, the context figure is a warning.
+const CROWDED_PERCENT: u64 = 80;
+
+/// One item of the status line. When they do not all fit, the least important go first.
+struct Segment {
+    side: Side,
+    importance: u8,
+    label: Label,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Left,
+    Right,
+}
+
+impl Ui {
+    /// Waiting for the user is not work, so nothing moves then.
+    pub(super) fn spinner_deadline(&self) -> Option<Instant> {
+        self.status().filter(|(status, _)| *status != Status::Waiting)?;
+        let left = SPINNER_STEP_MS - Timestamp::now().0.rem_euclid(SPINNER_STEP_MS);
+        Some(Instant::now() + Duration::from_millis(left.unsigned_abs()))
+    }
+
+    pub(super) fn draw_status(&self, canvas: &mut Canvas, row: Rect) {
+        canvas.tint(row, Token::StatusLine);
+        let row = canvas.label(row, &mode_badge(self.editor.mode()).then(" ", Look::default()));
+        let mut segments = self.segments();
+        segments.retain(|segment| !segment.label.is_empty());
+        loop {
+            let side = |side| {
+                let labels =
+                    segments.iter().filter(|it| it.side == side).map(|it| it.label.clone());
+                Label::join(labels, " · ")
+            };
+            let (left, right) = (side(Side::Left), side(Side::Right).then(" ", Look::default()));
+            let least = (0..segments.len()).min_by_key(|&at| segments[at].importance);
+            match least.filter(|_| segments.len() > 2) {
+                Some(least) if left.width() + 2 + right.width() > row.width.into() => {
+                    segments.remove(least);
+                }
+                _ => {
+                    let row = canvas.label_right(row, &right);
+                    canvas.label(row, &left);
+                    return;
+                }
+            }
+        }
+    }
+
+    pub(super) fn draw_title(&self, canvas: &mut Canvas, row: Rect) {
+        let others = self.activity.iter().filter(|(session, _)| Some(*session) != self.thread.id());
+        let (waiting, working): (Vec<_>, Vec<_>) =
+            others.partition(|(_, it)| **it == Status::Waiting);
+        let tally = |count: usize, what, token| match count {
+            0 => Label::default(),
+            _ => Label::new(format!("{count} other {what}"), token),
+        };
+        let others = [
+            tally(working.len(), "working", Token::Muted),
+            tally(waiting.len(), "waiting", Token::Approval),
+        ];
+        let row = canvas.label_right(row, &Label::plain(" ").append(Label::join(others, " · ")));
+        let title = self.thread.info.as_ref().map_or("", |info| &info.title);
+        canvas.label(row, &Label::new(title, Token::Muted));
+    }
+
+    /// Why a request is about to be made again, and when.
+    pub(super) fn retry_rows(&self, width: u16) -> Vec<Label> {
+        let Some((Status::Retrying { attempt, until, reason }, _)) = self.status() else {
+            return Vec::new();
+        };
+        let left = until.since(Timestamp::now()) + Duration::from_millis(999);
+        let text = format!("Retry {attempt} in {}: {reason}", figures::duration(left));
+        wrap(&text, Token::Warning, width).take(2).collect()
+    }
+
+    fn segments(&self) -> Vec<Segment> {
+        let left = |importance, label| Segment { side: Side::Left, importance, label };
+        let right = |importance, label| Segment { side: Side::Right, importance, label };
+        let muted = |text: Option<String>| Label::new(text.unwrap_or_default(), Token::Muted);
+        let model = match &self.models.chosen {
+            Some(model) => Label::plain(&model.name),
+            None if self.models.searching || self.opening > 0 => Label::default(),
+            None => Label::new("no model", Token::Warning),
+        };
+        let permission = match self.permission_mode {
+            PermissionMode::FullAccess => Token::Warning,
+            _ => Token::Muted,
+        };
+        let recording = self.editor.recording().map(|register| format!("recording @{register}"));
+        let queued = Some(self.thread.queue.len()).filter(|count| *count > 0);
+        let cost = self.thread.info.as_ref().and_then(|info| info.cost);
+        vec![
+            left(6, model),
+            left(1, muted(self.models.effort.map(|effort| effort.to_string()))),
+            left(8, Label::new(self.permission_mode.as_str(), permission)),
+            right(7, Label::new(Key::notation(&self.editor.pending_keys()), Token::KeyHint)),
+            right(5, Label::new(recording.unwrap_or_default(), Token::Warning)),
+            right(9, self.activity_label()),
+            right(0, muted(queued.map(|count| format!("{count} queued")))),
+            right(3, self.context_label()),
+            right(2, muted(cost.map(figures::dollars))),
+        ]
+    }
+
+    fn activity_label(&self) -> Label {
+        let now = Timestamp::now();
+        match self.status() {
+            None => Label::default(),
+            Some((Status::Waiting, _)) => Label::new("waiting", Token::Approval),
+            Some((_, since)) => {
+                let frame = (now.0 / SPINNER_STEP_MS).unsigned_abs() as usize % SPINNER.len();
+                let elapsed = figures::duration(now.since(*since));
+                Label::new(SPINNER[frame], Token::Accent).then(format!(" {elapsed}"), Token::Muted)
+            }
+        }
+    }
+
+    fn context_label(&self) -> Label {
+        let used = self.thread.info.as_ref().map_or(0, |info| info.context_tokens);
+        match self.models.info.as_ref().and_then(|info| info.context_window) {
+            None if used == 0 => Label::default(),
+            None => Label::new(format!("{} tokens", figures::count(used)), Token::Muted),
+            Some(window) => {
+                let crowded = used >= window / 100 * CROWDED_PERCENT;
+                let text = format!("{}/{}", figures::count(used), figures::count(window));
+                Label::new(text, if crowded { Token::Warning } else { Token::Muted })
+            }
+        }
+    }
+}
+
+fn mode_badge(mode: Mode) -> Label {
+    let (name, token) = match mode {
+        Mode::Normal | Mode::Operator => ("NORMAL", Token::ModeNormal),
+        Mode::Insert => ("INSERT", Token::ModeInsert),
+        Mode::Replace => ("REPLACE", Token::ModeReplace),
+        Mode::Visual(Shape::Char) => ("VISUAL", Token::ModeVisual),
+        Mode::Visual(Shape::Line) => ("V-LINE", Token::ModeVisual),
+        Mode::Visual(Shape::Block) => ("V-BLOCK", Token::ModeVisual),
+        Mode::Cmdline => ("COMMAND", Token::ModeCommand),
+    };
+    Label::new(format!(" {name} "), token)
+}
