@@ -191,7 +191,13 @@ impl<'k> Resolver<'k> {
             child.is_some() && (remap || branch.layer == Layer::Default)
         });
         self.hide_outranked();
-        if let Some(Target::Group { mirror: Some(keys), .. }) = self.group().map(|it| &it.target)
+        // A mirror within a mirror could lead on for ever.
+        let own = self
+            .branches
+            .iter()
+            .filter(|branch| !branch.mirrored)
+            .find_map(|branch| branch.node.group.as_deref());
+        if let Some(Target::Group { mirror: Some(keys), .. }) = own.map(|group| &group.target)
             && self.mode != MapMode::Normal
         {
             let mut normal = self.keymap.resolver(MapMode::Normal, self.scopes);

@@ -137,7 +137,7 @@ pub struct Builtin {
     pub edits: bool,
     /// Repeated by `.`.
     pub repeats: bool,
-    /// A motion that is recorded in the jump list.
+    /// Recorded in the jump list.
     pub jumps: bool,
     /// A motion over which even a small delete goes to register 1.
     pub far: bool,

@@ -69,6 +69,8 @@ pub struct Operator {
     /// Where the cursor was, and the column that it wanted.
     pub origin: Pos,
     pub want: usize,
+    /// The end of the text that the cursor is not on: the origin, or where a text object starts.
+    pub anchor: Pos,
 }
 
 /// A call that the host is running.
@@ -147,8 +149,10 @@ impl Editor {
             Kind::Cmdline(run) => run(self, &call).map(|()| self.preview_search()),
             Kind::Insert(run) => {
                 self.pending = Pending::default();
+                let state = |it: &Self| (it.buffer.tick(), it.buffer.cursor, it.buffer.typing);
+                let before = state(self);
                 run(self, &call)?;
-                if builtin.repeats && self.insert.active {
+                if builtin.repeats && self.insert.active && state(self) != before {
                     self.insert.typed.push(Step::Call(call));
                 }
                 Ok(())
@@ -162,8 +166,11 @@ impl Editor {
                 self.moved(call, reach)
             }
             Kind::Object(run) => {
-                let call = self.complete(call);
+                let (call, origin) = (self.complete(call), self.buffer.cursor);
                 let span = run(self, &call)?;
+                if builtin.jumps {
+                    self.buffer.marks.jump(origin, span.to);
+                }
                 self.selected(call, span)
             }
             Kind::Operator(_) => self.begin_operator(call),
@@ -182,7 +189,7 @@ impl Editor {
                 let call = self.complete(call);
                 run(self, &call)?;
                 if builtin.repeats {
-                    self.repeats.change = Some(Change::of(call));
+                    self.repeats.remember(Change::of(call));
                 }
                 self.finish();
                 Ok(())
@@ -269,13 +276,17 @@ impl Editor {
         if let Some((operand, extent)) = self.take_selection(works_on_lines(&call)) {
             return self.operate(operand, Change { extent: Some(extent), ..Change::of(call) });
         }
+        // In `gww`, the second `w` is the motion, which happens to stay on its line.
+        let key =
+            self.pending.keys.last().copied().filter(|_| &*call.id != "operator.format_in_place");
         self.pending = Pending {
             factor: call.count,
             operator: Some(Operator {
                 call: Call { count: None, ..call },
-                key: self.pending.keys.last().copied(),
+                key,
                 force: None,
                 origin: self.buffer.cursor,
+                anchor: self.buffer.cursor,
                 want: self.buffer.want,
             }),
             keys: mem::take(&mut self.pending.keys),
@@ -300,7 +311,7 @@ impl Editor {
     fn selected(&mut self, object: Call, span: Span) -> Outcome {
         let Span { from, mut to, reach } = span;
         if let Some(operator) = &mut self.pending.operator {
-            operator.origin = from;
+            operator.anchor = from;
         } else {
             if matches!(reach, Reach::Exclusive | Reach::Exact) && from < to {
                 to = self.buffer.before(to);
@@ -320,7 +331,7 @@ impl Editor {
         let call = change.call.clone();
         let builtin = Builtin::get(&call.id);
         if builtin.is_none_or(|builtin| builtin.repeats) {
-            self.repeats.change = Some(change);
+            self.repeats.remember(change);
         }
         self.pending = Pending::default();
         self.buffer.go(operand.start);

@@ -59,6 +59,8 @@ pub struct Insert {
     pub typed: Vec<Step>,
     /// How many more times to type it all.
     pub repeats: usize,
+    /// It is being typed those further times.
+    pub repeating: bool,
     /// Each repeat goes on a new line.
     pub opens_lines: bool,
     /// The line holds only an automatic indent, which goes again if nothing is typed.
@@ -71,9 +73,21 @@ pub struct Insert {
 /// The mode to go back to after one Normal-mode command.
 #[derive(Debug, Clone, Copy)]
 pub struct Resume {
-    typing: Typing,
+    pub typing: Typing,
+    /// Left in the midst of an insert, not after a move.
+    pub interrupted: bool,
     /// The line at whose end the cursor was, and will be again.
     at_end_of: Option<usize>,
+}
+
+impl Typing {
+    /// The command that enters this mode at the cursor.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Insert => "insert.before",
+            Self::Replace => "insert.replace",
+        }
+    }
 }
 
 /// Copies what is typed on the first line of a block to its other lines.
@@ -156,6 +170,7 @@ pub fn after_operand(editor: &mut Editor, call: &Call, operand: Operand) -> Outc
             Some(short @ 1..) => buffer.insert(line_end, &spaces(short)),
             _ => Pos::new(first, block.cut(&line).touched.end),
         },
+        _ if operand.end.col == 0 => operand.end,
         _ => buffer.text.next(operand.end),
     };
     buffer.go(place);
@@ -166,13 +181,15 @@ pub fn after_operand(editor: &mut Editor, call: &Call, operand: Operand) -> Outc
 
 fn leave(editor: &mut Editor, _: &Call) -> Outcome {
     let repeated = editor.repeat_typed();
-    let spread = editor.insert.spread.take();
+    let (spread, typed_to) = (editor.insert.spread.take(), editor.buffer.cursor);
     editor.end_insert(true);
     let buffer = &mut editor.buffer;
     buffer.marks.set('^', buffer.cursor);
     buffer.typing = None;
+    // `j` and `k` aim for the end of an indent that has just been dropped.
+    buffer.keeps_want = buffer.cursor != typed_to;
     if editor.resume.is_none() {
-        buffer.go(buffer.text.previous(buffer.cursor));
+        buffer.cursor = buffer.text.previous(buffer.cursor);
     }
     if let Some(pos) = spread.and_then(|spread| spread.apply(buffer)) {
         buffer.go(pos);
@@ -237,9 +254,8 @@ impl Editor {
     /// Called before each edit: after a move, what follows is repeated as a plain `i`.
     pub(super) fn keep_typing(&mut self) {
         if !self.insert.active {
-            let replacing = self.buffer.typing == Some(Typing::Replace);
-            let id = if replacing { "insert.replace" } else { "insert.before" };
-            self.repeats.change = Some(Change::of(Call::new(id)));
+            let id = self.buffer.typing.unwrap_or(Typing::Insert).command();
+            self.repeats.remember(Change::of(Call::new(id)));
             (self.insert.active, self.insert.start) = (true, self.buffer.cursor);
         }
     }
@@ -275,6 +291,7 @@ impl Editor {
                 let cost =
                     |step: &Step| 100 + if let Step::Text(text) = step { text.len() } else { 0 };
                 limit_growth(steps.iter().map(cost).sum(), repeats)?;
+                self.insert.repeating = true;
                 (0..repeats).try_for_each(|_| self.retype(&steps))?;
             }
         }
@@ -302,6 +319,7 @@ impl Editor {
         let (line, cursor) = (self.buffer.line(), self.buffer.cursor);
         let kept = line.trim_end_matches(is_blank).len();
         if mem::take(&mut self.insert.only_indent) && kept <= cursor.col && kept < line.len() {
+            self.buffer.settle_want();
             self.buffer.cursor = self.buffer.replace_in(cursor.line, kept..line.len(), "");
         }
     }
@@ -322,6 +340,7 @@ impl Editor {
     /// Leaves Insert mode, if in it, for one command. `onto_text` moves off the end of the line.
     pub(super) fn suspend_insert(&mut self, onto_text: bool) {
         let Some(typing) = self.buffer.typing else { return };
+        let interrupted = self.insert.active;
         self.end_insert(true);
         let buffer = &mut self.buffer;
         buffer.marks.set('^', buffer.cursor);
@@ -329,7 +348,8 @@ impl Editor {
         buffer.settle_want();
         buffer.typing = None;
         let at_end = onto_text && buffer.text.char_at(buffer.cursor).is_none();
-        self.resume = Some(Resume { typing, at_end_of: at_end.then_some(buffer.cursor.line) });
+        self.resume =
+            Some(Resume { typing, interrupted, at_end_of: at_end.then_some(buffer.cursor.line) });
         if at_end {
             buffer.cursor = buffer.text.previous(buffer.cursor);
         }

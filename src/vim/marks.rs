@@ -297,6 +297,7 @@ fn visit_change(editor: &mut Editor, by: isize) -> Outcome {
     }
     changes.index = index;
     let pos = changes.positions[index];
+    require(pos.line <= editor.buffer.text.last_line())?;
     editor.buffer.go(pos);
     Ok(())
 }

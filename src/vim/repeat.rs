@@ -21,6 +21,8 @@ const ESCAPE: char = '\u{80}';
 #[derive(Default)]
 pub struct Repeats {
     pub change: Option<Change>,
+    /// The change before that, which `<C-o>.` repeats in the midst of an insert.
+    earlier: Option<Change>,
     /// What the last insert typed.
     pub inserted: Vec<Step>,
     /// The size of the last selection that an operator was given, for `1v`.
@@ -65,6 +67,10 @@ pub struct Recording {
 }
 
 impl Repeats {
+    pub fn remember(&mut self, change: Change) {
+        self.earlier = self.change.replace(change);
+    }
+
     pub fn record(&mut self, typed: &[&Item]) {
         let Some(Recording { text, latest, .. }) = &mut self.recording else { return };
         *latest = text.len();
@@ -106,8 +112,9 @@ pub fn decode(mut text: &str, remap: bool) -> Vec<Item> {
 fn repeat_change(editor: &mut Editor, dot: &Call) -> Outcome {
     require(editor.pending.operator.is_none() && editor.buffer.visual.is_none())?;
     let dot = editor.complete(dot.clone());
-    let Change { mut call, mut motion, extent, typed } =
-        editor.repeats.change.clone().ok_or(Stop::Failed)?;
+    let mid_insert = editor.resume.is_some_and(|resume| resume.interrupted);
+    let change = if mid_insert { &editor.repeats.earlier } else { &editor.repeats.change };
+    let Change { mut call, mut motion, extent, typed } = change.clone().ok_or(Stop::Failed)?;
     match &mut motion {
         Some((motion, _)) => motion.count = dot.count.or(motion.count),
         None if extent.is_none() => call.count = dot.count.or(call.count),
@@ -177,6 +184,9 @@ impl Editor {
             self.buffer.end_visual();
             self.start_ex(&format!("'<,'>normal! @{name}"));
         } else if !items.is_empty() {
+            // After `<C-o>`, the whole macro runs in Normal mode.
+            let back = self.resume.take().map(|resume| Call::new(resume.typing.command()));
+            self.typeahead.push_front(back.map(|call| Item::Step(Step::Call(call))));
             self.typeahead.push_front([Item::Repeat { items, times }]);
         }
         Ok(())

@@ -261,7 +261,7 @@ fn again(editor: &mut Editor, call: &Call, direction: Direction) -> Outcome<Reac
     let from = editor.buffer.cursor;
     let reach = editor.go_to_match(from, direction, call.times())?;
     // An offset may lead back to where the cursor was.
-    if editor.buffer.cursor == from {
+    if editor.buffer.cursor == from && editor.search.offset != Offset::default() {
         editor.go_to_match(from, direction, call.times() + 1)
     } else {
         Ok(reach)

@@ -24,6 +24,7 @@ pub const COMMANDS: &[Builtin] = &[
     in_insert("insert.literal", "Insert a key as it is, or a character by number", |e, call| e.type_text(call.text())).takes(Argument::Literal),
     in_insert("insert.register", "Insert a register", register).takes(Argument::Register),
     in_insert("insert.register_literally", "Insert a register without indenting it", register_literally).takes(Argument::Register),
+    in_insert("insert.put", "Put a register in its own shape", put).takes(Argument::Register).repeats(),
     in_insert("insert.last_inserted", "Insert the text last inserted", last_inserted),
     in_insert("insert.char_above", "Insert the character above", |e, _| copy_character(e, Backward)),
     in_insert("insert.char_below", "Insert the character below", |e, _| copy_character(e, Forward)),
@@ -70,6 +71,7 @@ impl Editor {
             }
         }
         let end = buffer.replace(start..end, text);
+        buffer.marks.changed_at(buffer.text.previous(end));
         buffer.go(end);
     }
 
@@ -196,7 +198,7 @@ fn delete(editor: &mut Editor, _: &Call) -> Outcome {
 /// of its own, so that a slip of the finger loses nothing.
 fn erase(editor: &mut Editor, start_in: fn(&str) -> usize) -> Outcome {
     let cursor = editor.buffer.cursor;
-    if !editor.typeahead.is_replaying() {
+    if !editor.typeahead.is_replaying() && !editor.insert.repeating {
         editor.buffer.undo.close();
     }
     if cursor == Pos::default() {
@@ -262,16 +264,28 @@ fn shift(editor: &mut Editor, direction: Direction) -> Outcome {
 /// After `<C-r>`, the names that mean "literally" and are followed by the register.
 pub const LITERALLY: [char; 3] = ['\x12', '\x0f', '\x10'];
 
-/// Inserts a register as if it were typed, so its lines are indented.
+/// Inserts a register as if it were typed, so its lines are indented. As in Neovim, several lines
+/// from a named register are put instead.
 fn register(editor: &mut Editor, call: &Call) -> Outcome {
     if call.char() == '.' {
         return last_inserted(editor, call);
     }
     if LITERALLY.contains(&call.char()) {
-        editor.ask(Call::new("insert.register_literally"), Argument::Register);
+        let id =
+            if call.char() == LITERALLY[0] { "insert.register_literally" } else { "insert.put" };
+        editor.ask(Call::new(id), Argument::Register);
         return Ok(());
     }
-    let Some(text) = editor.register_text(call.char())? else { return Ok(()) };
+    let name = call.char();
+    let Some(text) = editor.register_text(name)? else { return Ok(()) };
+    if "+*".contains(name) {
+        return editor.type_text(&text);
+    }
+    let has_lines = editor.registers.get(name).is_some_and(|it| it.body().contains('\n'));
+    if name == '-' || (name.is_ascii_alphanumeric() && has_lines) {
+        return editor.dispatch(Call { id: "insert.put".into(), ..call.clone() });
+    }
+
     let mut steps = Vec::new();
     for piece in text.split_inclusive(['\n', '\t']) {
         let plain = piece.trim_end_matches(['\n', '\t']);
@@ -283,6 +297,15 @@ fn register(editor: &mut Editor, call: &Call) -> Outcome {
         }
     }
     type_steps(editor, steps)
+}
+
+fn put(editor: &mut Editor, call: &Call) -> Outcome {
+    let Some(register) = editor.registers.get(call.char()).cloned() else { return Ok(()) };
+    editor.keep_typing();
+    editor.insert.only_indent = false;
+    editor.put(&register, 1, Put::BEFORE.moving())?;
+    editor.clamp_cursor();
+    Ok(())
 }
 
 fn register_literally(editor: &mut Editor, call: &Call) -> Outcome {

@@ -207,11 +207,12 @@ impl Buffer {
 
     /// Puts the cursor where it was before the change if that is at hand, and else on `line`.
     fn land(&mut self, line: usize, before: Pos) {
+        let line = line.min(self.text.last_line());
         let line = if line == before.line + 1 { before.line } else { line };
-        self.go(match line {
-            _ if line > self.text.last_line() => Pos::new(self.text.last_line(), 0),
-            _ if line == before.line => self.text.clamp(before),
-            _ => self.at_column(line, self.want, false),
+        self.go(if line == before.line {
+            self.text.clamp(before)
+        } else {
+            self.at_column(line, self.want, false)
         });
     }
 }

@@ -134,9 +134,10 @@ impl Editor {
             buffer.end_visual();
             self.repeats.extent = Some(extent);
             anchor.col = if visual.shape == Shape::Line { 0 } else { anchor.col };
-        } else if let Region::Block(block @ Block { ragged: false, .. }) = &mut region {
+        } else if let Region::Block(block) = &mut region {
             let left = buffer.columns_at(anchor).start;
-            block.columns = left..left + extent.columns;
+            let right = if block.ragged { block.columns.end } else { left + extent.columns };
+            block.columns = left..right;
         }
         let (mut start, mut end) = (anchor.min(buffer.cursor), anchor.max(buffer.cursor));
         if let Region::Block(block) = &region {

@@ -48,9 +48,9 @@ pub(super) fn yank(editor: &mut Editor, args: &Args) -> Outcome {
 }
 
 pub(super) fn put(editor: &mut Editor, args: &Args) -> Outcome {
-    let register = editor.read_register(args.text.chars().next())?.as_lines();
     editor.buffer.cursor =
         editor.buffer.text.clamp(Pos { line: args.lines().end - 1, ..editor.buffer.cursor });
+    let register = editor.register_to_put(args.text.chars().next())?.as_lines();
     editor.put(
         &register,
         1,
@@ -124,8 +124,14 @@ pub(super) fn shift(editor: &mut Editor, args: &Args, direction: Direction) -> O
     let lines = Args { text, ..*args }.counted_lines(editor)?;
     let steps = 1 + args.text.len() - text.len();
     editor.buffer.jump_to_line(lines.start);
-    editor.shift_lines(lines.clone(), direction, steps * editor.options.shift());
-    editor.buffer.go_to_line(lines.end - 1, false);
+    let (last, before) = (lines.end - 1, editor.buffer.text.line(lines.end - 1));
+    editor.shift_lines(lines, direction, steps * editor.options.shift());
+    let buffer = &mut editor.buffer;
+    buffer.go(if buffer.text.line(last) == before {
+        Pos { line: last, ..buffer.cursor }
+    } else {
+        buffer.first_non_blank(last)
+    });
     Ok(())
 }
 

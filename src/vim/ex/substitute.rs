@@ -143,6 +143,7 @@ fn substitute(editor: &mut Editor, args: &Args, source: String, replacement: Str
     let edits =
         replacements(&editor.buffer.text, &pattern, lines.clone(), &replacement, flags.every)?;
     let pattern = editor.registers.get('/').map_or(source, |last| last.text.clone());
+    let joins = pattern == "\\n" && replacement.is_empty();
     editor.search.substitution = Some(Last { pattern, replacement, flags });
 
     let in_global = editor.buffer.marks.queue.is_some();
@@ -154,12 +155,16 @@ fn substitute(editor: &mut Editor, args: &Args, source: String, replacement: Str
     if flags.count_only {
         editor.buffer.go(editor.buffer.first_non_blank(editor.buffer.cursor.line));
         editor.message(format!("matches: {}", substitution.edits.len()));
+    } else if joins && !flags.confirm {
+        editor.buffer.join(lines.start..editor.buffer.text.line_count().min(lines.end + 1), false);
     } else if flags.confirm {
         ask(editor, substitution);
     } else {
         let buffer = &mut editor.buffer;
         let before = buffer.text.line_count();
+        let first = substitution.current(&buffer.text).unwrap_or_default().start.line;
         substitution.apply(buffer, usize::MAX);
+        buffer.marks.changed_at(Pos::new(first, 0));
         let last = (lines.end - 1 + buffer.text.line_count()).saturating_sub(before);
         buffer.marks.set_changed(Pos::new(lines.start, 0), Pos::new(last, 0));
         editor.search.substituted_in_global = in_global;

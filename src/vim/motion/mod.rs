@@ -25,7 +25,6 @@ pub const COMMANDS: &[Builtin] = &[
     motion("motion.up", "Up", |e, call| vertically(e, Backward, call.times())),
     motion("motion.next_line", "First non-blank of the next line", |e, call| to_text_of_line(e, Forward, call.times())),
     motion("motion.previous_line", "First non-blank of the previous line", |e, call| to_text_of_line(e, Backward, call.times())),
-    motion("motion.line_text", "First non-blank, count - 1 lines down", |e, call| to_text_of_line(e, Forward, call.times() - 1)),
     motion("motion.line", "This line", this_line),
     motion("motion.line_start", "Start of the line", line_start),
     motion("motion.first_non_blank", "First non-blank of the line", first_non_blank),
@@ -143,9 +142,11 @@ fn to_text_of_line(editor: &mut Editor, direction: Direction, count: usize) -> O
 }
 
 fn this_line(editor: &mut Editor, call: &Call) -> Outcome<Reach> {
-    let keep_column = ["operator.delete", "operator.indent", "operator.dedent", "operator.yank"];
-    let motion =
-        if editor.pending.is_operator(&keep_column) { vertically } else { to_text_of_line };
+    let forced = editor.pending.operator.as_ref().is_some_and(|it| it.force.is_some());
+    let keeps_column =
+        editor.pending.is_operator(&["operator.indent", "operator.dedent", "operator.yank"])
+            || (editor.pending.is_operator(&["operator.delete"]) && !forced);
+    let motion = if keeps_column { vertically } else { to_text_of_line };
     motion(editor, Forward, call.times() - 1)
 }
 

@@ -49,9 +49,16 @@ pub fn select(editor: &mut Editor, call: &Call, cover: Cover) -> Outcome<Span> {
     };
     let mut around = elements(&text.to_string()).into_iter().filter(holds);
     let element = around.nth(call.times() - 1).ok_or(Stop::Failed)?;
-    let grows = editor.buffer.visual.is_some() && element.inner == selected;
-    let range = if cover == Around || grows { element.outer } else { element.inner };
+    let range = match (element.inner, editor.buffer.visual) {
+        _ if cover == Around => element.outer,
+        (inner, None) => inner,
+        // A selection cannot be empty, so it takes the `><` of an empty element.
+        (inner, Some(_)) => {
+            let inner = if inner.is_empty() { inner.start - 1..inner.end + 1 } else { inner };
+            if inner == selected { element.outer } else { inner }
+        }
+    };
     let (from, to) = (text.clamp(text.pos_at(range.start)), text.clamp(text.pos_at(range.end)));
     editor.select_characters();
-    Ok(Span { from, to, reach: Reach::Exclusive })
+    Ok(Span { from, to, reach: Reach::Exact })
 }

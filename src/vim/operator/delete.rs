@@ -57,6 +57,9 @@ pub fn change(editor: &mut Editor, call: &Call, operand: Operand) -> Outcome {
             insert.only_indent = editor.options.autoindent;
         } else {
             buffer.remove(&operand.region);
+            if buffer.cursor > operand.start && buffer.text.char_at(buffer.cursor).is_none() {
+                buffer.cursor = buffer.text.previous(buffer.cursor);
+            }
         }
     }
     insert.spread = Spread::over(operand.region, Side::Changed);
@@ -101,6 +104,7 @@ impl Buffer {
                     }
                     self.replace_in(number, cut.touched, &spaces(cut.outside.0 + cut.outside.1));
                 }
+                self.marks.changed_at(place);
             }
         }
         self.marks.set_changed(place, place);

@@ -13,10 +13,11 @@ use crate::vim::{Editor, Options};
 const DEFAULT_WIDTH: usize = 79;
 
 pub fn format(editor: &mut Editor, _: &Call, operand: Operand) -> Outcome {
+    editor.buffer.cursor = operand.origin;
     let lines = editor.fill(operand.region.lines());
     // After `gq}` the cursor is on the next paragraph, ready for `.`.
     editor.buffer.go(editor.buffer.first_non_blank(lines.end - 1 + usize::from(operand.trimmed)));
-    editor.buffer.marks.set_changed(Pos::new(lines.start, 0), editor.buffer.cursor);
+    editor.buffer.marks.set_changed(operand.start, editor.buffer.cursor);
     Ok(())
 }
 

@@ -52,6 +52,7 @@ impl Editor {
                 self.set_indent(number, shifted(indent_width(&line), direction, columns));
             }
         }
+        self.buffer.marks.changed_at(Pos::new(lines.start, 0));
         let last = self.buffer.text.previous(self.buffer.text.line_end(lines.end - 1));
         self.buffer.marks.set_changed(Pos::new(lines.start, self.buffer.cursor.col), last);
     }
@@ -87,11 +88,9 @@ pub fn shift(editor: &mut Editor, call: &Call, operand: Operand, direction: Dire
         editor.shift_block(block, direction, columns);
     } else {
         editor.shift_lines(lines.clone(), direction, columns);
-        editor.buffer.go(editor.buffer.at_column(
-            lines.start,
-            operand.want,
-            editor.allows_line_end(),
-        ));
+        let by_lines = matches!(operand.region, Region::Lines(_)) && !operand.trimmed;
+        let want = if by_lines { operand.want } else { editor.buffer.want };
+        editor.buffer.go(editor.buffer.at_column(lines.start, want, editor.allows_line_end()));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Operand;
 use crate::text::Pos;
 use crate::vim::command::{Call, Outcome, require};
+use crate::vim::repeat::Change;
 use crate::vim::walk::{indent_of, is_blank};
 use crate::vim::{Buffer, Editor};
 
@@ -12,7 +13,9 @@ pub fn following(editor: &mut Editor, call: &Call, spaced: bool) -> Outcome {
     let buffer = &mut editor.buffer;
     let (first, count) = (buffer.cursor.line, buffer.text.line_count());
     require(first + 1 < count || call.times() > 2)?;
-    buffer.join(first..count.min(first + call.times().max(2)), spaced);
+    let joined = call.times().max(2).min(count - first);
+    buffer.join(first..first + joined, spaced);
+    editor.repeats.remember(Change::of(Call { count: Some(joined), ..call.clone() }));
     Ok(())
 }
 

@@ -10,7 +10,7 @@ mod number;
 pub mod put;
 mod replace;
 
-use super::command::{Builtin, Kind, Operate, builtin, change, relay};
+use super::command::{Builtin, Kind, Operate, action, builtin, change, relay};
 use super::grammar::Operator;
 use super::walk::Direction::{Backward, Forward};
 use super::walk::indent_of;
@@ -52,18 +52,18 @@ pub const COMMANDS: &[Builtin] = &[
     shorthand("edit.change_to_line_end", "Change to the end of the line", "operator.change", "motion.line_end"),
     change("edit.replace_char", "Replace the character", replace::characters).takes(Argument::Char),
     change("edit.toggle_case", "Toggle the character's case", case::toggle_characters),
-    change("edit.join", "Join with the next line", |e, call| join::following(e, call, true)),
-    change("edit.join_verbatim", "Join with the next line without a space", |e, call| join::following(e, call, false)),
-    change("edit.increment", "Add to the number", |e, call| number::at_cursor(e, call, 1)),
-    change("edit.decrement", "Subtract from the number", |e, call| number::at_cursor(e, call, -1)),
+    action("edit.join", "Join with the next line", |e, call| join::following(e, call, true)).edits(),
+    action("edit.join_verbatim", "Join with the next line without a space", |e, call| join::following(e, call, false)).edits(),
+    action("edit.increment", "Add to the number", |e, call| number::at_cursor(e, call, 1)).edits(),
+    action("edit.decrement", "Subtract from the number", |e, call| number::at_cursor(e, call, -1)).edits(),
     change("edit.blank_line_below", "Add a blank line below", |e, call| put::blank_lines(e, call, Forward)),
     change("edit.blank_line_above", "Add a blank line above", |e, call| put::blank_lines(e, call, Backward)),
-    change("put.after", "Put after the cursor", |e, call| put::put(e, call, Put::AFTER)),
-    change("put.before", "Put before the cursor", |e, call| put::put(e, call, Put::BEFORE)),
-    change("put.after_and_move", "Put after the cursor, and move past it", |e, call| put::put(e, call, Put::AFTER.moving())),
-    change("put.before_and_move", "Put before the cursor, and move past it", |e, call| put::put(e, call, Put::BEFORE.moving())),
-    change("put.after_indented", "Put after the cursor, at this indent", |e, call| put::put(e, call, Put::AFTER.indenting())),
-    change("put.before_indented", "Put before the cursor, at this indent", |e, call| put::put(e, call, Put::BEFORE.indenting())),
+    action("put.after", "Put after the cursor", |e, call| put::put(e, call, Put::AFTER)).edits(),
+    action("put.before", "Put before the cursor", |e, call| put::put(e, call, Put::BEFORE)).edits(),
+    action("put.after_and_move", "Put after the cursor, and move past it", |e, call| put::put(e, call, Put::AFTER.moving())).edits(),
+    action("put.before_and_move", "Put before the cursor, and move past it", |e, call| put::put(e, call, Put::BEFORE.moving())).edits(),
+    action("put.after_indented", "Put after the cursor, at this indent", |e, call| put::put(e, call, Put::AFTER.indenting())).edits(),
+    action("put.before_indented", "Put before the cursor, at this indent", |e, call| put::put(e, call, Put::BEFORE.indenting())).edits(),
     relay("put.swap", "Put over the selection, and yank it", |e, call| put::over_selection(e, call, true)).edits(),
     relay("put.replace", "Put over the selection", |e, call| put::over_selection(e, call, false)).edits(),
 ];
@@ -111,9 +111,9 @@ impl Operand {
 
     /// What lies between an operator's origin and the cursor.
     pub fn of_motion(buffer: &Buffer, operator: &Operator, reach: Reach) -> Self {
-        let (text, &Operator { origin, want, force, .. }) = (&buffer.text, operator);
-        let (origin, cursor) = (text.clamp(origin), text.clamp(buffer.cursor));
-        let (start, mut end) = (origin.min(cursor), origin.max(cursor));
+        let (text, &Operator { origin, anchor, want, force, .. }) = (&buffer.text, operator);
+        let (anchor, cursor) = (text.clamp(anchor), text.clamp(buffer.cursor));
+        let (start, mut end) = (anchor.min(cursor), anchor.max(cursor));
         let reach = match (force, reach) {
             (Some(Shape::Line), _) => Reach::Linewise,
             (Some(Shape::Char), Reach::Linewise | Reach::Inclusive) => Reach::Exclusive,
@@ -134,7 +134,7 @@ impl Operand {
             Reach::Inclusive => Region::Chars(start..text.next(end)),
             Reach::Exclusive | Reach::Exact => Region::Chars(start..end),
         };
-        let empty = region == Region::Chars(start..start) && reach != Reach::Inclusive && !trimmed;
+        let empty = start == end && matches!(reach, Reach::Exclusive | Reach::Exact) && !trimmed;
         let start = match &region {
             Region::Block(block) => buffer.at_column(start.line, block.columns.start, true),
             _ => start,
@@ -164,6 +164,7 @@ impl Buffer {
     /// Replaces each line's share of a region by what `change` makes of it.
     fn rewrite_region(&mut self, region: &Region, mut change: impl FnMut(&str) -> String) {
         self.touch();
+        let tick = self.tick();
         for number in region.lines() {
             let line = self.text.line(number);
             let bytes = match region {
@@ -174,6 +175,10 @@ impl Buffer {
             if changed != line[bytes.clone()] {
                 self.replace_in(number, bytes, &changed);
             }
+        }
+        if self.tick() != tick {
+            let col = if matches!(region, Region::Chars(_)) { self.cursor.col } else { 0 };
+            self.marks.changed_at(Pos { col, ..self.cursor });
         }
     }
 }

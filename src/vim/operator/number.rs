@@ -6,6 +6,7 @@ use super::Operand;
 use crate::text::Pos;
 use crate::vim::Editor;
 use crate::vim::command::{Call, Outcome, Stop, require};
+use crate::vim::repeat::Change;
 
 /// A number within some text.
 struct Number {
@@ -62,6 +63,7 @@ impl Number {
 }
 
 pub fn at_cursor(editor: &mut Editor, call: &Call, sign: i128) -> Outcome {
+    editor.repeats.remember(Change::of(call.clone()));
     let buffer = &mut editor.buffer;
     let (line, cursor) = (buffer.line(), buffer.cursor);
     buffer.touch();

@@ -31,13 +31,10 @@ impl Put {
     }
 }
 
-pub fn put(editor: &mut Editor, call: &Call, how: Put) -> Outcome {
-    let register = editor.read_register(call.register).inspect_err(|stop| {
-        if let Stop::Error(_) = stop {
-            editor.repeats.change = Some(Change::of(call.clone()));
-            editor.buffer.touch();
-        }
-    })?;
+pub fn put(editor: &mut Editor, call: &Call, mut how: Put) -> Outcome {
+    editor.repeats.remember(Change::of(call.clone()));
+    let register = editor.register_to_put(call.register)?;
+    how.moves |= editor.resume.is_some() && !register.text.contains('\n');
     editor.put(&register, call.times(), how)
 }
 
@@ -64,7 +61,7 @@ pub fn over_selection(editor: &mut Editor, call: &Call, swap: bool) -> Outcome {
     let delete = Call { register: (!swap).then_some(BLACK_HOLE), ..Call::new("operator.delete") };
     editor.buffer.go(operand.start);
     super::delete::delete(editor, &delete, operand)?;
-    editor.repeats.change = Some(Change { extent: Some(extent), ..Change::of(delete) });
+    editor.repeats.remember(Change { extent: Some(extent), ..Change::of(delete) });
 
     let (mut register, mut how, buffer) = (register?, Put::BEFORE, &mut editor.buffer);
     let emptied = buffer.emptied;
@@ -106,6 +103,16 @@ pub fn over_selection(editor: &mut Editor, call: &Call, swap: bool) -> Outcome {
 }
 
 impl Editor {
+    /// As in Vim, even a put from an empty register counts as a change.
+    pub(in crate::vim) fn register_to_put(&mut self, name: Option<char>) -> Outcome<Register> {
+        self.buffer.marks.set_changed(self.buffer.cursor, self.buffer.cursor);
+        let register = self.read_register(name);
+        if let Err(Stop::Error(_)) = register {
+            self.buffer.touch();
+        }
+        register
+    }
+
     pub(in crate::vim) fn put(&mut self, register: &Register, times: usize, how: Put) -> Outcome {
         let padding = register.width * register.text.lines().count().max(1);
         limit_growth(register.text.len() + padding, times)?;

@@ -18,6 +18,7 @@ pub fn characters(editor: &mut Editor, call: &Call) -> Outcome {
         editor.buffer.replace(range, "");
         editor.break_line();
         editor.drop_unused_indent();
+        editor.buffer.marks.set('^', editor.buffer.cursor);
         editor.buffer.go(editor.buffer.text.previous(editor.buffer.cursor));
         return Ok(());
     }

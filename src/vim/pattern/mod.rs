@@ -44,21 +44,23 @@ impl Pattern {
     }
 
     /// The first match that starts at or after byte `from`. It never splits a grapheme.
-    pub fn find(&self, text: &str, from: usize) -> Outcome<Option<Found>> {
+    pub fn find(&self, text: &str, mut from: usize) -> Outcome<Option<Found>> {
         let too_complex = |_| Stop::Error("the pattern is too complex to match".to_owned());
-        let Some(captures) = self.regex.captures_from_pos(text, from).map_err(too_complex)? else {
-            return Ok(None);
-        };
-        let span = |index: usize| captures.get(index).map(|found| found.range());
-        let marked = |marks: &[usize]| marks.iter().rev().find_map(|index| span(*index));
-        let whole = span(0).unwrap_or_default();
-        let start = marked(&self.groups.starts).map_or(whole.start, |mark| mark.start);
-        let end = marked(&self.groups.ends).map_or(whole.end, |mark| mark.start).max(start);
-        let start = grapheme::floor(text, start).max(from);
-        let end = if grapheme::floor(text, end) == end { end } else { grapheme::next(text, end) };
-        let group = |index: &usize| text[span(*index).unwrap_or_default()].to_owned();
-        let groups = self.groups.numbered.iter().map(group).collect();
-        Ok(Some(Found { bytes: start..end.max(start), groups }))
+        while let Some(captures) = self.regex.captures_from_pos(text, from).map_err(too_complex)? {
+            let span = |index: usize| captures.get(index).map(|found| found.range());
+            let marked = |marks: &[usize]| marks.iter().rev().find_map(|index| span(*index));
+            let whole = span(0).unwrap_or_default();
+            let start =
+                marked(&self.groups.starts).map_or(whole.start, |mark| mark.start.max(from));
+            let end = marked(&self.groups.ends).map_or(whole.end, |mark| mark.start).max(start);
+            if [start, end].iter().all(|at| grapheme::floor(text, *at) == *at) {
+                let group = |index: &usize| text[span(*index).unwrap_or_default()].to_owned();
+                let groups = self.groups.numbered.iter().map(group).collect();
+                return Ok(Some(Found { bytes: start..end, groups }));
+            }
+            from = grapheme::next(text, whole.start);
+        }
+        Ok(None)
     }
 
     /// The bytes to highlight in one line.

@@ -2,8 +2,11 @@
 
 use std::mem;
 
-/// The characters that join the one before them, which `.` takes along.
-const JOINERS: &str = r"(?:[\p{Mn}\p{Me}\x{1f3fb}-\x{1f3ff}]|\x{200d}.)*";
+/// The characters that join the one before them, which `.` and classes take along.
+const JOINERS: &str = r"(?:[\p{Mn}\p{Me}\p{Mc}\x{1f3fb}-\x{1f3ff}]|\x{200d}.)*";
+
+/// A flag is two characters, neither of which is a mark.
+const FLAG: &str = r"[\x{1f1e6}-\x{1f1ff}]{2}";
 
 /// Scripts whose edges are edges of words too. See [`Class`](crate::vim::walk::Class).
 const SCRIPTS: [&str; 5] = [
@@ -169,7 +172,7 @@ impl<'s> Translator<'s> {
             '^' if anchors || at_start => "^".to_owned(),
             '$' if anchors || before_end => "$".to_owned(),
             '^' | '$' | '*' | '~' => literal(c),
-            '.' => format!(r"(?:(?:[\x{{1f1e6}}-\x{{1f1ff}}]{{2}}|.){JOINERS})"),
+            '.' => format!("(?:{FLAG}|.{JOINERS})"),
             '[' => self.collection().unwrap_or_else(|| literal('[')),
             '<' | '>' => word_edge(c == '<'),
             '(' => {
@@ -307,7 +310,7 @@ impl<'s> Translator<'s> {
     fn collection(&mut self) -> Option<String> {
         let (inside, after) = self.rest.split_at(collection_length(self.rest)?);
         self.rest = &inside[..inside.len() - 1];
-        let mut regex = if self.eat_text("^") { r"[^\n" } else { "[" }.to_owned();
+        let mut regex = if self.eat_text("^") { format!(r"{FLAG}|[^\n") } else { "[".to_owned() };
         let (mut in_range, mut can_start_range) = (false, false);
         while let Ok(mut c) = self.take_char() {
             if c == '['
@@ -336,7 +339,7 @@ impl<'s> Translator<'s> {
             can_start_range = !mem::take(&mut in_range);
         }
         self.rest = after;
-        Some(regex + "]")
+        Some(format!("(?:{regex}]{JOINERS})"))
     }
 }
 
@@ -388,8 +391,8 @@ fn class(name: char) -> Option<String> {
         _ => return None,
     };
     Some(match (name.is_ascii_uppercase(), negates) {
-        (false, _) => format!("(?-i:[{members}])"),
-        (true, true) => format!(r"(?-i:[^{members}\n]{JOINERS})"),
+        (false, _) => format!("(?-i:[{members}]{JOINERS})"),
+        (true, true) => format!(r"(?-i:{FLAG}|[^{members}\n]{JOINERS})"),
         (true, false) => format!("[{members}&&[^0-9]]"),
     })
 }

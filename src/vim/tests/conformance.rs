@@ -7,8 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::*;
-use crate::keymap::{Keymap, MapMode, Mapping, Origin, Scope, Target};
-use crate::text::Pos;
+use crate::keymap::{Keymap, Mapping, Origin, Scope, Target};
 
 #[derive(Deserialize)]
 struct Case {
