@@ -15,7 +15,7 @@ pub use command::{Command, Commands, Role};
 pub use key::{Code, Key, Mods};
 pub use mapping::{Layer, MapMode, Mapping, Origin, Scope, Target};
 pub use resolve::{Continuation, Match, Resolution, Resolver};
-pub use table::{Keymap, Listing};
+pub use table::Keymap;
 
 /// The name and the text of the keymap that ships in the binary.
 pub const DEFAULT_KEYMAP: (&str, &str) =

@@ -6,7 +6,7 @@
 use std::mem;
 
 use super::buffer::{LINE_END, Typing};
-use super::command::{Builtin, Call, Kind, Outcome, change, in_insert, limit_growth};
+use super::command::{Builtin, Call, Kind, Outcome, action, change, in_insert, limit_growth};
 use super::motion::word::Size;
 use super::motion::{by_rows, vertically};
 use super::operator::Operand;
@@ -26,7 +26,7 @@ pub const COMMANDS: &[Builtin] = &[
     change("insert.before_text", "Insert before the line's text", |e, call| enter(e, call, |b| Pos { col: indent_of(&b.line()).len(), ..b.cursor })),
     change("insert.at_line_start", "Insert at the start of the line", |e, call| enter(e, call, |b| Pos { col: 0, ..b.cursor })),
     change("insert.at_line_end", "Insert at the end of the line", |e, call| enter(e, call, |b| b.text.line_end(b.cursor.line))),
-    change("insert.at_last_insert", "Insert where the last insert ended", |e, call| enter(e, call, |b| b.marks.get('^').unwrap_or(b.cursor))),
+    action("insert.at_last_insert", "Insert where the last insert ended", at_last_insert).edits(),
     change("insert.line_below", "Open a line below", |e, call| open_line(e, call, Forward)),
     change("insert.line_above", "Open a line above", |e, call| open_line(e, call, Backward)),
     change("insert.replace", "Replace mode", replace_mode),
@@ -134,6 +134,14 @@ fn enter(editor: &mut Editor, call: &Call, place: fn(&Buffer) -> Pos) -> Outcome
     editor.buffer.go(place(&editor.buffer));
     editor.start_insert(Insert { repeats: call.times() - 1, ..Insert::default() });
     Ok(())
+}
+
+/// `.` repeats it as a plain `i`.
+fn at_last_insert(editor: &mut Editor, call: &Call) -> Outcome {
+    editor
+        .repeats
+        .remember(Change::of(Call { id: Typing::Insert.command().into(), ..call.clone() }));
+    enter(editor, call, |buffer| buffer.marks.get('^').unwrap_or(buffer.cursor))
 }
 
 fn replace_mode(editor: &mut Editor, call: &Call) -> Outcome {

@@ -233,6 +233,7 @@ impl Buffer {
 }
 
 fn go(editor: &mut Editor, call: &Call) -> Outcome<Reach> {
+    editor.buffer.keeps_want = false;
     editor.buffer.go(editor.buffer.mark(call.char())?);
     editor.clamp_cursor();
     Ok(Reach::Exclusive)

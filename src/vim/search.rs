@@ -81,10 +81,15 @@ pub struct Hunt<'a> {
     by_end: bool,
 }
 
+/// The first character of a match, or its last.
+fn point(text: &Text, found: &Range<Pos>, by_end: bool) -> Pos {
+    let mut walker = Walker::new(text, found.end);
+    if by_end && !found.is_empty() && walker.back() { walker.pos } else { found.start }
+}
+
 impl Hunt<'_> {
     fn point(&self, found: &Range<Pos>) -> Pos {
-        let mut walker = Walker::new(self.text, found.end);
-        if self.by_end && !found.is_empty() && walker.back() { walker.pos } else { found.start }
+        point(self.text, found, self.by_end)
     }
 
     /// The nearest match beyond `from`.
@@ -104,12 +109,18 @@ impl Hunt<'_> {
         let wrapped =
             direction.lines_from(text, edge).take_while(|_| wraps).map(|line| (line, true));
         for (line, wrapped) in ahead.chain(wrapped).take(text.line_count() + 1) {
-            let found: Vec<_> = self.matcher.on_line(line).collect::<Outcome<_>>()?;
-            let mut beyond = found.into_iter().filter(|it| wrapped || is_beyond(self.point(it)));
-            if let Some(nearest) =
-                if direction == Forward { beyond.next() } else { beyond.next_back() }
-            {
-                return Ok(Some(nearest));
+            let mut nearest = None;
+            for found in self.matcher.on_line(line) {
+                let found = found?;
+                match (wrapped || is_beyond(point(text, &found, self.by_end)), direction) {
+                    (true, Forward) => return Ok(Some(found)),
+                    (true, Backward) => nearest = Some(found),
+                    (false, Forward) => {}
+                    (false, Backward) => break,
+                }
+            }
+            if nearest.is_some() {
+                return Ok(nearest);
             }
         }
         Ok(None)

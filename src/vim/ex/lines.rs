@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Args, split_at_bar, trailing};
 use crate::text::Pos;
-use crate::vim::command::{Outcome, error, limit_growth};
+use crate::vim::command::{Outcome, error, limit_growth, require};
 use crate::vim::operator::put::Put;
 use crate::vim::pattern::{Pattern, split_at_delimiter};
 use crate::vim::walk::Direction;
@@ -108,9 +108,10 @@ pub(super) fn join(editor: &mut Editor, args: &Args) -> Outcome {
         (&mut editor.buffer, args.range.given + usize::from(args.number()?.is_some()) > 1);
     buffer.cursor = buffer.text.clamp(Pos { line: lines.start, ..buffer.cursor });
     if lines.len() == 1 {
-        if is_range || lines.end == buffer.text.line_count() {
+        if is_range {
             return Ok(());
         }
+        require(lines.end < buffer.text.line_count())?;
         lines.end += 1;
     }
     buffer.join(lines.clone(), !args.bang);

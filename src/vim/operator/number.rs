@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Operand;
 use crate::text::Pos;
 use crate::vim::Editor;
-use crate::vim::command::{Call, Outcome, Stop, require};
+use crate::vim::command::{Call, Outcome, Stop};
 use crate::vim::repeat::Change;
 
 /// A number within some text.
@@ -90,5 +90,5 @@ pub fn in_selection(
         [&text[..number.bytes.start], &number.plus(text, amount), &text[number.bytes.end..]]
             .concat()
     });
-    require(found > 0)
+    Ok(())
 }

@@ -83,11 +83,13 @@ fn run(case: &Case, keymap: &mut Keymap) -> State {
 /// `VIREO_VIM_CASES` names another file to replay, such as a fresh recording.
 #[test]
 fn the_editor_does_what_neovim_did() {
-    let shipped = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/vim/cases.jsonl");
-    let path = std::env::var_os("VIREO_VIM_CASES").map_or(shipped, Into::into);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/vim");
+    let shipped = vec![folder.join("cases.jsonl"), folder.join("random.jsonl")];
+    let paths = std::env::var_os("VIREO_VIM_CASES").map_or(shipped, |path| vec![path.into()]);
+    let cases: String = paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
     let mut keymap = editor().keymap;
     let mut tally = BTreeMap::<String, (usize, usize)>::new();
-    for line in fs::read_to_string(path).unwrap().lines() {
+    for line in cases.lines() {
         let case: Case = serde_json::from_str(line).unwrap();
         let got = run(&case, &mut keymap);
         if got != case.expect {

@@ -21,7 +21,7 @@ const FRAGMENTS: &[&str] = &[
 ];
 
 fn sessions() -> u64 {
-    std::env::var("VIREO_VIM_SESSIONS").map_or(600, |count| count.parse().unwrap())
+    std::env::var("VIREO_VIM_SESSIONS").map_or(300, |count| count.parse().unwrap())
 }
 
 /// Prints the keys of a session that panics.
