@@ -68,6 +68,11 @@ pub fn paste(register: char) -> Option<String> {
     child.wait().ok().filter(|status| status.success()).and(bytes).map(|bytes| decode(&bytes))
 }
 
+/// The program that copies, if one is installed.
+pub fn command_name() -> Option<String> {
+    command('+', |tool| tool.copy).map(|command| command.get_program().display().to_string())
+}
+
 fn command(register: char, words: fn(&Tool) -> Words) -> Option<Command> {
     let at_hand = |tool: &&Tool| tool.needs.is_none_or(|name| env::var_os(name).is_some());
     TOOLS.iter().filter(at_hand).find_map(|tool| {

@@ -5,6 +5,7 @@
 
 mod clipboard;
 mod editor;
+mod keymaps;
 mod memory;
 mod terminal;
 
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use ratatui::buffer::Buffer;
 
+use self::keymaps::Keymaps;
 use self::memory::Memory;
 use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, TerminalEvent, Wheel};
 use crate::config::{Diagnostic, Flags};
@@ -23,7 +25,9 @@ use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
 use crate::protocol::{Event, Level, SessionId};
 use crate::theme::{Colors, Theme};
-use crate::ui::{Caret, CaretShape, Effect, Host, Start, Surroundings, Ui, load_keymaps};
+use crate::ui::{
+    self, Caret, CaretShape, Effect, Facts, Host, Start, Surroundings, Ui, load_keymaps,
+};
 
 const FRAME: Duration = Duration::from_millis(16);
 const ROWS_PER_NOTCH: isize = 3;
@@ -69,14 +73,28 @@ pub fn run(
 
     let theme = Theme::load(&setup.layers, Colors::from_env(), &mut problems);
     let memory = Box::new(Memory::new(setup.paths.state.clone()));
-    let mut ui =
-        Ui::new(Surroundings { config: setup.config.clone(), flags, directory, theme, memory });
+    let editor = ui::editor(&setup.config, &setup.layers, &mut problems);
+    let keymaps = Keymaps::new(&setup.layers, &setup.paths, &directory);
+    let mut ui = Ui::new(Surroundings {
+        editor,
+        config: setup.config.clone(),
+        flags,
+        directory,
+        theme,
+        memory,
+    });
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let engine = Engine::start(setup, move |event| line.send(Wake::Engine(event)))?;
 
     let inbox = Inbox { wakes, terminal: VecDeque::new(), engine: VecDeque::new() };
-    let mut app =
-        App { ui, outside: Outside { terminal, inbox }, engine, frame: Buffer::default() };
+    let mut app = App {
+        ui,
+        outside: Outside { terminal, inbox },
+        engine,
+        keymaps,
+        kitty_keyboard: false,
+        frame: Buffer::default(),
+    };
     let result = app.run(start, problems);
     app.ui.save_draft();
     result.map(|()| app.ui.session().cloned())
@@ -87,6 +105,8 @@ struct App {
     ui: Ui,
     outside: Outside,
     engine: Engine,
+    keymaps: Keymaps,
+    kitty_keyboard: bool,
     frame: Buffer,
 }
 
@@ -151,11 +171,15 @@ impl App {
             if self.obey()? == Flow::Quit {
                 return Ok(());
             }
+            self.outside.terminal.set_escape_wait(self.ui.editor.options.ttimeoutlen);
             let due = self.ui.deadline();
             let wake_at = [due, stale.then_some(next_frame)].into_iter().flatten().min();
             self.outside.inbox.wait(wake_at);
 
             let typed = !self.outside.inbox.terminal.is_empty();
+            if typed {
+                self.keymaps.refresh(&mut self.ui);
+            }
             while let Some(event) = self.outside.inbox.terminal.pop_front() {
                 if self.terminal_event(event)? == Flow::Quit || self.obey()? == Flow::Quit {
                     return Ok(());
@@ -195,6 +219,7 @@ impl App {
             TerminalEvent::Input(Input::Wheel(Wheel::Up, _)) => ui.scroll(-ROWS_PER_NOTCH),
             TerminalEvent::Input(Input::Wheel(Wheel::Down, _)) => ui.scroll(ROWS_PER_NOTCH),
             TerminalEvent::Input(Input::Focus(_)) => {}
+            TerminalEvent::Input(Input::KittyKeyboard) => self.kitty_keyboard = true,
             TerminalEvent::Resize => outside.terminal.invalidate(),
             TerminalEvent::Suspend => self.suspend(),
             TerminalEvent::Continued => outside.terminal.reclaim()?,
@@ -206,7 +231,7 @@ impl App {
     }
 
     fn obey(&mut self) -> anyhow::Result<Flow> {
-        for effect in self.ui.take_effects() {
+        while let Some(effect) = self.ui.next_effect() {
             match effect {
                 Effect::Request(id, request) => self.engine.sender().send(id, request),
                 Effect::EditDraft(text) => {
@@ -214,6 +239,10 @@ impl App {
                         Ok(text) => self.ui.set_draft(&text),
                         Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
                     }
+                }
+                Effect::CheckHealth => {
+                    let clipboard = clipboard::command_name();
+                    self.ui.show_health(&Facts { kitty_keyboard: self.kitty_keyboard, clipboard });
                 }
                 Effect::Redraw => self.outside.terminal.invalidate(),
                 Effect::Suspend => self.suspend(),

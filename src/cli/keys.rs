@@ -4,8 +4,10 @@ use super::{Place, output};
 use crate::ui;
 
 pub fn main(here: &Place, json: bool) -> anyhow::Result<()> {
-    let mut keymap = ui::editor().keymap;
-    ui::load_keymaps(&mut keymap, &here.load().0.layers).iter().for_each(output::problem);
+    let (setup, mut problems) = here.load();
+    let mut keymap = ui::editor(&setup.config, &setup.layers, &mut problems).keymap;
+    problems.extend(ui::load_keymaps(&mut keymap, &setup.layers));
+    problems.iter().for_each(output::problem);
     let listing = keymap.listing();
     if json {
         return Ok(output::json(&listing)?);

@@ -63,7 +63,7 @@ impl Layers {
         user.into_iter().chain(project.map(|file| (Owner::Project, file))).collect()
     }
 
-    fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
+    pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
         let path = self.user.as_ref()?.join(name);
         let name = path.display().to_string();
         let text = read_text(&path).map_err(|e| problems.push(Diagnostic::error(&name, None, e)));

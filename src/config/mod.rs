@@ -25,7 +25,7 @@ pub use links::resolve_links;
 pub use paths::{Paths, project_root};
 pub use provider::{ModelConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
-pub use source::{Diagnostic, Entry, Source};
+pub use source::{Diagnostic, Entry, Located, Source};
 pub use trust::{Project, Trust};
 
 use crate::protocol::{Effort, Level, ModelId, PermissionMode};
@@ -40,6 +40,10 @@ pub struct Config {
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
     pub mouse: Option<bool>,
+    /// The name of the keymap that is the default layer.
+    pub keymap: Option<Located>,
+    /// Each as a word of `:set`.
+    pub options: Vec<Located>,
 }
 
 impl Config {
@@ -67,13 +71,32 @@ impl Config {
     }
 
     fn set(&mut self, entry: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
-        const KEYS: &[&str] =
-            &["model", "effort", "permission_mode", "permission", "provider", "mouse"];
+        const KEYS: &[&str] = &[
+            "model",
+            "effort",
+            "permission_mode",
+            "permission",
+            "provider",
+            "mouse",
+            "keymap",
+            "options",
+        ];
         match entry.key {
             "model" => self.model = Some(entry.get()?),
             "effort" => self.effort = Some(entry.get()?),
             "permission_mode" => self.permission_mode = entry.get()?,
             "mouse" => self.mouse = Some(entry.get()?),
+            "keymap" => self.keymap = Some(entry.locate(entry.get()?)),
+            "options" => each(entry.entries()?, problems, |option, _| {
+                self.options.push(option.locate(match option.get()? {
+                    toml::Value::Boolean(on) => {
+                        format!("{}{}", if on { "" } else { "no" }, option.key)
+                    }
+                    toml::Value::String(text) => format!("{}={text}", option.key),
+                    other => format!("{}={other}", option.key),
+                }));
+                Ok(())
+            }),
             "permission" => {
                 each(entry.entries()?, problems, |list, problems| self.add_rules(list, problems));
             }

@@ -38,6 +38,20 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+/// A value that only a higher module can check, and where it was written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Located {
+    pub value: String,
+    file: String,
+    line: usize,
+}
+
+impl Located {
+    pub fn error(&self, message: impl ToString) -> Diagnostic {
+        Diagnostic::error(&self.file, Some(self.line), message)
+    }
+}
+
 /// A parsed TOML file.
 pub struct Source<'t> {
     file: &'t str,
@@ -118,6 +132,10 @@ impl<'s> Entry<'s> {
 
     pub fn error(&self, message: impl ToString) -> Diagnostic {
         Diagnostic::error(self.source.file, Some(self.line), message)
+    }
+
+    pub fn locate(&self, value: String) -> Located {
+        Located { value, file: self.source.file.to_owned(), line: self.line }
     }
 
     /// The error for a key that is none of `known`.

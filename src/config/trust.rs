@@ -56,6 +56,11 @@ impl Project {
         self.root.join(".vireo")
     }
 
+    /// The file that changes when trust is given or taken back.
+    pub fn record_file(&self) -> &Path {
+        &self.record
+    }
+
     pub fn trust(&self) -> anyhow::Result<Trust> {
         if !fs::read_dir(self.folder()).is_ok_and(|mut entries| entries.next().is_some()) {
             return Ok(Trust::Empty);

@@ -35,6 +35,9 @@ impl Keymap {
         let file = Arc::from(file);
         let mut problems = Vec::new();
         each(source.entries(), &mut problems, |scope, problems| {
+            if ["leader", "localleader"].contains(&scope.key) {
+                return self.read_leader(scope);
+            }
             let scopes: Vec<Arc<str>> = names(scope.key).map(Arc::from).collect();
             if modes(&scope).is_ok() {
                 let mode = scope.key;
@@ -56,6 +59,16 @@ impl Keymap {
             Ok(())
         });
         problems
+    }
+
+    fn read_leader(&mut self, entry: Entry) -> Result<(), Diagnostic> {
+        let key = entry.get::<String>()?.parse::<Key>().map_err(|error| entry.error(error))?;
+        let (leader, local) = self.leaders();
+        match entry.key {
+            "leader" => self.set_leaders(key, local),
+            _ => self.set_leaders(leader, key),
+        }
+        Ok(())
     }
 
     /// The mapping that `entry` describes, still without its scope and mode.

@@ -20,6 +20,13 @@ pub struct Mapping {
     pub origin: Origin,
 }
 
+impl Mapping {
+    /// Whether its keys do something, rather than name a group or unbind.
+    pub fn runs(&self) -> bool {
+        !matches!(self.target, Target::Group { .. } | Target::Unbind)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
     Command {

@@ -82,6 +82,11 @@ impl Keymap {
         self.remove(|it| (it.layer, &*it.scope, it.mode) == place && expand(&it.keys) == keys) > 0
     }
 
+    /// Every mapping that was added, hidden ones too.
+    pub fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.mappings.iter().map(Arc::as_ref)
+    }
+
     /// Changes whenever what some keys do may have.
     pub fn revision(&self) -> u64 {
         self.revision

@@ -17,14 +17,14 @@ mod viewport;
 
 use block::{Block, BlockId, Presented, Slot};
 pub use block::{Fold, Position};
-pub use lines::{Landmark, Point, Splice};
+pub use lines::{Landmark, Point};
 use rows::RowCache;
 pub use rows::{Row, command_rows, diff_rows};
 pub use viewport::{Edge, Viewport};
 
 use crate::protocol::{
-    Effect, Message, MessageId, ModelId, Page, Part, PartId, Record, Role, StepResult, Timestamp,
-    TurnId,
+    Change, Effect, Message, MessageId, ModelId, Page, Part, PartId, Record, Role, Seq, StepResult,
+    Timestamp, TurnId,
 };
 
 #[derive(Debug, Default)]
@@ -65,6 +65,12 @@ impl Transcript {
         transcript.show(header, Presented::default());
         transcript.set_all_folds(Fold::Open);
         transcript
+    }
+
+    /// Replaces the part that [`Self::of_part`] was given.
+    pub fn rewrite_part(&mut self, part: Part) {
+        let change = Change::PartClosed { id: PartId { message: MessageId(1), index: 0 }, part };
+        self.apply(&Record { seq: Seq(2), at: Timestamp(0), change });
     }
 
     /// Oldest first.

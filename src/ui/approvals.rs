@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use super::Ui;
 use super::canvas::{Label, flow, wrap};
 use super::command::{Command, Outcome};
+use super::completion::words;
 use super::dialog::Dialog;
 use super::picker::{Item, Picker};
 use crate::protocol::{
@@ -31,8 +32,11 @@ pub(super) const COMMANDS: &[Command] = &[
             mode => ui.set_permission_mode(mode),
         }
     })
-    .ex(&["permissions"]),
+    .ex(&["permissions"])
+    .completing(|_| words(PermissionMode::ALL)),
 ];
+
+const REQUEST: &str = "Request";
 
 impl Ui {
     fn seen_approval(&self) -> anyhow::Result<&Approval> {
@@ -49,6 +53,9 @@ impl Ui {
 
     fn answer_part(&mut self, part: PartId, answer: Answer) {
         self.close_overlay();
+        if self.is_reading(REQUEST) {
+            self.close_document();
+        }
         self.thread.approvals.retain(|approval| approval.part != part);
         if let Some(session) = self.thread.id().cloned() {
             self.tell(ApprovalRequest::Answer { session, part, answer });
@@ -78,7 +85,7 @@ impl Ui {
             result: ToolResult { diff, ..ToolResult::default() },
             ..ToolCall::default()
         };
-        self.open_document("Request", Part::Tool(call));
+        self.open_document(REQUEST, Part::Tool(call));
         Ok(())
     }
 
@@ -131,17 +138,13 @@ impl Ui {
         let inner = width.saturating_sub(2);
         let indented = |label: Label| Label::plain("  ").append(label);
 
-        let always = (!approval.rules.is_empty()).then(|| {
-            let rules = format!(" {}", approval.rules.join(" "));
-            let hint = self.hint("approval.always", "always");
-            let fits = hint.width() + rules.len() <= usize::from(inner) / 2;
-            if fits && !hint.is_empty() { hint.then(rules, Token::Muted) } else { hint }
-        });
+        let has_rules = !approval.rules.is_empty();
+        let always = format!("always allow {}", approval.rules.join(", "));
         let keys = [
             self.hint("approval.allow", "allow"),
-            always.unwrap_or_default(),
             self.hint("approval.deny", "deny"),
             if inner > 60 { self.hint("approval.explain", "say why") } else { Label::default() },
+            if has_rules { self.hint("approval.always", &always) } else { Label::default() },
         ];
         let keys = flow(keys, inner);
 
@@ -166,7 +169,10 @@ impl Ui {
         if let Some(others @ 1..) = self.thread.approvals.len().checked_sub(1) {
             title = title.then(format!("  +{others} more"), Token::Warning);
         }
-        title = title.then(format!("  {}", approval.reason), Token::Muted);
+        // The keys already name the rules that are missing.
+        if !has_rules || approval.tool != "bash" {
+            title = title.then(format!("  {}", approval.reason), Token::Muted);
+        }
         [title].into_iter().chain(body.into_iter().chain(keys).map(indented)).collect()
     }
 }

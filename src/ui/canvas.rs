@@ -25,6 +25,11 @@ impl Label {
         Self::new(text, Look::default())
     }
 
+    /// `KEY meaning`.
+    pub fn hint(key: String, meaning: &str) -> Self {
+        Self::new(key, Token::KeyHint).then(format!(" {meaning}"), Look::default())
+    }
+
     pub fn then(mut self, text: impl Into<String>, look: impl Into<Look>) -> Self {
         self.0.push((text.into(), look.into()));
         self

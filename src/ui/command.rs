@@ -3,8 +3,8 @@
 use anyhow::bail;
 
 use super::{
-    Effect, Ui, approvals, connect, keys, models, notices, overlay, picker, prompt, queue, reader,
-    sessions,
+    Effect, Ui, approvals, completion, connect, document, health, help, keys, models, notices,
+    overlay, picker, prompt, queue, reader, sessions, which_key,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionRequest};
@@ -14,7 +14,11 @@ use crate::vim::ExCall;
 const TABLES: &[&[Command]] = &[
     COMMANDS,
     approvals::COMMANDS,
+    completion::COMMANDS,
     connect::COMMANDS,
+    document::COMMANDS,
+    health::COMMANDS,
+    help::COMMANDS,
     keys::COMMANDS,
     models::COMMANDS,
     notices::COMMANDS,
@@ -24,13 +28,14 @@ const TABLES: &[&[Command]] = &[
     queue::COMMANDS,
     reader::COMMANDS,
     sessions::COMMANDS,
+    which_key::COMMANDS,
 ];
 
 const COMMANDS: &[Command] = &[
     Command::new("app.quit", "Quit", |ui, _| ui.effect(Effect::Quit))
         .ex(&["qall", "qa", "quitall", "wqall", "wqa", "xall", "xa"]),
     Command::new("app.close", "Close what is open, or else quit", |ui, _| {
-        if ui.close_overlay() { Ok(()) } else { ui.effect(Effect::Quit) }
+        if ui.close_overlay() || ui.close_document() { Ok(()) } else { ui.effect(Effect::Quit) }
     })
     .ex(&["quit", "q", "wq", "x"]),
     Command::new("app.interrupt", "Interrupt the agent; twice when idle, quit", |ui, _| {
@@ -47,10 +52,12 @@ pub(super) type Outcome = anyhow::Result<()>;
 
 pub(super) struct Command {
     pub id: &'static str,
-    description: &'static str,
+    pub description: &'static str,
     role: Role,
     /// Its names on the command line, besides its id. The first is the one to suggest.
     pub names: &'static [&'static str],
+    /// What its argument could be.
+    pub complete: fn(&Ui) -> Vec<completion::Candidate>,
     run: fn(&mut Ui, &Call) -> Outcome,
 }
 
@@ -68,7 +75,7 @@ impl Command {
         description: &'static str,
         run: fn(&mut Ui, &Call) -> Outcome,
     ) -> Self {
-        Self { id, description, role: Role::Action, names: &[], run }
+        Self { id, description, role: Role::Action, names: &[], complete: |_| Vec::new(), run }
     }
 
     /// One that moves the cursor, and so can follow an operator.
@@ -84,6 +91,14 @@ impl Command {
         Self { names, ..self }
     }
 
+    pub const fn completing(self, complete: fn(&Ui) -> Vec<completion::Candidate>) -> Self {
+        Self { complete, ..self }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().find(|command| command.id == name || command.names.contains(&name))
+    }
+
     pub fn all() -> impl Iterator<Item = &'static Self> {
         TABLES.iter().copied().flatten()
     }
@@ -95,7 +110,7 @@ impl Command {
 
 impl Ui {
     pub(super) fn run_command(&mut self, id: &str, call: &Call) -> Outcome {
-        match Command::all().find(|command| command.id == id) {
+        match Command::named(id) {
             Some(command) => (command.run)(self, call),
             None => bail!("the command `{id}` is gone"),
         }
@@ -103,9 +118,7 @@ impl Ui {
 
     /// The `:` line reaches every command by its id, and some by shorter names too.
     pub(super) fn run_ex(&mut self, ExCall { name, args, .. }: ExCall) -> Outcome {
-        let named =
-            |command: &&Command| command.id == name || command.names.contains(&name.as_str());
-        if let Some(command) = Command::all().find(named) {
+        if let Some(command) = Command::named(&name) {
             return (command.run)(self, &Call { count: None, args: args.trim().to_owned() });
         }
         let commands = &self.editor.keymap.commands;
@@ -119,7 +132,7 @@ impl Ui {
     }
 
     pub(super) fn effect(&mut self, effect: Effect) -> Outcome {
-        self.effects.push(effect);
+        self.effects.push_back(effect);
         Ok(())
     }
 
@@ -128,7 +141,7 @@ impl Ui {
         if let Some(session) = self.thread.id().cloned().filter(|_| busy) {
             self.tell(SessionRequest::Interrupt { session });
         } else if self.input.repeats_idle_interrupt() {
-            self.effects.push(Effect::Quit);
+            self.effects.push_back(Effect::Quit);
         } else {
             let key = self.key_for("app.interrupt").unwrap_or_else(|| "it".into());
             let others = if self.activity.iter().next().is_some() {

@@ -12,6 +12,8 @@ use crate::vim::Mode;
 
 /// A shorter screen has no title line.
 const ROOMY_ROWS: u16 = 16;
+/// The least room in which a menu is of use.
+const MENU_ROWS: u16 = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Caret {
@@ -36,11 +38,6 @@ impl Ui {
         let width = inset(area).width;
 
         let status = take_bottom(&mut area, 1);
-        let menu = self.which_key_rows(width, rows / 2);
-        if !menu.is_empty() {
-            canvas.labels(inset(take_bottom(&mut area, menu.len())), &menu);
-            canvas.rule(take_bottom(&mut area, 1), &Label::default(), &Label::default());
-        }
         let heading = self.draw_typing_area(canvas, &mut area, rows);
         let rule = take_bottom(&mut area, 1);
 
@@ -50,6 +47,14 @@ impl Ui {
             take_bottom(&mut area, 1);
         }
         let more_below = self.draw_reading_area(canvas, area, rows >= ROOMY_ROWS.into());
+        if let Some(menu) = self.which_key_menu().or_else(|| self.completion_menu()) {
+            // Above the panel, which may hold the request that the menu's keys answer.
+            let bottom = if area.height >= MENU_ROWS { area.bottom() } else { rule.y };
+            let bottom = if panel.is_empty() { rule.y } else { bottom };
+            let height = bottom.min((cells(rows) / 2).max(MENU_ROWS));
+            menu.draw(canvas, Rect { y: bottom - height, height, ..rule });
+            canvas.caret.take_if(|caret| (bottom - height..bottom).contains(&caret.y));
+        }
         let (title, keys) = heading.unwrap_or((Label::default(), more_below));
         canvas.rule(rule, &title, &keys);
 
@@ -91,7 +96,6 @@ impl Ui {
                 dialog.draw(canvas, inset(take_bottom(area, height)), field);
                 &dialog.title
             }
-            Some(Overlay::Document { title, .. }) => title,
             None => {
                 let rows = self.prompt_rows(inset(*area).width, (rows * 2 / 5).max(1));
                 self.draw_prompt(canvas, inset(take_bottom(area, rows.len())), &rows);
@@ -109,10 +113,7 @@ impl Ui {
         rows.extend(self.queue_rows((height / 5).clamp(1, 4)));
         rows.extend(self.notice_rows(width, (height / 2).max(2)));
         // A request is given its room first. On a small screen it may take all of it.
-        let room = match self.overlays.open {
-            Some(Overlay::Document { .. }) => 3,
-            _ => (height * 3 / 4).max(6).min(height),
-        };
+        let room = if self.document.is_some() { 4 } else { (height * 3 / 4).max(6) }.min(height);
         let approval = self.approval_rows(width, room);
         rows.drain(..(rows.len() + approval.len()).saturating_sub(height).min(rows.len()));
         [approval, rows].concat()
@@ -121,13 +122,13 @@ impl Ui {
     /// Draws the transcript, or the document in its place, and says if there is more below.
     fn draw_reading_area(&mut self, canvas: &mut Canvas, area: Rect, roomy: bool) -> Label {
         let mut area = inset(area);
-        if let Some(Overlay::Document { reader, .. }) = &mut self.overlays.open {
-            reader.draw(canvas, area, &mut self.editor);
-            return Label::default();
-        }
         if roomy && area.height > 2 {
             self.draw_title(canvas, Rect { height: 1, ..area });
             area = Rect { y: area.y + 2, height: area.height - 2, ..area };
+        }
+        if let Some(document) = &mut self.document {
+            document.reader.draw(canvas, area, &mut self.editor);
+            return self.hint("document.close", "close");
         }
         if self.thread.info.is_none() && self.opening == 0 && self.overlays.open.is_none() {
             self.draw_home(canvas, area);

@@ -13,6 +13,7 @@ const TIPS: &[(&str, &str)] = &[
     ("session.pick", "open a session"),
     ("model.pick", "pick a model"),
     ("model.connect", "connect a provider"),
+    ("help.tutor", "learn vireo in 5 minutes"),
     ("app.interrupt", "interrupt; twice to quit"),
 ];
 

@@ -40,7 +40,13 @@ impl Ui {
     pub fn key(&mut self, key: Key, host: &mut dyn Host) {
         self.notices.dismiss(key.text().is_some() && self.editor.mode().map_mode().takes_text());
         self.input.keys += 1;
-        self.feed(Input::Key(key), host);
+        match self.which_key_command(key) {
+            Some(id) => self.attempt(|ui| ui.run_command(&id, &Call::default())),
+            None => self.feed(Input::Key(key), host),
+        }
+        for key in self.which_key_refill() {
+            self.feed(Input::Key(key), host);
+        }
     }
 
     pub fn paste(&mut self, text: String, host: &mut dyn Host) {
@@ -78,12 +84,16 @@ impl Ui {
         self.editor.feed(input);
         while let Some(effect) = self.editor.step() {
             self.follow_cursor();
-            if let Err(error) = self.obey(effect, host) {
-                self.notify(Level::Error, format!("{error:#}"));
-                self.editor.fail();
-            }
+            self.attempt(|ui| ui.obey(effect, host));
         }
         self.follow_cursor();
+    }
+
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) {
+        if let Err(error) = work(self) {
+            self.notify(Level::Error, format!("{error:#}"));
+            self.editor.fail();
+        }
     }
 
     /// Whether a macro that runs on and on should stop.

@@ -7,9 +7,8 @@ use super::Ui;
 use super::canvas::Label;
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
-use crate::config::{Diagnostic, Layers, Owner};
+use crate::config::{Config, Diagnostic, Layers, Located, Owner, UserFile};
 use crate::keymap::{DEFAULT_KEYMAP, Key, Keymap, Layer, MapMode, Role};
-use crate::text::{Look, Token};
 use crate::vim::Editor;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -17,19 +16,51 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("keys.pick", "Find a key", |ui, _| ui.pick_key()).ex(&["keys"]),
 ];
 
-/// An editor that knows every command and has the default keymap.
-pub fn editor() -> Editor {
+pub const KEYMAP_FILE: &str = "keymap.toml";
+const SHIPPED: [(&str, &str); 2] =
+    [DEFAULT_KEYMAP, ("keymaps/modeless.toml", include_str!("../../keymaps/modeless.toml"))];
+
+/// An editor that knows every command, with the keymap and the options that `config` chooses.
+pub fn editor(config: &Config, layers: &Layers, problems: &mut Vec<Diagnostic>) -> Editor {
     let mut editor = Editor::new();
     Command::all().for_each(|command| editor.keymap.commands.register(command.registration()));
-    let problems = editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, DEFAULT_KEYMAP.1);
-    debug_assert_eq!(problems, []);
+    let base = base_keymap(config.keymap.as_ref(), layers, problems);
+    problems.extend(editor.keymap.load(Layer::Default, &base.name, &base.text));
+    // One that is not even TOML would leave no key to quit with.
+    if editor.keymap.mappings().next().is_none() && problems.iter().any(|it| it.file == base.name) {
+        editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, DEFAULT_KEYMAP.1);
+    }
+    for option in &config.options {
+        problems.extend(editor.set(&option.value).err().map(|message| option.error(message)));
+    }
     editor
 }
 
-/// Loads the user's and the project's `keymap.toml`.
+/// The user's `keymaps/NAME.toml`, or else the shipped file of that name.
+fn base_keymap(
+    chosen: Option<&Located>,
+    layers: &Layers,
+    problems: &mut Vec<Diagnostic>,
+) -> UserFile {
+    let file =
+        chosen.map_or(DEFAULT_KEYMAP.0.to_owned(), |it| format!("keymaps/{}.toml", it.value));
+    layers.user_file(&file, problems).unwrap_or_else(|| {
+        let shipped = SHIPPED.into_iter().find(|(name, _)| *name == file);
+        let unknown = format!("there is no {file}; `default` and `modeless` are built in");
+        problems.extend(chosen.filter(|_| shipped.is_none()).map(|it| it.error(unknown)));
+        let (name, text) = shipped.unwrap_or(DEFAULT_KEYMAP);
+        UserFile { name: name.to_owned(), text: text.to_owned() }
+    })
+}
+
+/// Loads the user's and the project's `keymap.toml`, in place of what they gave before.
 pub fn load_keymaps(keymap: &mut Keymap, layers: &Layers) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    for (owner, file) in layers.files("keymap.toml", &mut problems) {
+    let files = layers.files(KEYMAP_FILE, &mut problems);
+    let is_gone =
+        |name: &str| name.ends_with(KEYMAP_FILE) && files.iter().all(|(_, it)| it.name != name);
+    keymap.remove(|mapping| mapping.layer != Layer::Default && is_gone(&mapping.origin.file));
+    for (owner, file) in files {
         let layer = if owner == Owner::User { Layer::User } else { Layer::Project };
         problems.extend(keymap.load(layer, &file.name, &file.text));
     }
@@ -49,10 +80,16 @@ impl Hints {
 }
 
 impl Ui {
+    pub fn reload_keymaps(&mut self, layers: &Layers, mut problems: Vec<Diagnostic>) {
+        problems.extend(load_keymaps(&mut self.editor.keymap, layers));
+        self.problems.retain(|it| !it.file.ends_with(KEYMAP_FILE) && !problems.contains(it));
+        self.report(problems);
+    }
+
     /// The keys that run a command now. While a command is being typed, those of Normal mode.
     pub(super) fn key_for(&self, id: &str) -> Option<String> {
         let mode = match self.editor.mode().map_mode() {
-            MapMode::Insert => MapMode::Insert,
+            mode if mode.takes_text() => mode,
             _ => MapMode::Normal,
         };
         let context = (mode, self.editor.keymap.revision());
@@ -63,9 +100,7 @@ impl Ui {
 
     /// `KEY meaning`, or nothing if no key runs the command.
     pub(super) fn hint(&self, id: &str, meaning: &str) -> Label {
-        let hint =
-            |key| Label::new(key, Token::KeyHint).then(format!(" {meaning}"), Look::default());
-        self.key_for(id).map(hint).unwrap_or_default()
+        self.key_for(id).map(|key| Label::hint(key, meaning)).unwrap_or_default()
     }
 
     fn best_keys(&self, mode: MapMode) -> HashMap<String, String> {
@@ -77,11 +112,12 @@ impl Ui {
         let normal = self.best_keys(MapMode::Normal);
         let is_ours = |id: &str| Command::all().any(|command| command.id == id);
         let commands = self.editor.keymap.commands.iter();
-        let mut commands: Vec<_> = commands.filter(|it| it.role == Role::Action).collect();
+        let mut commands: Vec<_> =
+            commands.filter(|it| it.role == Role::Action && !is_contextual(&it.id)).collect();
         commands.sort_by_key(|command| !is_ours(&command.id));
         let items = commands.into_iter().map(|command| {
             let key = self.key_for(&command.id).or_else(|| normal.get(&*command.id).cloned());
-            Item::new(&*command.id, format!("{}  {}", command.description, command.id))
+            Item::new(&*command.id, format!("{:<38}  {}", command.description, command.id))
                 .detail(key.unwrap_or_default())
         });
         let picker = Picker::new("Commands", |ui, item| {
@@ -106,4 +142,10 @@ impl Ui {
         self.open_picker(picker.with_items(items.collect()));
         Ok(())
     }
+}
+
+/// Whether a command works only in something that opening the palette would have closed.
+fn is_contextual(id: &str) -> bool {
+    let within = ["cmdline.", "count.", "overlay.", "picker.", "which_key."];
+    id != "cmdline.open" && within.iter().any(|prefix| id.starts_with(prefix))
 }

@@ -6,13 +6,18 @@
 mod approvals;
 mod canvas;
 mod command;
+mod completion;
 mod connect;
 mod dialog;
+mod document;
 mod draw;
 mod field;
+mod health;
+mod help;
 mod home;
 mod input;
 mod keys;
+mod menu;
 mod models;
 mod notices;
 mod overlay;
@@ -26,12 +31,18 @@ mod status;
 mod thread;
 mod which_key;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
 pub use draw::{Caret, CaretShape};
+pub use health::Facts;
 pub use input::Host;
-pub use keys::{editor, load_keymaps};
+pub use keys::{KEYMAP_FILE, editor, load_keymaps};
+
+use self::completion::Completion;
+use self::document::Document;
+use self::which_key::WhichKey;
 
 use self::keys::Hints;
 use self::models::Models;
@@ -60,7 +71,14 @@ pub struct Ui {
     thread: Thread,
     overlays: Overlays,
     notices: Notices,
+    document: Option<Document>,
+    /// The pages of the manual that links were followed from, each with its line, then this one.
+    help_trail: Vec<(String, usize)>,
     hints: Hints,
+    which_key: WhichKey,
+    completion: Option<Completion>,
+    /// What is wrong in the user's files.
+    problems: Vec<Diagnostic>,
 
     activity: Activity,
     models: Models,
@@ -71,11 +89,13 @@ pub struct Ui {
 
     input: input::State,
     requests: Requests,
-    effects: Vec<Effect>,
+    effects: VecDeque<Effect>,
 }
 
 /// What the interface starts from.
 pub struct Surroundings {
+    /// From [`editor`].
+    pub editor: Editor,
     pub config: Config,
     pub flags: Flags,
     pub directory: PathBuf,
@@ -108,6 +128,8 @@ pub enum Effect {
     Request(RequestId, Request),
     /// Open this text in the user's editor, and give the result to [`Ui::set_draft`].
     EditDraft(String),
+    /// Call [`Ui::show_health`].
+    CheckHealth,
     Redraw,
     Suspend,
     Quit,
@@ -120,9 +142,9 @@ enum Focus {
 }
 
 impl Ui {
-    /// Ready to draw. It has the default keymap, and has asked nothing of its memory or the engine.
-    pub fn new(Surroundings { config, flags, directory, theme, memory }: Surroundings) -> Self {
-        let mut editor = keys::editor();
+    /// Ready to draw. It has asked nothing of its memory or the engine.
+    pub fn new(surroundings: Surroundings) -> Self {
+        let Surroundings { mut editor, config, flags, directory, theme, memory } = surroundings;
         let mut ui = Self {
             prompt: Prompt::new(editor.current()),
             thread: Thread::new(None, Reader::new(&mut editor)),
@@ -136,14 +158,19 @@ impl Ui {
             memory,
             focus: Focus::Prompt,
             notices: Notices::default(),
+            document: None,
+            help_trail: Vec::new(),
             hints: Hints::default(),
+            which_key: WhichKey::default(),
+            completion: None,
+            problems: Vec::new(),
             activity: Activity::default(),
             models: Models::default(),
             opening: 0,
             approval_on_screen: None,
             input: input::State::default(),
             requests: Requests::default(),
-            effects: Vec::new(),
+            effects: VecDeque::new(),
         };
         ui.set_focus(Focus::Prompt);
         ui.editor.set_mode(Mode::Insert);
@@ -159,8 +186,8 @@ impl Ui {
         }
     }
 
-    pub fn take_effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.effects)
+    pub fn next_effect(&mut self) -> Option<Effect> {
+        self.effects.pop_front()
     }
 
     /// When to call [`Self::tick`]. There is no such time while nothing is going on.
@@ -192,12 +219,16 @@ impl Ui {
         let (buffer, scopes) = self.overlays.focus().unwrap_or_else(|| match self.focus {
             Focus::Prompt => (self.prompt.buffer, vec![Scope::view("prompt")]),
             Focus::Transcript => {
-                (self.thread.reader.buffer, vec![Scope::view("transcript"), Scope::view("reader")])
+                let (reader, kind) = match &self.document {
+                    Some(document) => (&document.reader, "document"),
+                    None => (&self.thread.reader, "transcript"),
+                };
+                (reader.buffer, vec![Scope::view(kind), Scope::view("reader")])
             }
         });
         self.editor.focus(buffer);
         self.editor.set_scopes(scopes);
         self.hints.forget();
-        self.sync_reader();
+        self.enter_reader();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Ui;
 use super::command::{Command, Outcome};
+use super::completion::words;
 use super::picker::{Item, Picker};
 use crate::protocol::{
     Effort, Failure, Level, ModelId, ModelInfo, ModelList, ModelRequest, Progress, TurnSettings,
@@ -22,7 +23,8 @@ pub(super) const COMMANDS: &[Command] = &[
             effort => ui.choose_effort(effort),
         }
     })
-    .ex(&["effort"]),
+    .ex(&["effort"])
+    .completing(|_| words(Effort::ALL.iter().map(|it| it.as_str()).chain([DEFAULT_EFFORT]))),
 ];
 
 const DEFAULT_EFFORT: &str = "default";

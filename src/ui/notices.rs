@@ -71,7 +71,8 @@ impl Ui {
     }
 
     pub(super) fn report(&mut self, problems: Vec<Diagnostic>) {
-        problems.into_iter().for_each(|problem| self.notify(problem.level, problem.to_string()));
+        problems.iter().for_each(|problem| self.notify(problem.level, problem.to_string()));
+        self.problems.extend(problems);
     }
 
     pub(super) fn notice_rows(&mut self, width: u16, height: usize) -> Vec<Label> {

@@ -1,14 +1,11 @@
-//! What can open over the session and take the keyboard: a picker, a dialog or a document.
+//! What can open over the session and take the keyboard: a picker or a dialog.
 //! There is one at a time, and only the user opens it.
 
 use super::Ui;
 use super::command::{Command, Outcome};
 use super::dialog::Dialog;
 use super::picker::Picker;
-use super::reader::Reader;
 use crate::keymap::Scope;
-use crate::protocol::Part;
-use crate::transcript::Transcript;
 use crate::vim::{BufferId, Mode};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -22,7 +19,6 @@ pub(super) const COMMANDS: &[Command] = &[
 pub(super) enum Overlay {
     Picker(Picker),
     Dialog(Dialog),
-    Document { title: String, reader: Box<Reader> },
 }
 
 pub(super) struct Overlays {
@@ -39,13 +35,11 @@ impl Overlays {
     }
 
     pub fn focus(&self) -> Option<(BufferId, Vec<Scope>)> {
-        Some(match self.open.as_ref()? {
-            Overlay::Picker(_) => (self.field, vec![Scope::opaque("picker")]),
-            Overlay::Dialog(_) => (self.field, vec![Scope::opaque("dialog")]),
-            Overlay::Document { reader, .. } => {
-                (reader.buffer, vec![Scope::view("document"), Scope::view("reader")])
-            }
-        })
+        let scope = match self.open.as_ref()? {
+            Overlay::Picker(_) => "picker",
+            Overlay::Dialog(_) => "dialog",
+        };
+        Some((self.field, vec![Scope::opaque(scope)]))
     }
 }
 
@@ -58,12 +52,6 @@ impl Ui {
     pub(super) fn open_dialog(&mut self, dialog: Dialog) {
         self.set_overlay(Some(Overlay::Dialog(dialog)));
         self.editor.set_mode(Mode::Insert);
-    }
-
-    /// Shows a part by itself and in full, from its top.
-    pub(super) fn open_document(&mut self, title: &str, part: Part) {
-        let reader = Reader::at_top(Transcript::of_part(part), &mut self.editor).into();
-        self.set_overlay(Some(Overlay::Document { title: title.to_owned(), reader }));
     }
 
     /// Says whether one was open.
@@ -84,12 +72,9 @@ impl Ui {
     }
 
     fn set_overlay(&mut self, overlay: Option<Overlay>) {
-        let closed = std::mem::replace(&mut self.overlays.open, overlay);
+        self.overlays.open = overlay;
         self.overlays.changes += 1;
         self.refocus();
-        if let Some(Overlay::Document { reader, .. }) = closed {
-            self.editor.remove_buffer(reader.buffer);
-        }
         // With its history, since it may have held a key.
         self.editor.set_text(self.overlays.field, "");
         self.editor.clear_history(self.overlays.field);
@@ -101,7 +86,7 @@ impl Ui {
             Some(Overlay::Dialog(dialog)) => {
                 dialog.action()(self, &self.field_text().trim().to_owned())
             }
-            Some(Overlay::Document { .. }) | None => {}
+            None => {}
         }
         Ok(())
     }

@@ -9,7 +9,6 @@ use ratatui::layout::{Position, Rect};
 
 use super::canvas::{Canvas, cells};
 use super::command::{Call, Command, Outcome};
-use super::overlay::Overlay;
 use super::{Focus, Ui};
 use crate::protocol::Page;
 use crate::text::{Pos, Token};
@@ -140,11 +139,18 @@ impl Reader {
         self.height = area.height;
         self.viewport.resize(area.width.into(), area.height.into());
         if std::mem::take(&mut self.starts_at_top) {
-            self.viewport.align(&mut self.transcript, point(editor.buffer().cursor()), Edge::Top);
+            let cursor = editor.get(self.buffer).map(|buffer| buffer.cursor()).unwrap_or_default();
+            self.viewport.align(&mut self.transcript, point(cursor), Edge::Top);
         }
         let focused = editor.current() == self.buffer;
         if focused {
             self.sync(editor);
+            let cursor = point(spotlight(editor));
+            if self.viewport.locate(&mut self.transcript, cursor).is_none()
+                && !self.viewport.is_following()
+            {
+                self.viewport.reveal(&mut self.transcript, cursor);
+            }
         }
         let rows = self.viewport.rows(&mut self.transcript);
         for (place, row) in area.rows().zip(&rows) {
@@ -158,7 +164,7 @@ impl Reader {
         }
     }
 
-    /// Brings the mirror up to date, and the cursor into the view.
+    /// Brings the mirror up to date. While the view follows the end, so does the cursor.
     fn sync(&mut self, editor: &mut Editor) {
         for splice in self.transcript.take_splices() {
             let lines = if self.mirrored == 0 { 0..1 } else { splice.lines.clone() };
@@ -167,24 +173,17 @@ impl Reader {
         }
         let cursor = editor.buffer().cursor();
         let last = self.mirrored.saturating_sub(1);
-        let wanted = match editor.mode() {
-            Mode::Normal if self.starts_at_top => cursor,
-            Mode::Normal if self.viewport.is_following() && cursor.line != last => {
-                Pos::new(last, 0)
-            }
-            Mode::Normal => pos(self.viewport.confine(&mut self.transcript, point(cursor))),
-            _ => cursor,
-        };
-        if wanted != cursor {
-            editor.set_cursor(self.buffer, wanted);
+        let follows = self.viewport.is_following() && !self.starts_at_top;
+        if follows && editor.mode() == Mode::Normal && cursor.line != last {
+            editor.set_cursor(self.buffer, Pos::new(last, 0));
         }
         self.settled = Some(editor.buffer().cursor());
     }
 
     /// Brings the view to the cursor, after a command may have moved it.
     fn follow_cursor(&mut self, editor: &Editor) {
-        let cursor = editor.current_match().map_or(editor.buffer().cursor(), |found| found.start);
-        if self.settled.replace(cursor) != Some(cursor) {
+        let cursor = spotlight(editor);
+        if self.settled.replace(cursor) != Some(cursor) && !self.starts_at_top {
             self.viewport.reveal(&mut self.transcript, point(cursor));
         }
         if editor.mode() != Mode::Normal {
@@ -236,6 +235,14 @@ impl Ui {
         let _ = self.read(|_, _| ());
     }
 
+    /// When the keyboard comes, the cursor goes to what is in view rather than the view to it.
+    pub(super) fn enter_reader(&mut self) {
+        self.sync_reader();
+        if !self.reader().0.starts_at_top {
+            self.scroll(0);
+        }
+    }
+
     pub(super) fn follow_cursor(&mut self) {
         let (reader, editor) = self.reader();
         if editor.current() == reader.buffer {
@@ -245,17 +252,15 @@ impl Ui {
 
     /// A paste is meant for the prompt unless something is being typed elsewhere.
     pub(super) fn leave_transcript_to_paste(&mut self) {
-        if self.editor.current() == self.thread.reader.buffer && self.editor.cmdline().is_none() {
+        if self.editor.current() == self.reader().0.buffer && self.editor.cmdline().is_none() {
             self.set_focus(Focus::Prompt);
         }
     }
 
     /// The open document, or else the session's transcript.
     fn reader(&mut self) -> (&mut Reader, &mut Editor) {
-        match &mut self.overlays.open {
-            Some(Overlay::Document { reader, .. }) => (reader, &mut self.editor),
-            _ => (&mut self.thread.reader, &mut self.editor),
-        }
+        let document = self.document.as_mut().map(|document| &mut document.reader);
+        (document.unwrap_or(&mut self.thread.reader), &mut self.editor)
     }
 
     /// Changes the reader, and keeps its mirror and cursor in step.
@@ -269,7 +274,7 @@ impl Ui {
     }
 
     fn go_to(&mut self, focus: Focus) -> Outcome {
-        let empty = self.thread.reader.transcript.line_count() == 0;
+        let empty = self.reader().0.transcript.line_count() == 0;
         anyhow::ensure!(focus == Focus::Prompt || !empty, "there is no conversation yet");
         self.close_overlay();
         self.set_focus(focus);
@@ -326,6 +331,11 @@ impl Ui {
         anyhow::ensure!(editor.current() == reader.buffer, "that works in the transcript");
         self.read(|reader, editor| change(reader, point(editor.buffer().cursor()), editor))
     }
+}
+
+/// What has to be in view: the match of a search that is being typed, or else the cursor.
+pub(super) fn spotlight(editor: &Editor) -> Pos {
+    editor.current_match().map_or(editor.buffer().cursor(), |found| found.start)
 }
 
 fn point(Pos { line, col }: Pos) -> Point {

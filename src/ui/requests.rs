@@ -56,6 +56,6 @@ impl Ui {
         };
         self.requests.last.0 += 1;
         self.requests.pending.insert(self.requests.last, Box::new(typed));
-        self.effects.push(Effect::Request(self.requests.last, request.into()));
+        self.effects.push_back(Effect::Request(self.requests.last, request.into()));
     }
 }

@@ -88,6 +88,7 @@ impl Ui {
             self.tell(SessionRequest::Detach { session });
         }
         self.shelve_draft();
+        self.close_document();
         let closed = self.thread.reader.buffer;
         let mut reader = Reader::new(&mut self.editor);
         self.thread = match snapshot {

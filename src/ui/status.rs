@@ -77,7 +77,8 @@ impl Ui {
         ];
         let row = canvas.label_right(row, &Label::plain(" ").append(Label::join(others, " · ")));
         let title = self.thread.info.as_ref().map_or("", |info| &info.title);
-        canvas.label(row, &Label::new(title, Token::Muted));
+        let document = self.document.as_ref().map(|it| Label::new(&it.title, Token::Title));
+        canvas.label(row, &document.unwrap_or_else(|| Label::new(title, Token::Muted)));
     }
 
     /// Why a request is about to be made again, and when.

@@ -8,6 +8,7 @@ use crate::text::grapheme;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Options {
+    pub autocomplete: bool,
     pub autoindent: bool,
     pub expandtab: bool,
     pub hlsearch: bool,
@@ -15,6 +16,7 @@ pub struct Options {
     pub incsearch: bool,
     pub smartcase: bool,
     pub timeout: bool,
+    pub whichkey: bool,
     pub wrapscan: bool,
     pub shiftwidth: usize,
     pub textwidth: usize,
@@ -22,6 +24,8 @@ pub struct Options {
     pub timeoutlen: usize,
     /// Milliseconds that the terminal's decoder waits after Esc.
     pub ttimeoutlen: usize,
+    /// Milliseconds.
+    pub whichkeydelay: usize,
     clipboard: String,
     pub(super) langmap: Langmap,
 }
@@ -29,6 +33,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            autocomplete: true,
             autoindent: true,
             expandtab: true,
             hlsearch: true,
@@ -36,11 +41,13 @@ impl Default for Options {
             incsearch: true,
             smartcase: false,
             timeout: true,
+            whichkey: true,
             wrapscan: true,
             shiftwidth: 2,
             textwidth: 0,
             timeoutlen: 1000,
-            ttimeoutlen: 50,
+            ttimeoutlen: 25,
+            whichkeydelay: 300,
             clipboard: String::new(),
             langmap: Langmap::default(),
         }
@@ -83,6 +90,7 @@ const fn setting(
 
 #[rustfmt::skip]
 pub const SETTINGS: &[Setting] = &[
+    setting("autocomplete", "ac", "List completions as you type, before they are asked for", Value::Flag(|o| &mut o.autocomplete)),
     setting("autoindent", "ai", "A new line takes the indent of the one before", Value::Flag(|o| &mut o.autoindent)),
     setting("clipboard", "cb", "`unnamedplus` or `unnamed`: yank to and put from the clipboard", Value::Text { get: |e| e.options.clipboard.clone(), set: set_clipboard }),
     setting("expandtab", "et", "Indent with spaces", Value::Flag(|o| &mut o.expandtab)),
@@ -98,6 +106,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("timeout", "to", "Stop waiting for a longer mapping after `timeoutlen`", Value::Flag(|o| &mut o.timeout)),
     setting("timeoutlen", "tm", "Milliseconds to wait for a longer mapping", Value::Number(|o| &mut o.timeoutlen)),
     setting("ttimeoutlen", "ttm", "Milliseconds to wait for the rest of a key code after Esc", Value::Number(|o| &mut o.ttimeoutlen)),
+    setting("whichkey", "wk", "Show what can follow an unfinished command", Value::Flag(|o| &mut o.whichkey)),
+    setting("whichkeydelay", "wkd", "Milliseconds before `whichkey` shows it", Value::Number(|o| &mut o.whichkeydelay)),
     setting("wrapscan", "ws", "A search goes on from the other end of the text", Value::Flag(|o| &mut o.wrapscan)),
 ];
 

@@ -110,11 +110,6 @@ impl Editor {
         self.keymap.resolver(mode, &self.scopes)
     }
 
-    /// The best keys for a command in the current mode, for a hint.
-    pub fn key_for(&self, id: &str) -> Option<Vec<Key>> {
-        self.resolver(self.mode().map_mode()).keys_for(id).into_iter().next()
-    }
-
     /// The keys that can be typed next, and what each would do.
     pub fn continuations(&self) -> Vec<Continuation> {
         if self.reader.awaiting.is_some() {

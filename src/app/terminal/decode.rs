@@ -13,8 +13,6 @@ use crate::keymap::Key;
 /// The largest paste. A larger one is dropped whole.
 pub const MAX_PASTE_BYTES: usize = 16 * 1024 * 1024;
 
-/// How long bytes that could be typing, above all a lone Esc, wait to become a sequence.
-const TYPING_WAIT: Duration = Duration::from_millis(25);
 /// How long what can only be a sequence waits for its end.
 const SEQUENCE_WAIT: Duration = Duration::from_millis(500);
 /// Long, because the rest of a paste that was given up on would arrive as keys.
@@ -32,6 +30,8 @@ pub enum Input {
     /// One notch, over this cell.
     Wheel(Wheel, Position),
     Focus(bool),
+    /// The terminal says that it speaks the kitty keyboard protocol.
+    KittyKeyboard,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,11 +70,12 @@ impl Decoder {
     }
 
     /// How long to wait for more before [`Self::expire`]. `None` when nothing is unfinished.
-    pub fn patience(&self) -> Option<Duration> {
+    /// `typing_wait` is for bytes that could be typing, above all a lone Esc.
+    pub fn patience(&self, typing_wait: Duration) -> Option<Duration> {
         match self.state {
             State::Paste(_) => Some(PASTE_WAIT),
             State::Keys if self.pending.is_empty() => None,
-            State::Keys if self.could_be_typing() => Some(TYPING_WAIT),
+            State::Keys if self.could_be_typing() => Some(typing_wait),
             State::Keys | State::Reply => Some(SEQUENCE_WAIT),
         }
     }
@@ -156,11 +157,13 @@ fn pasted(bytes: Option<Vec<u8>>) -> Input {
 mod tests {
     use super::*;
 
+    const TYPING_WAIT: Duration = Duration::from_millis(25);
+
     fn decode<'b>(chunks: impl IntoIterator<Item = &'b [u8]>) -> Vec<Input> {
         let mut decoder = Decoder::default();
         let mut inputs: Vec<_> = chunks.into_iter().flat_map(|bytes| decoder.feed(bytes)).collect();
         inputs.extend(decoder.expire());
-        assert_eq!(decoder.patience(), None);
+        assert_eq!(decoder.patience(TYPING_WAIT), None);
         inputs
     }
 
@@ -272,7 +275,7 @@ mod tests {
         let patience = |bytes: &[u8]| {
             let mut decoder = Decoder::default();
             decoder.feed(bytes);
-            decoder.patience()
+            decoder.patience(TYPING_WAIT)
         };
         assert_eq!(patience(b"a\x1b[A"), None);
         assert_eq!(patience(b"\x1b"), Some(TYPING_WAIT));

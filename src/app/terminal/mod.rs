@@ -14,6 +14,7 @@ mod tests;
 mod writer;
 
 use std::io::{self, IsTerminal};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -61,6 +62,8 @@ impl Terminal {
         let reader = Reader::spawn(send).context("cannot read the terminal")?;
         let mut terminal = Self { reader, screen: Screen::default(), mouse };
         terminal.enter().context("cannot set up the terminal")?;
+        // Only a terminal that speaks the kitty keyboard protocol answers, and nothing waits for it.
+        modes::write(b"\x1b[?u")?;
         Ok(terminal)
     }
 
@@ -82,6 +85,11 @@ impl Terminal {
     /// Makes the next draw write everything.
     pub fn invalidate(&mut self) {
         self.screen = Screen::default();
+    }
+
+    /// How long a lone Esc waits to become a sequence.
+    pub fn set_escape_wait(&self, milliseconds: usize) {
+        self.reader.escape_wait.store(milliseconds as u64, Ordering::Relaxed);
     }
 
     /// Asks the terminal to put text on its clipboard or its primary selection (OSC 52).

@@ -4,8 +4,10 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -19,6 +21,9 @@ use signal_hook::low_level::emulate_default_handler;
 use super::decode::{Decoder, Input};
 use super::{TerminalEvent, modes};
 
+/// Until the interface says otherwise.
+const ESCAPE_WAIT_MS: u64 = 25;
+
 const PAUSE: u8 = b'p';
 const READ: u8 = b'r';
 const STOP_JOB: u8 = b's';
@@ -26,6 +31,8 @@ const STOP_JOB: u8 = b's';
 /// The handle of the thread, which ends when this is dropped.
 pub struct Reader {
     control: UnixStream,
+    /// Milliseconds that a lone Esc waits to become a sequence.
+    pub escape_wait: Arc<AtomicU64>,
 }
 
 impl Reader {
@@ -34,7 +41,9 @@ impl Reader {
         let (control, commands) = UnixStream::pair()?;
         let (woken, wake) = UnixStream::pair()?;
         let caught = [SIGWINCH, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT];
+        let escape_wait = Arc::new(AtomicU64::new(ESCAPE_WAIT_MS));
         let mut worker = Worker {
+            escape_wait: Arc::clone(&escape_wait),
             send,
             commands,
             signals: SignalDelivery::with_pipe(woken, wake, SignalOnly, caught)?,
@@ -50,7 +59,7 @@ impl Reader {
                 (worker.send)(TerminalEvent::Closed);
             }
         })?;
-        Ok(Self { control })
+        Ok(Self { control, escape_wait })
     }
 
     /// Once this returns, no input is read until [`Self::resume`].
@@ -88,6 +97,7 @@ struct Worker<F> {
     commands: UnixStream,
     signals: SignalDelivery<UnixStream, SignalOnly>,
     decoder: Decoder,
+    escape_wait: Arc<AtomicU64>,
     /// When the decoder's patience ends.
     deadline: Option<Instant>,
     state: State,
@@ -217,7 +227,8 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
     }
 
     fn deliver(&mut self, inputs: Vec<Input>) {
-        self.deadline = self.decoder.patience().map(|wait| Instant::now() + wait);
+        let escape_wait = Duration::from_millis(self.escape_wait.load(Ordering::Relaxed));
+        self.deadline = self.decoder.patience(escape_wait).map(|wait| Instant::now() + wait);
         inputs.into_iter().map(TerminalEvent::Input).for_each(&self.send);
     }
 }

@@ -88,6 +88,7 @@ fn csi(bytes: &[u8]) -> Option<(Parsed, usize)> {
     let mods = modifiers(field(1, 0).unwrap_or(1));
     const RELEASE: Option<u32> = Some(3);
     let parsed = match (last, field(0, 0)) {
+        (b'u', None) if text.starts_with('?') => Parsed::Input(Input::KittyKeyboard),
         (b'M', Some(button)) if mouse => {
             wheel(button, field(1, 0).unwrap_or(1), field(2, 0).unwrap_or(1))
         }

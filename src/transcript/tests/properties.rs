@@ -76,7 +76,7 @@ fn text(rng: &mut Rng, pieces: usize) -> String {
 }
 
 fn splice(mirror: &mut Vec<String>, transcript: &mut Transcript) {
-    for Splice { lines, with } in transcript.take_splices() {
+    for lines::Splice { lines, with } in transcript.take_splices() {
         mirror.splice(lines, with);
     }
     assert_eq!(*mirror, lines(transcript));

@@ -217,6 +217,7 @@ impl Ui {
         self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
         self.prompt.recall = None;
         self.prompt.waiting.push_back(text);
+        self.close_document();
         self.thread.reader.follow();
         self.send_waiting();
         Ok(())

@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use crate::text::{Look, Pos, Text, Token, display, layout, wrap};
 use crate::ui::Ui;
 use crate::ui::canvas::{Canvas, Label, cells};
-use crate::ui::reader::Marks;
+use crate::ui::reader::{Marks, spotlight};
 
 const MARKER: &str = "❯ ";
 const MARKER_CELLS: u16 = 2;
@@ -31,8 +31,7 @@ impl Ui {
         self.prompt.width = width.saturating_sub(MARKER_CELLS).max(1).into();
         let Some(buffer) = self.editor.get(self.prompt.buffer) else { return Vec::new() };
         let focused = self.editor.current() == self.prompt.buffer;
-        let found = self.editor.current_match().filter(|_| focused);
-        let cursor = found.map_or(buffer.cursor(), |found| found.start);
+        let cursor = if focused { spotlight(&self.editor) } else { buffer.cursor() };
 
         let (mut rows, at) = rows_around(buffer.text(), cursor, self.prompt.width, most);
         let before = rows.partition_point(|row| row.start() < self.prompt.top);

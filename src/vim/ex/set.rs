@@ -1,9 +1,10 @@
-//! `:set`. An option that the editor does not have is passed on to the host.
+//! `:set`.
 
 use super::Args;
+use crate::text::did_you_mean;
 use crate::vim::command::{Outcome, Stop, error};
 use crate::vim::options::{SETTINGS, Setting, Value};
-use crate::vim::{Editor, ExCall, Options};
+use crate::vim::{Editor, Options};
 
 const MAX_NUMBER: usize = 100_000;
 
@@ -14,6 +15,16 @@ pub(super) fn run(editor: &mut Editor, args: &Args) -> Outcome {
         return Ok(());
     }
     words(args.text).iter().try_for_each(|word| apply(editor, word))
+}
+
+impl Editor {
+    /// Does what `:set` does with one word, in which nothing needs escaping.
+    pub fn set(&mut self, word: &str) -> Result<(), String> {
+        match apply(self, word) {
+            Err(Stop::Error(message)) => Err(message),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Splits at spaces. A backslash escapes a space or a backslash.
@@ -48,13 +59,8 @@ fn apply(editor: &mut Editor, word: &str) -> Outcome {
         Some((prefix, SETTINGS.iter().find(|it| it.name == name || it.short == name)?))
     };
     let Some((prefix, setting)) = ["", "no", "inv"].into_iter().find_map(find) else {
-        editor.ask_host(ExCall {
-            name: "set".to_owned(),
-            bang: false,
-            args: word.to_owned(),
-            range: None,
-        });
-        return Ok(());
+        let nearest = did_you_mean(name, SETTINGS.iter().map(|setting| setting.name));
+        return error(format!("unknown option `{word}`{nearest}"));
     };
     let invalid = |why: String| Stop::Error(format!("cannot set `{word}`: {why}"));
     let options = &mut editor.options;

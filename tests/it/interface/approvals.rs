@@ -46,7 +46,7 @@ fn always_is_saved_for_the_project_until_it_is_removed() {
     let (mock, home) = setup("");
     mock.reply(bash("git status")).reply(bash("git status -s")).reply(Reply::text("Both ran."));
     let mut pty = Pty::start(&home, &[]);
-    pty.say("x").wait_for("always bash(git status *)");
+    pty.say("x").wait_for("always allow bash(git status *)");
     pty.send(CTRL_G).send("Y").wait_for("Both ran.");
     assert_eq!(home.vireo(&["permission", "list"]).success().stdout, "bash(git status *)\n");
 

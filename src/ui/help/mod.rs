@@ -1,0 +1,137 @@
+//! `:help`: the manual, with a tag for each page, heading, command, key and option.
+
+mod manual;
+mod reference;
+
+use anyhow::{Context, bail};
+pub(super) use reference::code;
+
+use super::Ui;
+use super::command::{Command, Outcome};
+use super::completion::words;
+use crate::keymap::{Key, MapMode};
+use crate::protocol::Part;
+use crate::text::did_you_mean;
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("help.open", "Open the manual", |ui, call| ui.help(&call.args))
+        .ex(&["help", "h"])
+        .completing(|ui| words(ui.pages().iter().flat_map(Page::tags).map(|(tag, _)| tag))),
+    Command::new("help.follow", "Follow the link or tag under the cursor", |ui, _| {
+        ui.follow_link()
+    }),
+    Command::new("help.back", "Go back to where the link was", |ui, _| {
+        ui.help_trail.pop();
+        let (page, line) = ui.help_trail.pop().context("there is no earlier page")?;
+        ui.open_page(&page, line)
+    }),
+    Command::new("help.keys", "Show every key that works here", |ui, _| {
+        ui.open_document("Keys here", Part::text(reference::keys_here(&ui.editor)));
+        Ok(())
+    }),
+    Command::new("help.tutor", "Learn vireo in five minutes", |ui, _| {
+        ui.open_document("Tutor", Part::text(manual::tutor(&ui.editor)));
+        Ok(())
+    })
+    .ex(&["Tutor", "tutor"]),
+];
+
+const INDEX: &str = "index";
+
+struct Page {
+    name: &'static str,
+    text: String,
+    /// Whether each list item begins with a name in backticks that is a tag.
+    is_reference: bool,
+}
+
+impl Page {
+    /// Each tag with its line.
+    fn tags(&self) -> Vec<(String, usize)> {
+        let mut in_fence = false;
+        let found = self.text.lines().zip(0..).filter_map(|(line, number)| {
+            in_fence ^= line.starts_with("```");
+            let heading = line.strip_prefix("##").filter(|_| !in_fence).map(manual::slug);
+            let item = line.strip_prefix("- `").filter(|_| self.is_reference);
+            Some((heading.or_else(|| Some(item?.split('`').next()?.to_owned()))?, number))
+        });
+        [(self.name.to_owned(), 0)].into_iter().chain(found).collect()
+    }
+}
+
+impl Ui {
+    fn pages(&self) -> Vec<Page> {
+        manual::pages().chain(reference::pages(&self.editor)).collect()
+    }
+
+    fn help(&mut self, topic: &str) -> Outcome {
+        let (page, line) = self.look_up(if topic.is_empty() { INDEX } else { topic })?;
+        self.help_trail.clear();
+        self.open_page(page, line)
+    }
+
+    /// The tag itself, then the command that it is the key of, then the shortest tag that holds it.
+    /// `PAGE#TAG` looks in one page.
+    fn look_up(&self, topic: &str) -> anyhow::Result<(&'static str, usize)> {
+        let pages = self.pages();
+        let in_page =
+            topic.split_once('#').filter(|(name, _)| pages.iter().any(|it| it.name == *name));
+        let topic = in_page.map_or(topic, |(_, tag)| tag);
+        let searched =
+            pages.iter().filter(|page| in_page.is_none_or(|(name, _)| name == page.name));
+        let mut tags: Vec<_> = searched
+            .flat_map(|page| page.tags().into_iter().map(|(tag, line)| (tag, page.name, line)))
+            .collect();
+        tags.sort_by_key(|(tag, _, line)| (tag.len(), *line != 0));
+        let exact = |wanted: &str| tags.iter().find(|(tag, ..)| tag == wanted);
+        let lowered = topic.to_lowercase();
+        let found = exact(topic)
+            .or_else(|| exact(&self.command_for_keys(topic)?))
+            .or_else(|| {
+                [topic.trim_matches('\''), &format!(":{topic}")].into_iter().find_map(exact)
+            })
+            .or_else(|| tags.iter().find(|(tag, ..)| tag.to_lowercase().contains(&lowered)));
+        match found {
+            Some((_, page, line)) => Ok((page, *line)),
+            None => {
+                bail!("no help for `{topic}`{}", did_you_mean(topic, tags.iter().map(|it| &it.0)))
+            }
+        }
+    }
+
+    /// In Normal mode first. A prefix such as `i_` names the mode, as in Vim.
+    fn command_for_keys(&self, topic: &str) -> Option<String> {
+        let prefixed =
+            topic.split_once('_').filter(|(letter, keys)| letter.len() == 1 && !keys.is_empty());
+        let prefixed =
+            prefixed.and_then(|(letter, keys)| Some((MapMode::from_letter(letter)?, keys)));
+        let (modes, keys) = prefixed.unwrap_or((&MapMode::ALL, topic));
+        let keymap = &self.editor.keymap;
+        let keys = Key::notation(&keymap.expand(&Key::parse_sequence(keys).ok()?));
+        let mut listing = keymap.listing();
+        listing.retain(|it| Key::notation(&keymap.expand(&Key::sequence(&it.key))) == keys);
+        listing.sort_by_key(|it| !["prompt", "global", "editor"].contains(&it.scope.as_str()));
+        let in_mode = |mode: &MapMode| listing.iter().find(|it| it.mode == mode.name());
+        modes.iter().find_map(in_mode).map(|it| it.cmd.clone())
+    }
+
+    fn open_page(&mut self, name: &str, line: usize) -> Outcome {
+        let page =
+            self.pages().into_iter().find(|page| page.name == name).context("no such page")?;
+        self.open_document_at(&format!("Help: {name}"), Part::text(page.text), line);
+        self.help_trail.push((name.to_owned(), line));
+        Ok(())
+    }
+
+    fn follow_link(&mut self) -> Outcome {
+        let cursor = self.editor.buffer().cursor();
+        let line = self.editor.buffer().text().line(cursor.line);
+        let here = self.help_trail.last().map_or(INDEX, |(page, _)| page);
+        let topic = manual::topic_at(&line, cursor.col, here).context("there is no link here")?;
+        let (page, to) = self.look_up(&topic)?;
+        if let Some((_, line)) = self.help_trail.last_mut() {
+            *line = cursor.line;
+        }
+        self.open_page(page, to)
+    }
+}
