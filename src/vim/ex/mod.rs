@@ -54,6 +54,7 @@ const COMMANDS: &[ExCommand] = &[
     ex("marks", "Show the marks", show::marks),
     ex("ju[mps]", "Show the jump list", |e, _| show::trail(e, |marks| &marks.jumps)),
     ex("changes", "Show the change list", |e, _| show::trail(e, |marks| &marks.changes)),
+    ex("exu[sage]", "List the editing commands", show::usage),
     ex("se[t]", "Show or change options", set::run),
     ex("setl[ocal]", "Show or change options", set::run),
     ex("verb[ose]", "Show where a mapping is from, and what it shadows", map::verbose),
@@ -97,11 +98,6 @@ impl ExCommand {
             name.strip_prefix(required).is_some_and(|rest| optional.starts_with(rest))
         })
     }
-}
-
-/// The editor's own ex commands, each with its description.
-pub fn ex_commands() -> impl Iterator<Item = (String, &'static str)> {
-    ExCommand::all().map(|command| (command.spelling.replace(['[', ']'], ""), command.description))
 }
 
 /// What was written around a command's name.

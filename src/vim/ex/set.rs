@@ -10,7 +10,8 @@ const MAX_NUMBER: usize = 100_000;
 
 pub(super) fn run(editor: &mut Editor, args: &Args) -> Outcome {
     if matches!(args.text.trim(), "" | "all") {
-        let all = SETTINGS.iter().map(|setting| show(editor, setting)).collect();
+        let line = |it: &Setting| format!("{:22} {}", show(editor, it), it.description);
+        let all = SETTINGS.iter().map(line).collect();
         editor.show(all, "");
         return Ok(());
     }
