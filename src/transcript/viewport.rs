@@ -134,15 +134,6 @@ impl Viewport {
         self.anchor_at(&mut rows, top);
     }
 
-    /// The start of the row at an edge (`H`, `M`, `L`).
-    pub fn point_at(&self, transcript: &mut Transcript, edge: Edge) -> Option<Point> {
-        let mut rows = self.over(transcript)?;
-        let places = self.places(&mut rows);
-        let shown = Self { height: places.len(), ..*self };
-        let place = *places.get(shown.row_of(edge).unsigned_abs())?;
-        Some(start_of(&mut rows, place))
-    }
-
     /// The cursor if it is in sight, or else the nearest point that is: where scrolling leaves it.
     pub fn confine(&self, transcript: &mut Transcript, cursor: Point) -> Point {
         let Some(mut rows) = self.over(transcript) else { return cursor };

@@ -97,7 +97,6 @@ fn a_cursor_is_revealed_aligned_and_confined() {
     for (edge, row) in [(Edge::Top, 0), (Edge::Middle, 1), (Edge::Bottom, 2)] {
         view.align(transcript, at(6, 0), edge);
         assert_eq!(view.locate(transcript, at(6, 0)), Some((2, row)));
-        assert_eq!(view.point_at(transcript, edge), Some(at(6, 0)));
     }
     view.reveal(transcript, at(9, 0));
     assert!(view.is_following());

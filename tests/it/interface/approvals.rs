@@ -81,6 +81,6 @@ fn a_request_too_long_for_the_screen_says_so_and_can_be_read_whole() {
     assert!(!screen.contains("the-sting"), "{screen}");
     pty.send(CTRL_G).send("av").wait_for("Request");
     pty.send("G").wait_for("the-sting");
-    pty.send("q").wait_for("❯");
+    pty.send("q").wait_for("there is more");
     assert!(!pty.send(CTRL_C).wait_for("Interrupted.").contains("run this?"));
 }

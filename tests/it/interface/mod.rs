@@ -3,6 +3,7 @@
 mod approvals;
 mod conversation;
 mod first_run;
+mod keys;
 mod prompt;
 mod terminal;
 
