@@ -100,6 +100,11 @@ impl ExCommand {
     }
 }
 
+/// The editor's own ex commands, each with its description.
+pub fn ex_commands() -> impl Iterator<Item = (String, &'static str)> {
+    ExCommand::all().map(|command| (command.spelling.replace(['[', ']'], ""), command.description))
+}
+
 /// What was written around a command's name.
 struct Args<'t> {
     range: Addressed,
