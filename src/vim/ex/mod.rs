@@ -54,7 +54,6 @@ const COMMANDS: &[ExCommand] = &[
     ex("marks", "Show the marks", show::marks),
     ex("ju[mps]", "Show the jump list", |e, _| show::trail(e, |marks| &marks.jumps)),
     ex("changes", "Show the change list", |e, _| show::trail(e, |marks| &marks.changes)),
-    ex("exu[sage]", "List the editing commands", show::usage),
     ex("se[t]", "Show or change options", set::run),
     ex("setl[ocal]", "Show or change options", set::run),
     ex("verb[ose]", "Show where a mapping is from, and what it shadows", map::verbose),

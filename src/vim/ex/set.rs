@@ -10,8 +10,7 @@ const MAX_NUMBER: usize = 100_000;
 
 pub(super) fn run(editor: &mut Editor, args: &Args) -> Outcome {
     if matches!(args.text.trim(), "" | "all") {
-        let line = |it: &Setting| format!("{:22} {}", show(editor, it), it.description);
-        let all = SETTINGS.iter().map(line).collect();
+        let all = SETTINGS.iter().map(|setting| show(editor, setting)).collect();
         editor.show(all, "");
         return Ok(());
     }

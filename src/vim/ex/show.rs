@@ -1,6 +1,6 @@
 //! The ex commands that only show something.
 
-use super::{Args, ExCommand};
+use super::Args;
 use crate::text::{Pos, display};
 use crate::vim::Editor;
 use crate::vim::command::Outcome;
@@ -49,11 +49,5 @@ pub(super) fn marks(editor: &mut Editor, args: &Args) -> Outcome {
 pub(super) fn trail(editor: &mut Editor, of: fn(&Marks) -> &Trail) -> Outcome {
     let lines = of(&editor.buffer.marks).positions.iter().map(|pos| editor.place(*pos));
     editor.show(lines.collect(), "the list is empty");
-    Ok(())
-}
-
-pub(super) fn usage(editor: &mut Editor, _: &Args) -> Outcome {
-    let lines = ExCommand::all().map(|it| format!(":{:14} {}", it.spelling, it.description));
-    editor.show(lines.collect(), "");
     Ok(())
 }

@@ -85,11 +85,7 @@ fn every_command_and_default_mapping_has_a_description() {
             .iter()
             .all(|row| !row.description.is_empty() && row.description != row.cmd)
     );
-    for listing in [":exusage<CR>", ":set<CR>"] {
-        let [Effect::Message(shown)] = &press(&mut editor, listing)[..] else {
-            panic!("{listing}")
-        };
-        assert!(shown.lines().all(|line| line.split_whitespace().count() > 1), "{shown}");
-    }
+    assert!(ex_commands().all(|(_, description)| !description.is_empty()));
+    assert!(SETTINGS.iter().all(|setting| !setting.description.is_empty()));
     assert!(MapMode::ALL.into_iter().all(|mode| !editor.resolver(mode).bindings().is_empty()));
 }
