@@ -11,6 +11,8 @@ pub struct Command {
     pub id: Cow<'static, str>,
     pub description: Cow<'static, str>,
     pub role: Role,
+    /// It exists for one mapping alone, and no list shows it.
+    pub anonymous: bool,
 }
 
 /// The part that a command plays in Vim's grammar.
@@ -20,6 +22,8 @@ pub enum Role {
     Motion,
     Object,
     Operator,
+    /// Stands for keys that it computes, so the command being typed goes on.
+    Expression,
 }
 
 impl Command {
@@ -27,7 +31,12 @@ impl Command {
         id: impl Into<Cow<'static, str>>,
         description: impl Into<Cow<'static, str>>,
     ) -> Self {
-        Self { id: id.into(), description: description.into(), role: Role::Action }
+        Self {
+            id: id.into(),
+            description: description.into(),
+            role: Role::Action,
+            anonymous: false,
+        }
     }
 
     pub fn with_role(self, role: Role) -> Self {
@@ -44,18 +53,23 @@ impl Commands {
         self.0.insert(command.id.clone(), command);
     }
 
+    pub fn remove(&mut self, id: &str) {
+        self.0.remove(id);
+    }
+
     pub fn get(&self, id: &str) -> Option<&Command> {
         self.0.get(id)
     }
 
     /// The command, or an error that suggests the nearest id.
     pub fn find(&self, id: &str) -> Result<&Command, String> {
-        self.get(id)
-            .ok_or_else(|| format!("unknown command `{id}`{}", did_you_mean(id, self.0.keys())))
+        self.get(id).ok_or_else(|| {
+            format!("unknown command `{id}`{}", did_you_mean(id, self.iter().map(|it| &it.id)))
+        })
     }
 
-    /// Every command, ordered by id.
+    /// Every command that is not anonymous, ordered by id.
     pub fn iter(&self) -> impl Iterator<Item = &Command> {
-        self.0.values()
+        self.0.values().filter(|command| !command.anonymous)
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::mapping::ScopeKind;
 use super::table::Node;
-use super::{Key, Keymap, Layer, MapMode, Mapping, Scope, Target};
+use super::{Code, Key, Keymap, Layer, MapMode, Mapping, Scope, Target};
 
 #[derive(Debug, PartialEq)]
 pub enum Resolution<'k> {
@@ -88,10 +88,12 @@ impl<'k> Resolver<'k> {
     /// one that may not reaches the default layer only.
     pub fn resolve(mut self, keys: impl IntoIterator<Item = (Key, bool)>) -> Resolution<'k> {
         let mut longest = None;
-        let mut starts_with_text = false;
+        let (mut starts_with_text, mut plugged) = (false, false);
         for (len, (key, remap)) in (1..).zip(keys) {
             starts_with_text |= len == 1 && self.mode.takes_text() && key.text().is_some();
-            self.step(key, remap);
+            // A `<Plug>` name means nothing unless it is remapped, so it always is.
+            plugged |= key.code() == Code::Plug;
+            self.step(key, remap || plugged);
             longest = self.binding().map(|mapping| Match { mapping, len }).or(longest);
             if !self.leads_on() {
                 return longest.map_or(Resolution::Unbound { len }, Resolution::Run);

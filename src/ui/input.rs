@@ -97,14 +97,17 @@ impl Ui {
     }
 
     /// Whether a macro that runs on and on should stop.
-    fn is_interrupted(&self, host: &mut dyn Host) -> bool {
+    pub fn is_interrupted(&self, host: &mut dyn Host) -> bool {
         let (pending, resolver) = (host.pending_keys(), self.editor.resolver(MapMode::Normal));
         let typed = |keys: &Vec<Key>| pending.windows(keys.len()).any(|window| window == keys);
         host.is_closing()
             || !pending.is_empty() && resolver.keys_for("app.interrupt").iter().any(typed)
     }
 
-    fn obey(&mut self, effect: vim::Effect, host: &mut dyn Host) -> anyhow::Result<()> {
+    pub(super) fn obey(&mut self, effect: vim::Effect, host: &mut dyn Host) -> anyhow::Result<()> {
+        if let Some(outcome) = self.obey_script(&effect, host) {
+            return outcome;
+        }
         match effect {
             vim::Effect::Command(Invocation { id, count, .. }) => {
                 self.run_command(&id, &Call { count, ..Call::default() })?;

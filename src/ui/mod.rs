@@ -26,6 +26,7 @@ mod prompt;
 mod queue;
 mod reader;
 mod requests;
+mod script;
 mod sessions;
 mod status;
 mod thread;
@@ -39,6 +40,7 @@ pub use draw::{Caret, CaretShape};
 pub use health::Facts;
 pub use input::Host;
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
+pub use script::{OnError, ScriptCall, Scripts};
 
 use self::completion::Completion;
 use self::document::Document;
@@ -89,6 +91,7 @@ pub struct Ui {
 
     input: input::State,
     requests: Requests,
+    script: script::State,
     effects: VecDeque<Effect>,
 }
 
@@ -170,6 +173,7 @@ impl Ui {
             approval_on_screen: None,
             input: input::State::default(),
             requests: Requests::default(),
+            script: script::State::default(),
             effects: VecDeque::new(),
         };
         ui.set_focus(Focus::Prompt);

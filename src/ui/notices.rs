@@ -34,6 +34,8 @@ pub(super) struct Notices {
     showing: usize,
     /// Whether they have been drawn. Until then no key can dismiss them.
     drawn: bool,
+    /// How many of the newest [`Ui::fresh_notices`] has not given out.
+    fresh: usize,
 }
 
 impl Notices {
@@ -59,12 +61,19 @@ impl Ui {
         }
         notices.log.push_back(Notice { level, text: text.into() });
         notices.showing = (notices.showing + 1).min(notices.log.len());
+        notices.fresh = (notices.fresh + 1).min(notices.log.len());
         notices.drawn = false;
     }
 
+    /// The notices since the last call, for where there is no screen to show them.
+    pub fn fresh_notices(&mut self) -> impl Iterator<Item = (Level, &str)> {
+        let Notices { log, fresh, .. } = &mut self.notices;
+        log.iter().skip(log.len() - std::mem::take(fresh)).map(|it| (it.level, it.text.as_str()))
+    }
+
     /// What a command printed: a notice if it is short, or else a document.
-    pub(super) fn say(&mut self, text: String) {
-        match text.lines().nth(SHORT_LINES) {
+    pub fn say(&mut self, text: String) {
+        match text.lines().nth(SHORT_LINES).filter(|_| !self.script.unattended) {
             Some(_) => self.open_document("Output", verbatim(text)),
             None => self.notify(Level::Info, text),
         }

@@ -47,7 +47,7 @@ pub struct Buffer {
     pub(super) emptied: bool,
     pub(super) wrap: Option<usize>,
     pub(super) viewport: Option<Range<usize>>,
-    tick: u64,
+    pub(super) tick: u64,
 }
 
 impl Buffer {

@@ -37,7 +37,7 @@ pub struct Editor {
     pub(super) buffer: Buffer,
     pub(super) current: BufferId,
     pub(super) others: BTreeMap<BufferId, Buffer>,
-    newest: BufferId,
+    pub(super) newest: BufferId,
 
     pub(super) typeahead: Typeahead,
     pub(super) reader: Reader,

@@ -207,6 +207,11 @@ impl Editor {
 
     fn dispatch_to_host(&mut self, call: Call) -> Outcome {
         let role = self.keymap.commands.find(&call.id).map_err(Stop::Error)?.role;
+        if role == Role::Expression {
+            self.delegate(&self.complete(call), None);
+            self.delegated = None;
+            return Ok(());
+        }
         if role != Role::Action {
             self.prepare_normal()?;
         }

@@ -23,6 +23,7 @@ mod pipeline;
 mod region;
 mod register;
 mod repeat;
+mod script;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -42,4 +43,5 @@ pub use ex::ex_commands;
 pub use options::{Options, SETTINGS};
 pub use region::{Block, Region, Shape};
 pub use register::Register;
+pub use script::OptionValue;
 pub use view::Mode;

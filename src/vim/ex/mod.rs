@@ -11,6 +11,7 @@ pub mod substitute;
 use std::ops::Range;
 
 pub use job::Job;
+pub use set::MAX_NUMBER;
 
 use super::command::{Builtin, Outcome, Stop, error};
 use super::grammar::Delegated;

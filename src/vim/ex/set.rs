@@ -6,7 +6,7 @@ use crate::vim::command::{Outcome, Stop, error};
 use crate::vim::options::{SETTINGS, Setting, Value};
 use crate::vim::{Editor, Options};
 
-const MAX_NUMBER: usize = 100_000;
+pub const MAX_NUMBER: usize = 100_000;
 
 pub(super) fn run(editor: &mut Editor, args: &Args) -> Outcome {
     if matches!(args.text.trim(), "" | "all") {

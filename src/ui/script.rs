@@ -1,0 +1,139 @@
+//! The seam between the interface and scripts: it calls them through [`Scripts`], and they drive it
+//! through the methods here. Nothing here knows their language.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::anyhow;
+
+use super::command::{Command, Outcome};
+use super::{Focus, Host, Ui};
+use crate::keymap::{Key, Role};
+use crate::protocol::Level;
+use crate::vim::{self, Editor, ExCall, Input, Invocation, Region};
+
+pub(super) const COMMANDS: &[Command] = &[Command::new(LUA, "Run Lua code", |ui, _| {
+    // With code to run, the line never gets here.
+    ui.editor.run_keys(&Key::sequence("lua "), false);
+    ui.editor.run("cmdline.open", None);
+    Ok(())
+})
+.ex(&["lua"])];
+
+const LUA: &str = "lua.run";
+
+/// A script may run keys that call a script again, so no method takes `&mut self`.
+pub trait Scripts {
+    /// Whether a script registered this command.
+    fn has(&self, id: &str) -> bool;
+    fn run(&self, ui: &mut Ui, host: &mut dyn Host, call: ScriptCall) -> Outcome;
+    /// Runs what follows `:lua`.
+    fn execute(&self, ui: &mut Ui, host: &mut dyn Host, code: &str) -> Outcome;
+}
+
+/// One use of a script's command, by a key or from the command line.
+pub struct ScriptCall {
+    pub invocation: Invocation,
+    pub args: String,
+    pub bang: bool,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    scripts: Option<Rc<dyn Scripts>>,
+    /// There is nobody to close what opens by itself.
+    pub unattended: bool,
+}
+
+/// What becomes of an error in the input that a script runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnError {
+    Notify,
+    Return,
+}
+
+impl Ui {
+    pub fn set_scripts(&mut self, scripts: Rc<dyn Scripts>) {
+        self.script.scripts = Some(scripts);
+    }
+
+    /// From here on, no dialog or document opens unless it is asked for.
+    pub fn leave_unattended(&mut self) {
+        self.script.unattended = true;
+        self.input.last_key = Some(Instant::now());
+    }
+
+    /// Goes to an empty prompt in Normal mode, with the editor as it started but for its keymap.
+    pub fn reset_editor(&mut self) {
+        self.close_overlay();
+        self.set_focus(Focus::Prompt);
+        self.editor.reset();
+        self.input = Default::default();
+        self.leave_unattended();
+        self.notices = Default::default();
+    }
+
+    /// Runs at once, and to its end, the input that `start` gives the editor, ahead of whatever
+    /// command or macro is under way.
+    pub fn interpose(
+        &mut self,
+        host: &mut dyn Host,
+        on_error: OnError,
+        start: impl FnOnce(&mut Editor),
+    ) -> Outcome {
+        self.sync_reader();
+        let outer = self.editor.set_aside();
+        start(&mut self.editor);
+        // No more keys are coming, so none waits for a longer mapping.
+        self.editor.feed(Input::Timeout);
+        let mut outcome = Ok(());
+        while let Some(effect) = self.editor.step() {
+            self.follow_cursor();
+            let error = match effect {
+                vim::Effect::Error(text) => Some(anyhow!(text)),
+                vim::Effect::ReadOnly if on_error == OnError::Return => {
+                    Some(anyhow!("this text cannot be edited"))
+                }
+                effect => self.obey(effect, host).inspect_err(|_| self.editor.fail()).err(),
+            };
+            match (error, on_error) {
+                (Some(error), OnError::Return) => outcome = outcome.and(Err(error)),
+                (Some(error), OnError::Notify) => {
+                    self.notify(Level::Error, format!("{error:#}"));
+                }
+                (None, _) => {}
+            }
+        }
+        self.editor.take_up(outer);
+        self.follow_cursor();
+        outcome
+    }
+
+    /// Does an effect if it is for a script.
+    pub(super) fn obey_script(
+        &mut self,
+        effect: &vim::Effect,
+        host: &mut dyn Host,
+    ) -> Option<Outcome> {
+        let scripts = self.script.scripts.clone()?;
+        let call = match effect {
+            vim::Effect::Command(it) if scripts.has(&it.id) => {
+                ScriptCall { invocation: it.clone(), args: String::new(), bang: false }
+            }
+            vim::Effect::Ex(ExCall { name, args, .. })
+                if ["lua", LUA].contains(&name.as_str()) && !args.is_empty() =>
+            {
+                return Some(scripts.execute(self, host, args));
+            }
+            vim::Effect::Ex(ExCall { name, bang, args, range }) if scripts.has(name) => {
+                self.editor.keymap.commands.get(name).filter(|it| it.role == Role::Action)?;
+                let region = range.clone().map(Region::Lines);
+                let invocation =
+                    Invocation { id: name.as_str().into(), count: None, register: None, region };
+                ScriptCall { invocation, args: args.clone(), bang: *bang }
+            }
+            _ => return None,
+        };
+        Some(scripts.run(self, host, call))
+    }
+}
