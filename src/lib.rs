@@ -10,6 +10,7 @@ mod keymap;
 
 mod markdown;
 
+mod plugin;
 mod protocol;
 
 mod provider;

@@ -23,6 +23,7 @@ use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, Term
 use crate::config::{Diagnostic, Flags};
 use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
+use crate::plugin::Plugins;
 use crate::protocol::{Event, Level, SessionId};
 use crate::theme::{Colors, Theme};
 use crate::ui::{
@@ -62,10 +63,11 @@ impl Drop for EngineLine {
     }
 }
 
-/// Runs the interface until the user leaves, and returns the session that was on screen.
+/// Runs the interface until the user leaves, and returns the session that was on screen and the
+/// exit status.
 pub fn run(
     Launch { setup, flags, directory, start, mut problems }: Launch,
-) -> anyhow::Result<Option<SessionId>> {
+) -> anyhow::Result<(Option<SessionId>, u8)> {
     let (wake, wakes) = mpsc::channel();
     let line = EngineLine(wake.clone());
     let mouse = setup.config.mouse.unwrap_or(true);
@@ -83,21 +85,18 @@ pub fn run(
         theme,
         memory,
     });
+    let inbox = Inbox { wakes, terminal: VecDeque::new(), engine: VecDeque::new() };
+    let mut outside = Outside { terminal, inbox };
+    // First, since `keymap.toml` may name the commands that Lua registers.
+    let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let engine = Engine::start(setup, move |event| line.send(Wake::Engine(event)))?;
 
-    let inbox = Inbox { wakes, terminal: VecDeque::new(), engine: VecDeque::new() };
-    let mut app = App {
-        ui,
-        outside: Outside { terminal, inbox },
-        engine,
-        keymaps,
-        kitty_keyboard: false,
-        frame: Buffer::default(),
-    };
+    let mut app =
+        App { ui, outside, engine, keymaps, kitty_keyboard: false, frame: Buffer::default() };
     let result = app.run(start, problems);
     app.ui.save_draft();
-    result.map(|()| app.ui.session().cloned())
+    result.map(|()| (app.ui.session().cloned(), plugins.exit_status()))
 }
 
 /// The fields drop in this order: the terminal is given back before the engine is waited for.

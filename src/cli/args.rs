@@ -1,5 +1,7 @@
 //! The flags and subcommands. Their doc comments are the help text.
 
+use std::ffi::OsString;
+
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::config::Flags;
@@ -15,6 +17,9 @@ pub struct Args {
     pub resume: Resume,
     #[command(flatten)]
     pub flags: Flags,
+    /// Run a Lua file with no terminal. All that follows it is the script's
+    #[arg(short = 'l', num_args = 1.., allow_hyphen_values = true, value_names = ["FILE", "ARG"])]
+    pub script: Vec<OsString>,
     /// Read no user or project files
     #[arg(long, global = true)]
     pub clean: bool,

@@ -1,14 +1,10 @@
 //! `vireo keys`.
 
-use super::{Place, output};
-use crate::ui;
+use super::{Place, output, script};
+use crate::config::Flags;
 
-pub fn main(here: &Place, json: bool) -> anyhow::Result<()> {
-    let (setup, mut problems) = here.load();
-    let mut keymap = ui::editor(&setup.config, &setup.layers, &mut problems).keymap;
-    problems.extend(ui::load_keymaps(&mut keymap, &setup.layers));
-    problems.iter().for_each(output::problem);
-    let listing = keymap.listing();
+pub fn main(here: &Place, flags: Flags, json: bool) -> anyhow::Result<()> {
+    let listing = script::instance(here, flags).keymap().listing();
     if json {
         return Ok(output::json(&listing)?);
     }

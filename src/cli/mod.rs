@@ -8,6 +8,7 @@ mod models;
 mod output;
 mod project;
 mod run;
+mod script;
 mod session;
 
 use std::env;
@@ -45,8 +46,12 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(directory.to_str().is_some(), "the path {} is not UTF-8", directory.display());
     let here = Place { paths, directory, clean: args.clean };
     match args.command {
-        None => interface(&here.of_session(&args.resume)?, args.flags, args.resume)?,
-        Some(Command::Keys { json }) => keys::main(&here, json)?,
+        None if !args.script.is_empty() => {
+            let here = here.of_session(&args.resume)?;
+            return script::main(&here, args.flags, start(args.resume), args.script);
+        }
+        None => return interface(&here.of_session(&args.resume)?, args.flags, start(args.resume)),
+        Some(Command::Keys { json }) => keys::main(&here, args.flags, json)?,
         Some(Command::Run(run)) => {
             let resume = run.resume.clone().or(args.resume);
             return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
@@ -60,15 +65,19 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn interface(here: &Place, flags: Flags, resume: Resume) -> anyhow::Result<()> {
-    let (setup, problems) = here.load();
+fn start(resume: Resume) -> Start {
     let latest = if resume.latest { Start::Latest } else { Start::New };
-    let start = resume.session.map_or(latest, Start::Session);
+    resume.session.map_or(latest, Start::Session)
+}
+
+fn interface(here: &Place, flags: Flags, start: Start) -> anyhow::Result<ExitCode> {
+    let (setup, problems) = here.load();
     let directory = here.directory.clone();
-    if let Some(session) = app::run(Launch { setup, flags, directory, start, problems })? {
+    let (session, status) = app::run(Launch { setup, flags, directory, start, problems })?;
+    if let Some(session) = session {
         output::progress(format!("To go on with this session: vireo --session {session}"));
     }
-    Ok(())
+    Ok(status.into())
 }
 
 /// Where a command runs.

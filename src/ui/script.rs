@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::anyhow;
 
 use super::command::{Command, Outcome};
-use super::{Focus, Host, Ui};
+use super::{Effect, Focus, Host, Ui};
 use crate::keymap::{Key, Role};
 use crate::protocol::Level;
 use crate::vim::{self, Editor, ExCall, Input, Invocation, Region};
@@ -57,6 +57,10 @@ impl Ui {
         self.script.scripts = Some(scripts);
     }
 
+    pub fn quit(&mut self) {
+        self.effects.push_back(Effect::Quit);
+    }
+
     /// From here on, no dialog or document opens unless it is asked for.
     pub fn leave_unattended(&mut self) {
         self.script.unattended = true;
@@ -66,6 +70,8 @@ impl Ui {
     /// Goes to an empty prompt in Normal mode, with the editor as it started but for its keymap.
     pub fn reset_editor(&mut self) {
         self.close_overlay();
+        self.close_document();
+        (self.which_key, self.completion) = Default::default();
         self.set_focus(Focus::Prompt);
         self.editor.reset();
         self.input = Default::default();

@@ -83,6 +83,7 @@ impl Editor {
     /// Types the keys that a mapping of `lhs` in `mode` has computed.
     pub fn run_computed(&mut self, mode: MapMode, lhs: &[Key], rhs: &[Key], remap: bool) {
         let rhs = self.keymap.expand(rhs);
+        self.pending.keys.truncate(self.pending.keys.len().saturating_sub(lhs.len()));
         if mode == MapMode::Normal && !rhs.is_empty() {
             self.suspend_insert(false);
         }
@@ -178,9 +179,6 @@ impl Editor {
     /// Forgets all but the keymap and the buffers that are not current, and empties the current one.
     pub fn reset(&mut self) {
         let mut fresh = Self::default();
-        if self.keymap.leaders() != fresh.keymap.leaders() {
-            self.keymap.set_leaders(fresh.keymap.leaders().0, fresh.keymap.leaders().1);
-        }
         mem::swap(&mut fresh.keymap, &mut self.keymap);
         mem::swap(&mut fresh.scopes, &mut self.scopes);
         mem::swap(&mut fresh.others, &mut self.others);

@@ -1,0 +1,220 @@
+//! An interface with no terminal, for `vireo -l` and for commands that need what `init.lua` sets up.
+//!
+//! The engine starts, and is heard, only while a script waits. A script that only edits text
+//! therefore touches no database or network, and gives the same result every time.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::bail;
+use mlua::Variadic;
+
+use super::Plugins;
+use super::registry::Owner;
+use super::watch::{Stop, Watch};
+use crate::config::{Diagnostic, Flags, UserFile};
+use crate::engine::{Engine, Setup};
+use crate::keymap::{Key, Keymap, Layer, Mapping};
+use crate::protocol::{Event, Level, Request, RequestId};
+use crate::text::display;
+use crate::theme::{Colors, Theme};
+use crate::ui::{self, Effect, Host, Memory, Start, Surroundings, Ui, load_keymaps};
+use crate::vim::Options;
+
+/// What an instance starts from.
+pub struct Instance {
+    pub setup: Setup,
+    pub flags: Flags,
+    pub directory: PathBuf,
+    pub problems: Vec<Diagnostic>,
+}
+
+pub struct Script {
+    pub file: UserFile,
+    pub args: Vec<OsString>,
+    pub start: Start,
+}
+
+impl Instance {
+    /// The keymap that the interface would start with. Notices go to stderr.
+    pub fn keymap(self) -> Keymap {
+        self.start(None).0.editor.keymap
+    }
+
+    /// Runs a script to its end, and returns the exit status that it asked for.
+    pub fn run(self, Script { file, args, start }: Script) -> anyhow::Result<u8> {
+        let headless = Rc::new(Headless::new(self.setup.clone()));
+        let (mut ui, plugins) = self.start(Some(headless.clone()));
+        ui.start(start, Vec::new());
+        headless.baseline.replace(Some(Baseline::of(&ui)));
+
+        let vm = plugins.vm()?;
+        let args = args.iter().map(|arg| vm.lua.create_string(arg.as_bytes()));
+        let args = args.collect::<mlua::Result<Variadic<_>>>()?;
+        let arg = vm.lua.create_sequence_from(args.iter())?;
+        arg.set(0, file.name.as_str())?;
+        vm.lua.globals().set("arg", arg)?;
+        vm.call(&mut ui, &mut Nobody, Owner::Script, &vm.compile(&file)?, args)?;
+        Ok(plugins.exit_status())
+    }
+
+    fn start(self, headless: Option<Rc<Headless>>) -> (Ui, Rc<Plugins>) {
+        let Self { setup: Setup { config, layers, .. }, flags, directory, mut problems } = self;
+        let theme = Theme::load(&layers, Colors::from_env(), &mut problems);
+        let editor = ui::editor(&config, &layers, &mut problems);
+        let memory = Box::new(Nobody);
+        let mut ui = Ui::new(Surroundings { editor, config, flags, directory, theme, memory });
+        ui.leave_unattended();
+        let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers);
+        problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));
+        problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
+        print_notices(&mut ui);
+        (ui, plugins)
+    }
+}
+
+/// What a script has in place of the interface's event loop.
+pub struct Headless {
+    setup: Setup,
+    unsent: RefCell<Vec<(RequestId, Request)>>,
+    engine: RefCell<Option<(Engine, Receiver<Event>)>>,
+    baseline: RefCell<Option<Baseline>>,
+}
+
+/// What the config had set up when the script began.
+struct Baseline {
+    options: Options,
+    leaders: (Key, Key),
+    mappings: Vec<Mapping>,
+    /// The keymap's revision when it last matched.
+    revision: Cell<u64>,
+}
+
+impl Headless {
+    fn new(setup: Setup) -> Self {
+        let (unsent, engine, baseline) = Default::default();
+        Self { setup, unsent, engine, baseline }
+    }
+
+    /// Does what the interface has asked for, short of troubling the engine.
+    pub fn obey(&self, ui: &mut Ui, watch: &Watch) {
+        while let Some(effect) = ui.next_effect() {
+            match effect {
+                Effect::Request(id, request) => self.unsent.borrow_mut().push((id, request)),
+                Effect::Quit => watch.stop(Stop::Exit),
+                Effect::Redraw => {}
+                _ => ui.notify(Level::Error, "that command needs a terminal"),
+            }
+        }
+        print_notices(ui);
+    }
+
+    /// Sends the requests, and takes in what the engine says within `patience`.
+    pub fn exchange(&self, ui: &mut Ui, patience: Duration) -> anyhow::Result<()> {
+        let mut engine = self.engine.borrow_mut();
+        let (engine, events) = match &mut *engine {
+            Some(running) => running,
+            stopped => {
+                let (emit, events) = mpsc::channel();
+                let started = Engine::start(self.setup.clone(), move |it| drop(emit.send(it)))?;
+                stopped.insert((started, events))
+            }
+        };
+        self.unsent.take().into_iter().for_each(|(id, request)| engine.sender().send(id, request));
+        match events.recv_timeout(patience) {
+            Ok(first) => [first].into_iter().chain(events.try_iter()).for_each(|it| ui.event(it)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => bail!("the engine stopped"),
+        }
+        ui.tick(&mut Nobody);
+        ui.after_frame();
+        Ok(())
+    }
+
+    /// Puts the editor back as the config left it. The keymap is rebuilt only if it has changed.
+    pub fn reset(&self, ui: &mut Ui) {
+        ui.reset_editor();
+        let Some(baseline) = &*self.baseline.borrow() else { return };
+        ui.editor.options = baseline.options.clone();
+        let keymap = &mut ui.editor.keymap;
+        if keymap.revision() != baseline.revision.get() {
+            if keymap.leaders() != baseline.leaders {
+                keymap.set_leaders(baseline.leaders.0, baseline.leaders.1);
+            }
+            keymap.remove(is_custom);
+            baseline.mappings.iter().for_each(|mapping| keymap.add(mapping.clone()));
+            baseline.revision.set(keymap.revision());
+        }
+    }
+}
+
+impl Baseline {
+    fn of(Ui { editor, .. }: &Ui) -> Self {
+        Self {
+            options: editor.options.clone(),
+            leaders: editor.keymap.leaders(),
+            mappings: editor.keymap.mappings().filter(|it| is_custom(it)).cloned().collect(),
+            revision: editor.keymap.revision().into(),
+        }
+    }
+}
+
+fn is_custom(mapping: &Mapping) -> bool {
+    mapping.layer != Layer::Default
+}
+
+fn print_notices(ui: &mut Ui) {
+    for (level, text) in ui.fresh_notices() {
+        let label = match level {
+            Level::Info => "",
+            Level::Warning => "vireo: warning: ",
+            Level::Error => "vireo: error: ",
+        };
+        let _ = writeln!(io::stderr(), "{label}{}", display::printable_lines(text));
+    }
+}
+
+/// Stands in for the user, whose clipboard, drafts and history are not a script's.
+struct Nobody;
+
+impl Host for Nobody {
+    fn copy(&mut self, _: char, _: &str) {}
+
+    fn paste(&mut self, _: char) -> Option<String> {
+        None
+    }
+
+    fn pending_keys(&mut self) -> Vec<Key> {
+        Vec::new()
+    }
+
+    fn is_closing(&mut self) -> bool {
+        false
+    }
+}
+
+impl Memory for Nobody {
+    fn draft(&self, _: &str) -> String {
+        String::new()
+    }
+
+    fn set_draft(&self, _: &str, _: &str) {}
+
+    fn history(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn add_history(&self, _: &str) {}
+
+    fn get(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn set(&self, _: &str, _: &str) {}
+}

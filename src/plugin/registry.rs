@@ -1,0 +1,123 @@
+//! What Lua has registered, each thing under its owner, so that all of one owner's can be undone.
+
+use std::collections::HashMap;
+
+use mlua::Function;
+
+use crate::keymap::{Command, Key, Keymap, Layer, MapMode, Mapping};
+
+/// On whose behalf Lua runs. A function runs for the owner that registered it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    User,
+    Project,
+    /// `:lua`, or the file of `vireo -l`.
+    Script,
+}
+
+impl Owner {
+    pub fn layer(self) -> Layer {
+        if self == Self::Project { Layer::Project } else { Layer::User }
+    }
+}
+
+#[derive(Clone)]
+pub struct Handler {
+    pub owner: Owner,
+    pub command: Command,
+    pub function: Function,
+    /// The mapping that the function is the right side of.
+    pub mapped: Option<Mapped>,
+}
+
+#[derive(Clone)]
+pub struct Mapped {
+    pub mode: MapMode,
+    pub keys: Vec<Key>,
+    pub remap: bool,
+}
+
+/// Tells one registration from another of the same id.
+pub type Serial = usize;
+
+#[derive(Default)]
+pub struct Registry {
+    /// The last of each id is in force.
+    handlers: HashMap<String, Vec<(Serial, Handler)>>,
+    mappings: Vec<(Owner, Mapping)>,
+    serial: Serial,
+}
+
+impl Registry {
+    pub fn get(&self, id: &str) -> Option<&Handler> {
+        self.handlers.get(id)?.last().map(|(_, handler)| handler)
+    }
+
+    /// An id for the next registration, which no one can have chosen.
+    pub fn anonymous_id(&self) -> String {
+        format!("<Lua {}>", self.serial + 1)
+    }
+
+    pub fn register(&mut self, keymap: &mut Keymap, handler: Handler) -> Serial {
+        self.serial += 1;
+        keymap.commands.register(handler.command.clone());
+        let id = handler.command.id.to_string();
+        self.handlers.entry(id).or_default().push((self.serial, handler));
+        self.serial
+    }
+
+    pub fn unregister(&mut self, keymap: &mut Keymap, serial: Serial) {
+        self.remove_handlers(keymap, |it, _| it == serial);
+    }
+
+    /// Adds a mapping in place of the owner's own of the same keys.
+    pub fn map(&mut self, keymap: &mut Keymap, owner: Owner, mapping: Mapping) {
+        self.unmap(keymap, owner, &mapping.scope, mapping.mode, &mapping.keys);
+        keymap.add(mapping.clone());
+        self.mappings.push((owner, mapping));
+    }
+
+    /// Says whether the owner had such a mapping.
+    pub fn unmap(
+        &mut self,
+        keymap: &mut Keymap,
+        owner: Owner,
+        scope: &str,
+        mode: MapMode,
+        keys: &[Key],
+    ) -> bool {
+        let keys = keymap.expand(keys);
+        let found = self.mappings.iter().position(|(its_owner, it)| {
+            (*its_owner, it.mode, &*it.scope) == (owner, mode, scope)
+                && keymap.expand(&it.keys) == keys
+        });
+        let Some((_, old)) = found.map(|at| self.mappings.remove(at)) else { return false };
+        let id = old.target.command_id();
+        self.remove_handlers(keymap, |_, it| it.command.anonymous && Some(&*it.command.id) == id);
+        keymap.remove(|it| *it == old) > 0
+    }
+
+    pub fn roll_back(&mut self, keymap: &mut Keymap, owner: Owner) {
+        let owned: Vec<_> = self.mappings.extract_if(.., |(it, _)| *it == owner).collect();
+        keymap.remove(|mapping| owned.iter().any(|(_, it)| it == mapping));
+        self.remove_handlers(keymap, |_, handler| handler.owner == owner);
+    }
+
+    /// Removing a command uncovers the one that it replaced.
+    fn remove_handlers(
+        &mut self,
+        keymap: &mut Keymap,
+        unwanted: impl Fn(Serial, &Handler) -> bool,
+    ) {
+        self.handlers.retain(|id, stack| {
+            let before = stack.len();
+            stack.retain(|(serial, handler)| !unwanted(*serial, handler));
+            match stack.last() {
+                _ if stack.len() == before => {}
+                Some((_, handler)) => keymap.commands.register(handler.command.clone()),
+                None => keymap.commands.remove(id),
+            }
+            !stack.is_empty()
+        });
+    }
+}
