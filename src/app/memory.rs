@@ -1,7 +1,9 @@
 //! The interface's memory, in `state.db`. It is opened on first use, after the first frame.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use rustix::process::{Pid, test_kill_process};
 
 use crate::store::{State, StoreError};
 use crate::ui;
@@ -38,8 +40,29 @@ impl ui::Memory for Memory {
         self.with(State::history)
     }
 
-    fn add_history(&self, text: &str) {
-        self.with(|state| state.add_history(text));
+    fn add_history(&self, owner: &str, text: &str) {
+        self.with(|state| state.add_history(owner, text));
+    }
+
+    fn owner_before_session(&self, directory: &Path) -> String {
+        let prefix = format!("{}#", directory.display());
+        let own = format!("{prefix}{}", std::process::id());
+        for owner in self.with(State::draft_owners) {
+            let process =
+                owner.strip_prefix(&prefix).and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+            if process.is_some_and(|process| test_kill_process(process).is_err()) {
+                self.hand_over(&owner, &own);
+            }
+        }
+        own
+    }
+
+    fn hand_over(&self, from: &str, to: &str) {
+        self.with(|state| state.hand_over(from, to));
+    }
+
+    fn forget(&self, owner: &str) {
+        self.with(|state| state.forget(owner));
     }
 
     fn get(&self, key: &str) -> Option<String> {

@@ -3,22 +3,38 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
 use crate::config::Diagnostic;
-use crate::protocol::Level;
+use crate::protocol::{Level, Secret};
 use crate::text::display;
+
+static KEYS: OnceLock<Vec<Secret>> = OnceLock::new();
+
+/// Keeps these out of all that is printed from now on, which often ends up in a CI log.
+pub fn hide(keys: Vec<Secret>) {
+    let _ = KEYS.set(keys);
+}
+
+fn without_keys(text: &str) -> String {
+    Secret::blank(KEYS.get().map_or(&[], Vec::as_slice), text)
+}
+
+fn safe(text: impl Display) -> String {
+    display::printable_lines(&without_keys(&text.to_string()))
+}
 
 /// A line, or several, on stdout.
 pub fn line(text: impl Display) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", display::printable_lines(&text.to_string()))
+    writeln!(io::stdout(), "{}", safe(text))
 }
 
 /// One line of JSON on stdout, which decodes to the exact text.
 pub fn json(value: &impl Serialize) -> io::Result<()> {
     let mut line = String::new();
-    for character in serde_json::to_string(value)?.chars() {
+    for character in without_keys(&serde_json::to_string(value)?).chars() {
         match character.is_control() {
             true => line += &format!("\\u{:04x}", u32::from(character)),
             false => line.push(character),
@@ -42,7 +58,7 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> io::Result<()> {
 
 /// A line, or several, on stderr.
 pub fn progress(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", display::printable_lines(&text.to_string()));
+    let _ = writeln!(io::stderr(), "{}", safe(text));
 }
 
 pub fn problem(problem: &Diagnostic) {

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::thread;
 
 use anyhow::{Context, bail, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::json;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -20,13 +21,16 @@ use crate::client::Client;
 use crate::config::Flags;
 use crate::engine::Sender;
 use crate::protocol::{
-    Answer, Approval, ApprovalRequest, Change, Input, Level, Message, ModelInfo, ModelRequest,
-    Outcome, Part, PartId, Record, RequestId, SessionEvent, SessionId, SessionInfo, SessionRequest,
-    Snapshot, Status, Timestamp, ToolStatus, TurnId, TurnSettings,
+    Answer, Approval, ApprovalRequest, Change, Input, Level, Message, ModelId, ModelInfo,
+    ModelRequest, Outcome, Part, PartId, Record, RequestId, SessionEvent, SessionId, SessionInfo,
+    SessionRequest, Snapshot, Status, Timestamp, ToolStatus, TurnId, TurnSettings,
 };
+use crate::store::State;
 use crate::text::{decode, display};
+use crate::ui::LAST_PICKED_MODEL;
 
 const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
+const STDIN_PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 const SUBJECT_CELLS: usize = 100;
 
 pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::Result<ExitCode> {
@@ -36,12 +40,16 @@ pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::
     ensure!(problems.iter().all(|it| it.level != Level::Error), "fix the config, or use --clean");
     let parts = prompt(&args.prompt.join(" "))?;
 
+    output::hide(setup.keys());
     let config = setup.config.clone();
     let (mut client, engine) = connect(setup)?;
     let resumed = resumed(&mut client, here, resume)?;
     let last = resumed.as_ref().and_then(|(_, last)| last.as_ref());
-    let model: Option<ModelInfo> =
-        client.call(ModelRequest::Resolve { model: flags.model(last, &config) })?;
+    let mut resolve = |model| client.call::<Option<ModelInfo>>(ModelRequest::Resolve { model });
+    let model = match flags.model(last, &config) {
+        Some(model) => resolve(Some(model))?,
+        None => resolve(last_picked(here)).or_else(|_| resolve(None))?,
+    };
     let model = model.context(
         "no model is set up: export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, \
          start a local model server, or run `vireo` to connect one",
@@ -68,14 +76,25 @@ pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::
     })
 }
 
-fn prompt(argument: &str) -> anyhow::Result<Vec<Part>> {
-    let mut bytes = Vec::new();
-    if !io::stdin().is_terminal() {
-        io::stdin()
-            .take(MAX_STDIN_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .context("cannot read stdin")?;
+/// The model that was last picked in the interface.
+fn last_picked(here: &Place) -> Option<ModelId> {
+    State::open(&here.paths.state).ok()?.get(LAST_PICKED_MODEL).ok()??.parse().ok()
+}
+
+/// A caller that leaves the pipe open by mistake would otherwise wait without knowing why.
+fn read_stdin() -> io::Result<Vec<u8>> {
+    let (mut bytes, stdin) = (Vec::new(), io::stdin());
+    if !stdin.is_terminal() {
+        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&STDIN_PATIENCE)) == Ok(0) {
+            output::progress("vireo: waiting for stdin; give it `</dev/null` if there is none");
+        }
+        stdin.take(MAX_STDIN_BYTES + 1).read_to_end(&mut bytes)?;
     }
+    Ok(bytes)
+}
+
+fn prompt(argument: &str) -> anyhow::Result<Vec<Part>> {
+    let bytes = read_stdin().context("cannot read stdin")?;
     ensure!(bytes.len() as u64 <= MAX_STDIN_BYTES, "stdin is over {} MiB", MAX_STDIN_BYTES >> 20);
     let piped = decode(&bytes);
     ensure!(!piped.contains('\0'), "stdin is binary; only text can be attached");
@@ -209,19 +228,13 @@ impl Watcher {
     }
 
     fn deny(&mut self, approval: Approval) {
-        let Approval { part, tool, subject, reason, advice, .. } = approval;
+        let Approval { part, tool, subject, advice, .. } = approval;
         let subject = display::truncate(&subject, SUBJECT_CELLS);
         output::progress(format!(
             "vireo: denied {tool} `{subject}`, which needs approval; {advice}"
         ));
-        let message =
-            Some(format!("it needs approval ({reason}), which nobody can give in this run"));
-        let answer = ApprovalRequest::Answer {
-            session: self.session.clone(),
-            part,
-            answer: Answer::Deny { message },
-        };
+        let (session, answer) = (self.session.clone(), Answer::Unattended);
         // It fails only if an interrupt withdrew the request first.
-        let _ = self.client.call::<()>(answer);
+        let _ = self.client.call::<()>(ApprovalRequest::Answer { session, part, answer });
     }
 }

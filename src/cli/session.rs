@@ -5,6 +5,7 @@ use serde_json::json;
 use super::args::{Format, Session};
 use super::{Place, markdown, output};
 use crate::protocol::{SessionInfo, SessionRequest, Snapshot, Timestamp};
+use crate::store::State;
 use crate::text::figures;
 
 /// The layout of `export --format json`.
@@ -36,7 +37,10 @@ pub fn main(here: &Place, command: Session) -> anyhow::Result<()> {
                 )?,
             }
         }
-        Session::Delete { id } => client.call(SessionRequest::Delete { session: id })?,
+        Session::Delete { id } => {
+            client.call::<()>(SessionRequest::Delete { session: id.clone() })?;
+            State::open(&here.paths.state)?.forget(&id.0)?;
+        }
     }
     Ok(())
 }

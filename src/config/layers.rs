@@ -10,6 +10,8 @@ pub struct Layers {
     /// `None` under `--clean`.
     user: Option<PathBuf>,
     project: Option<Contents>,
+    /// The project's config as it was last trusted, if that trust has lapsed.
+    pub(super) lapsed_config: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,19 +37,23 @@ impl Layers {
             problems.push(Diagnostic::error(folder.display(), None, message).into_warning());
             None
         };
+        let mut lapsed_config = None;
         let contents = match project.trust() {
             Ok(Trust::Trusted(contents)) => Some(contents),
             Ok(Trust::Empty) => None,
             Ok(Trust::Unknown) => ignore("not trusted"),
-            Ok(Trust::Lapsed) => ignore("changed since it was trusted"),
+            Ok(Trust::Lapsed(config)) => {
+                lapsed_config = Some(config);
+                ignore("changed since it was trusted")
+            }
             Err(error) => ignore(&format!("{error:#}")),
         };
-        Self { user: Some(paths.config.clone()), project: contents }
+        Self { user: Some(paths.config.clone()), project: contents, lapsed_config }
     }
 
     #[cfg(test)]
     pub fn of_user(folder: &Path) -> Self {
-        Self { user: Some(folder.to_owned()), project: None }
+        Self { user: Some(folder.to_owned()), ..Self::default() }
     }
 
     /// The user's config folder, unless vireo runs without user and project files.

@@ -50,17 +50,37 @@ impl Config {
     pub fn load(layers: &Layers, problems: &mut Vec<Diagnostic>) -> Self {
         let mut config = Self::default();
         let known = problems.len();
-        for (_, file) in layers.files(FILE, problems) {
+        let files = layers.files(FILE, problems);
+        let mut rules_lost = problems.len() > known;
+        for (_, file) in files {
+            let before = problems.len();
             config.read(&file.name, &file.text, problems);
+            rules_lost |= first_error(&problems[before..]).is_some() && restricts(&file.text);
         }
-        // What failed to load may have been a deny rule, so nothing runs unasked until it is fixed.
-        let broken = problems[known..].iter().find(|problem| problem.level == Level::Error);
-        if let Some(problem) = broken.filter(|_| config.permission_mode > PermissionMode::Ask) {
-            let message = "the permission mode is `ask` until this file is fixed";
-            problems.push(Diagnostic::error(&problem.file, None, message).into_warning());
-            config.permission_mode = PermissionMode::Ask;
+        // Losing trust must never give the agent more room than it had.
+        if let Some(text) = &layers.lapsed_config {
+            let mut trusted = Self::default();
+            trusted.read(FILE, text, &mut Vec::new());
+            config.permission.ask.extend(trusted.permission.ask);
+            config.permission.deny.extend(trusted.permission.deny);
+        }
+        if let Some(file) = first_error(&problems[known..]).map(|problem| problem.file.clone()) {
+            let caution = config.take_care(rules_lost);
+            problems.extend(caution.map(|it| Diagnostic::error(file, None, it).into_warning()));
         }
         config
+    }
+
+    /// Makes up for whatever a broken file may have been meant to forbid, and says how.
+    fn take_care(&mut self, rules_lost: bool) -> Option<&'static str> {
+        let was_lax = self.permission_mode > PermissionMode::Ask;
+        self.permission_mode = self.permission_mode.min(PermissionMode::Ask);
+        if rules_lost {
+            let every = |tool: &str| Rule { tool: tool.to_owned(), pattern: None };
+            self.permission.ask.extend(["read", "edit", "bash", "fetch"].map(every));
+            return Some("a rule may have been lost, so every call asks until this file is fixed");
+        }
+        was_lax.then_some("the permission mode is `ask` until this file is fixed")
     }
 
     fn read(&mut self, file: &str, text: &str, problems: &mut Vec<Diagnostic>) {
@@ -140,4 +160,14 @@ pub fn each<'s>(
             problems.push(problem);
         }
     }
+}
+
+fn first_error(problems: &[Diagnostic]) -> Option<&Diagnostic> {
+    problems.iter().find(|problem| problem.level == Level::Error)
+}
+
+/// Whether text that may not parse looks as if it holds a deny or an ask rule.
+fn restricts(text: &str) -> bool {
+    let text: String = text.to_lowercase().split_whitespace().collect();
+    ["deny", "ask=", "[permission]"].iter().any(|sign| text.contains(sign))
 }

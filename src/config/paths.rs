@@ -49,5 +49,15 @@ impl Paths {
 
 /// The nearest folder at or above `directory` that holds a `.git`, or else `directory`.
 pub fn project_root(directory: &Path) -> &Path {
-    directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(directory)
+    let home = env::home_dir().map(|home| home.canonicalize().unwrap_or(home));
+    root_below(directory, home.as_deref())
+}
+
+/// A repository of dotfiles must not make everything in the home folder one project.
+pub(super) fn root_below<'d>(directory: &'d Path, home: Option<&Path>) -> &'d Path {
+    let is_narrow = |folder: &&Path| {
+        folder.parent().is_some() && !home.is_some_and(|it| it.starts_with(folder))
+    };
+    let mut folders = directory.ancestors().take_while(is_narrow);
+    folders.find(|folder| folder.join(".git").exists()).unwrap_or(directory)
 }

@@ -43,6 +43,11 @@ impl FromStr for Rule {
         if !TOOLS.contains(&tool.as_str()) {
             return Err(format!("the rule `{text}` names no tool{}", did_you_mean(&tool, TOOLS)));
         }
+        // `npm test:*` is how other agents write `npm test *`, and people paste their rules.
+        let pattern = pattern.map(|pattern| match pattern.strip_suffix(":*") {
+            Some(start) if tool == "bash" => format!("{start} *"),
+            _ => pattern,
+        });
         if let Some(pattern) = &pattern
             && !matches!(tool.as_str(), "bash" | "fetch")
             && let Err(error) = globset::Glob::new(pattern)

@@ -76,6 +76,7 @@ fn each_bad_entry_is_named_and_the_rest_loads() {
              use one of read-only, ask, auto-edit, full-access",
             "5: unknown key `base_ulr`; did you mean `base_url`?",
             "9: the rule `bsah(x)` names no tool; did you mean `bash`?",
+            "0: a rule may have been lost, so every call asks until this file is fixed",
         ]
     );
     assert_eq!((config.effort, config.permission.deny.len()), (Some(Effort::High), 1));
@@ -90,10 +91,28 @@ fn a_syntax_error_names_its_line() {
 
 #[test]
 fn a_broken_config_never_runs_unasked() {
-    let text = "permission_mode = \"full-access\"\n[permision]\ndeny = [\"bash\"]\n";
-    let (config, problems) = Scratch::new().user(text).load();
-    assert_eq!(config.permission_mode, PermissionMode::Ask);
+    let load =
+        |rest| Scratch::new().user(format!("permission_mode = 'full-access'\n{rest}")).load();
+    let (config, problems) = load("mouse = 3");
+    assert_eq!((config.permission_mode, config.permission.ask), (PermissionMode::Ask, vec![]));
     assert_eq!(problems[1], "0: the permission mode is `ask` until this file is fixed");
+    for rest in [
+        "[permision]\ndeny = ['bash']",
+        "[permission]\ndney = 'bash'",
+        "permission.ask = ['read(x'",
+    ] {
+        let (config, problems) = load(rest);
+        assert!(config.permission.ask.contains(&"read".parse().unwrap()), "{rest}");
+        assert!(problems[1].contains("every call asks"));
+    }
+}
+
+#[test]
+fn neither_the_home_folder_nor_the_root_is_a_project_for_what_is_below_it() {
+    let scratch = Scratch::new();
+    let below = scratch.directory.join("notes");
+    assert_eq!(paths::root_below(&below, None), scratch.directory);
+    assert_eq!(paths::root_below(&below, Some(&scratch.directory)), below);
 }
 
 #[test]
@@ -114,12 +133,13 @@ fn a_project_counts_only_while_its_trusted_bytes_stand() {
         assert_eq!(scratch.load().0.permission.deny.len(), 2);
         scratch.write(changed, "-- changed");
         assert_eq!(effort(), None, "{changed}");
+        assert_eq!(scratch.load().0.permission.deny.len(), 2, "what was forbidden stays so");
         assert!(scratch.load().1[0].contains("changed since it was trusted"));
     }
 
     scratch.project().grant().unwrap();
     scratch.project().revoke().unwrap();
-    assert_eq!(effort(), None);
+    assert_eq!((effort(), scratch.load().0.permission.deny.len()), (None, 1));
 }
 
 #[test]
@@ -146,4 +166,9 @@ fn an_edit_keeps_comments_and_refuses_what_would_not_load() {
     assert_eq!(error, "unknown key `efort`; did you mean `effort`?");
     let text = fs::read_to_string(file).unwrap();
     assert_eq!(text, "# mine\nmodel = \"c/d\"  # cheap\n\n[provider.c]\nmax_retries = 2\n");
+}
+
+#[test]
+fn a_command_prefix_may_be_written_with_a_colon() {
+    assert_eq!("Bash(npm test:*)".parse::<Rule>(), "bash(npm test *)".parse());
 }

@@ -27,7 +27,8 @@ pub enum Trust {
     /// There is nothing to trust.
     Empty,
     Unknown,
-    Lapsed,
+    /// With the text that `config.toml` had when it was trusted.
+    Lapsed(String),
     Trusted(Contents),
 }
 
@@ -43,6 +44,7 @@ pub struct Contents {
 struct Record {
     project: PathBuf,
     sha256: String,
+    config: String,
 }
 
 impl Project {
@@ -70,8 +72,11 @@ impl Project {
         else {
             return Ok(Trust::Unknown);
         };
-        let contents = Contents::read(self.folder())?;
-        Ok(if contents.hash() == record.sha256 { Trust::Trusted(contents) } else { Trust::Lapsed })
+        Ok(match Contents::read(self.folder()) {
+            Ok(contents) if contents.hash() == record.sha256 => Trust::Trusted(contents),
+            // Files that could be read when they were trusted, and now cannot, have changed too.
+            _ => Trust::Lapsed(record.config),
+        })
     }
 
     /// Trusts the files as they are now, and lists them.
@@ -94,14 +99,15 @@ impl Project {
         let mut contents = match before {
             Trust::Trusted(contents) => contents,
             Trust::Empty => Contents::new(self.folder()),
-            Trust::Unknown | Trust::Lapsed => return Ok(()),
+            Trust::Unknown | Trust::Lapsed(_) => return Ok(()),
         };
         contents.files.insert(self.folder().join(name), text.into());
         self.record(&contents)
     }
 
     fn record(&self, contents: &Contents) -> anyhow::Result<()> {
-        let record = Record { project: self.root.clone(), sha256: contents.hash() };
+        let config = contents.file(FILE).map(|file| file.text).unwrap_or_default();
+        let record = Record { project: self.root.clone(), sha256: contents.hash(), config };
         write_private(&self.record, &serde_json::to_vec(&record)?)
             .with_context(|| format!("cannot write {}", self.record.display()))
     }

@@ -167,6 +167,9 @@ impl<'r> Gate<'r> {
                 (_, Some(Answer::Deny { message: Some(message) })) => {
                     return denied(format!("The user denied this call: {message}"));
                 }
+                (Verdict::Ask { reason, .. }, Some(Answer::Unattended)) => {
+                    return denied(format!("Denied: {reason}, and this run has nobody to ask."));
+                }
                 (Verdict::Allow, _) | (_, Some(Answer::Once | Answer::Always)) => {
                     return Ok(Passage::Allowed);
                 }

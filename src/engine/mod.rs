@@ -17,6 +17,7 @@ mod turn;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
@@ -28,7 +29,7 @@ use tokio::task::{self, LocalSet};
 
 use crate::config::{Config, Layers, Paths};
 use crate::protocol::{
-    Event, Failure, Record, Reply, Request, RequestId, Seq, SessionEvent, SessionId,
+    Event, Failure, Record, Reply, Request, RequestId, Secret, Seq, SessionEvent, SessionId,
 };
 use crate::provider::Providers;
 use crate::store::Store;
@@ -40,6 +41,20 @@ pub struct Setup {
     pub config: Config,
     pub layers: Layers,
     pub paths: Paths,
+}
+
+impl Setup {
+    /// Every API key that an engine started from this could use.
+    pub fn keys(&self) -> Vec<Secret> {
+        self.providers().secrets()
+    }
+
+    fn providers(&self) -> Providers {
+        let text = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        Providers::new(&self.config, &self.paths, env::vars_os().filter_map(text).collect())
+    }
 }
 
 /// A running engine. Dropping it interrupts its turns and waits until that is stored.
@@ -98,11 +113,7 @@ struct Core {
 
 impl Core {
     fn new(setup: Setup, emit: Box<dyn Fn(Event)>) -> Rc<Self> {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
-        let variables = env::vars_os().filter_map(text).collect();
-        let providers = Providers::new(&setup.config, &setup.paths, variables);
+        let providers = setup.providers();
         Rc::new(Self {
             setup,
             providers,

@@ -8,14 +8,15 @@ use super::calls::Workbench;
 use super::run::Run;
 use super::{Core, step, system_prompt};
 use crate::protocol::{
-    Change, Failure, FailureCode, Finish, Input, InputId, Level, Outcome, Part, SessionEvent,
-    Status, TurnId, TurnSettings,
+    Change, Failure, FailureCode, Finish, Input, InputId, Level, Message, Outcome, Part, Role,
+    SessionEvent, Status, ToolCall, ToolStatus, TurnId, TurnSettings,
 };
 use crate::provider::Model;
 use crate::store::StoreError;
 use crate::tool::Toolbox;
 
 const TITLE_CHARS: usize = 72;
+const MOST_REPEATS: usize = 5;
 
 /// A turn whose input is stored.
 pub(super) struct Turn {
@@ -116,21 +117,48 @@ async fn answer(run: &Run, turn: &Turn) -> Result<(), Stop> {
     for text in system.warnings {
         run.record(Change::NoteAdded { turn: turn.id, level: Level::Warning, text })?;
     }
+    let failed = |why: &str| Err(Stop::Failed(why.to_owned()));
     loop {
         let (message, finish) = step::take(run, turn, &means, &system.text).await?;
         if finish == Finish::Refusal {
-            return Err(Stop::Failed("The model declined to go on.".into()));
+            return failed("The model declined to go on.");
         }
         // Servers misreport why they stopped, so the calls themselves decide.
-        if !bench.run_calls(message).await? {
-            return match finish {
-                Finish::Length => Err(Stop::Failed(
-                    "The reply was cut off at the model's output limit; ask it to continue.".into(),
-                )),
-                _ => Ok(()),
-            };
+        let made_calls = bench.run_calls(message).await?;
+        let history = run.history();
+        let is_step = |it: &&Message| matches!(it.role, Role::Assistant { .. });
+        let mut steps = history.iter().rev().take_while(|it| it.turn == turn.id).filter(is_step);
+        match (made_calls, finish) {
+            (true, _) if is_stuck(steps.clone()) => {
+                return failed(&format!("The same calls failed {MOST_REPEATS} times in a row."));
+            }
+            (true, _) => {}
+            (false, Finish::Length) => {
+                return failed(
+                    "The reply was cut off at the model's output limit; ask it to continue.",
+                );
+            }
+            (false, _)
+                if steps.all(|it| it.text().trim().is_empty() && it.calls().next().is_none()) =>
+            {
+                return failed("The model gave an empty reply.");
+            }
+            (false, _) => return Ok(()),
         }
     }
+}
+
+/// Whether the latest `steps`, newest first, all made the same calls and got the same errors.
+/// Left alone, such a loop runs up a bill without end.
+fn is_stuck<'h>(steps: impl Iterator<Item = &'h Message>) -> bool {
+    let failures = |step: &'h Message| -> Option<Vec<_>> {
+        let failure = |(_, it): (_, &'h ToolCall)| {
+            (it.status == ToolStatus::Error).then_some((&it.name, &it.arguments, &it.result.output))
+        };
+        step.calls().map(failure).collect()
+    };
+    let latest: Vec<_> = steps.take(MOST_REPEATS).map_while(failures).collect();
+    latest.len() == MOST_REPEATS && latest.iter().all(|failures| *failures == latest[0])
 }
 
 /// The first line that says anything.

@@ -39,7 +39,11 @@ pub struct Approval {
 pub enum Answer {
     Once,
     Always,
-    Deny { message: Option<String> },
+    Deny {
+        message: Option<String>,
+    },
+    /// There is nobody to ask, which denies it too.
+    Unattended,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

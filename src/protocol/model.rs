@@ -133,6 +133,19 @@ pub struct PresetInfo {
 #[serde(transparent)]
 pub struct Secret(pub String);
 
+impl Secret {
+    /// Anything shorter is a placeholder, such as the "none" that local servers take, and blanking
+    /// it would only garble the text.
+    const MIN_BYTES: usize = 8;
+
+    /// The text without any of the keys.
+    pub fn blank(keys: &[Self], text: &str) -> String {
+        let mut keys: Vec<_> = keys.iter().filter(|key| key.0.len() >= Self::MIN_BYTES).collect();
+        keys.sort_by_key(|key| std::cmp::Reverse(key.0.len()));
+        keys.iter().fold(text.to_owned(), |text, key| text.replace(&key.0, "[redacted]"))
+    }
+}
+
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
 use super::{Result, database};
 
@@ -31,16 +31,40 @@ impl State {
         Ok(())
     }
 
+    pub fn draft_owners(&self) -> Result<Vec<String>> {
+        self.texts("SELECT owner FROM drafts ORDER BY rowid")
+    }
+
+    /// Gives one owner's prompts and draft to another, after any draft that that one has.
+    pub fn hand_over(&self, from: &str, to: &str) -> Result<()> {
+        let transaction =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        transaction.execute("UPDATE history SET owner = ?2 WHERE owner = ?1", [from, to])?;
+        transaction.execute(
+            "INSERT INTO drafts SELECT ?2, text FROM drafts WHERE owner = ?1
+             ON CONFLICT DO UPDATE SET text = text || char(10, 10) || excluded.text",
+            [from, to],
+        )?;
+        self.set_draft(from, "")?;
+        Ok(transaction.commit()?)
+    }
+
+    /// Removes an owner's draft and prompts.
+    pub fn forget(&self, owner: &str) -> Result<()> {
+        self.connection.execute("DELETE FROM history WHERE owner = ?", [owner])?;
+        self.set_draft(owner, "")
+    }
+
     /// The prompts that were sent, oldest first.
     pub fn history(&self) -> Result<Vec<String>> {
-        let mut statement = self.connection.prepare("SELECT text FROM history ORDER BY id")?;
-        Ok(statement.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        self.texts("SELECT text FROM history ORDER BY id")
     }
 
     /// Adds a prompt, or moves it to the end if it is there.
-    pub fn add_history(&self, text: &str) -> Result<()> {
+    pub fn add_history(&self, owner: &str, text: &str) -> Result<()> {
         self.connection.execute("DELETE FROM history WHERE text = ?", [text])?;
-        self.connection.execute("INSERT INTO history (text) VALUES (?)", [text])?;
+        self.connection
+            .execute("INSERT INTO history (owner, text) VALUES (?, ?)", [owner, text])?;
         self.connection.execute(
             "DELETE FROM history WHERE id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)",
             [HISTORY_LENGTH],
@@ -55,6 +79,11 @@ impl State {
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
         self.connection.execute("REPLACE INTO kv VALUES (?, ?)", [key, value])?;
         Ok(())
+    }
+
+    fn texts(&self, sql: &str) -> Result<Vec<String>> {
+        let mut statement = self.connection.prepare(sql)?;
+        Ok(statement.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
     fn text(&self, sql: &str, key: &str) -> Result<Option<String>> {

@@ -133,7 +133,7 @@ fn history_keeps_the_last_use_of_each_prompt() {
     let folder = tempfile::tempdir().unwrap();
     let state = State::open(folder.path()).unwrap();
     for text in ["a", "b", "a"] {
-        state.add_history(text).unwrap();
+        state.add_history("session", text).unwrap();
     }
     assert_eq!(state.history().unwrap(), ["b", "a"]);
 }

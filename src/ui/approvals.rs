@@ -62,11 +62,20 @@ impl Ui {
         }
     }
 
+    /// No rule is saved unseen: if they did not fit beside the key, they are listed first.
     fn allow_always(&mut self) -> Outcome {
-        let rules = self.seen_approval()?.rules.join(", ");
+        let Approval { part, rules, .. } = self.seen_approval()?.clone();
         ensure!(!rules.is_empty(), "no saved rule could allow this; allow it once instead");
-        self.notify(Level::Info, format!("Saved for this project: {rules}"));
-        self.answer(Answer::Always)
+        let listed = format!("Allow these from now on, in this project?\n{}", rules.join("\n"));
+        let save = move |ui: &mut Ui, _: &str| {
+            ui.notify(Level::Info, format!("Saved for this project: {}", rules.join(", ")));
+            ui.answer_part(part, Answer::Always);
+        };
+        match self.rules_on_screen {
+            true => save(self, ""),
+            false => self.open_dialog(Dialog::new("Always allow", listed, save)),
+        }
+        Ok(())
     }
 
     fn deny_with_message(&mut self) -> Outcome {
@@ -139,12 +148,17 @@ impl Ui {
         let indented = |label: Label| Label::plain("  ").append(label);
 
         let has_rules = !approval.rules.is_empty();
-        let always = format!("always allow {}", approval.rules.join(", "));
+        let rules = format!("always allow {}", approval.rules.join(", "));
+        let mut always = self.hint("approval.always", &rules);
+        self.rules_on_screen = !always.is_empty() && always.width() <= inner.into();
+        if !self.rules_on_screen {
+            always = self.hint("approval.always", "always…");
+        }
         let keys = [
             self.hint("approval.allow", "allow"),
             self.hint("approval.deny", "deny"),
             if inner > 60 { self.hint("approval.explain", "say why") } else { Label::default() },
-            if has_rules { self.hint("approval.always", &always) } else { Label::default() },
+            if has_rules { always } else { Label::default() },
         ];
         let keys = flow(keys, inner);
 

@@ -14,6 +14,8 @@ use crate::vim::Mode;
 const ROOMY_ROWS: u16 = 16;
 /// The least room in which a menu is of use.
 const MENU_ROWS: u16 = 6;
+/// The room that a waiting request gets ahead of a long draft.
+const REQUEST_ROWS: usize = 7;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Caret {
@@ -83,7 +85,12 @@ impl Ui {
         let can_delete = self.picker().is_some_and(|picker| picker.can_delete());
         let delete =
             if can_delete { self.hint("picker.delete", "delete") } else { Label::default() };
-        let keys = |ui: &Self| Label::join([delete, ui.hint("overlay.close", "close")], "  ");
+        let keys = |ui: &Self| {
+            Label::join(
+                [delete, ui.hint("overlay.accept", "accept"), ui.hint("overlay.close", "close")],
+                "  ",
+            )
+        };
         let field = self.editor.get(self.overlays.field)?;
         let title = match &mut self.overlays.open {
             Some(Overlay::Picker(picker)) => {
@@ -97,7 +104,9 @@ impl Ui {
                 &dialog.title
             }
             None => {
-                let rows = self.prompt_rows(inset(*area).width, (rows * 2 / 5).max(1));
+                let asking = if self.thread.approvals.is_empty() { 0 } else { REQUEST_ROWS };
+                let most = (rows * 2 / 5).min(usize::from(area.height).saturating_sub(1 + asking));
+                let rows = self.prompt_rows(inset(*area).width, most.max(1));
                 self.draw_prompt(canvas, inset(take_bottom(area, rows.len())), &rows);
                 return None;
             }
@@ -113,7 +122,8 @@ impl Ui {
         rows.extend(self.queue_rows((height / 5).clamp(1, 4)));
         rows.extend(self.notice_rows(width, (height / 2).max(2)));
         // A request is given its room first. On a small screen it may take all of it.
-        let room = if self.document.is_some() { 4 } else { (height * 3 / 4).max(6) }.min(height);
+        let room = if self.document.is_some() { 4 } else { (height * 3 / 4).max(REQUEST_ROWS) }
+            .min(height);
         let approval = self.approval_rows(width, room);
         rows.drain(..(rows.len() + approval.len()).saturating_sub(height).min(rows.len()));
         [approval, rows].concat()

@@ -33,7 +33,7 @@ mod thread;
 mod which_key;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 pub use draw::{Caret, CaretShape};
@@ -41,6 +41,7 @@ pub use health::Facts;
 pub use input::Host;
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use script::{OnError, ScriptCall, Scripts};
+pub use models::LAST_PICKED_MODEL;
 
 use self::completion::Completion;
 use self::document::Document;
@@ -88,6 +89,8 @@ pub struct Ui {
     /// Replies that decide where the next message goes, and that it therefore waits for.
     opening: usize,
     approval_on_screen: Option<PartId>,
+    /// Whether all the rules that "always" would save are shown with it.
+    rules_on_screen: bool,
 
     input: input::State,
     requests: Requests,
@@ -120,7 +123,13 @@ pub trait Memory {
     fn set_draft(&self, owner: &str, text: &str);
     /// Oldest first.
     fn history(&self) -> Vec<String>;
-    fn add_history(&self, text: &str);
+    fn add_history(&self, owner: &str, text: &str);
+    /// The owner of this instance's draft for a session in `directory` that has not begun. It takes
+    /// over such drafts from instances that have ended, and never from one that runs.
+    fn owner_before_session(&self, directory: &Path) -> String;
+    /// Gives one owner's draft and prompts to another.
+    fn hand_over(&self, from: &str, to: &str);
+    fn forget(&self, owner: &str);
     fn get(&self, key: &str) -> Option<String>;
     fn set(&self, key: &str, value: &str);
 }
@@ -171,6 +180,7 @@ impl Ui {
             models: Models::default(),
             opening: 0,
             approval_on_screen: None,
+            rules_on_screen: false,
             input: input::State::default(),
             requests: Requests::default(),
             script: script::State::default(),

@@ -29,7 +29,7 @@ pub(super) const COMMANDS: &[Command] = &[
 
 const DEFAULT_EFFORT: &str = "default";
 /// The key under which the last pick is remembered.
-const LAST_PICKED: &str = "model";
+pub const LAST_PICKED_MODEL: &str = "model";
 
 #[derive(Default)]
 pub(super) struct Models {
@@ -54,7 +54,7 @@ impl Ui {
         match self.flags.model(last, &self.config) {
             Some(model) => self.use_model(model),
             None => {
-                let remembered = self.memory.get(LAST_PICKED).and_then(|id| id.parse().ok());
+                let remembered = self.memory.get(LAST_PICKED_MODEL).and_then(|id| id.parse().ok());
                 self.search_for_model(remembered);
             }
         }
@@ -93,7 +93,7 @@ impl Ui {
 
     /// The user's own pick, which outranks the flag from here on and is remembered.
     pub(super) fn adopt_model(&mut self, info: ModelInfo) {
-        self.memory.set(LAST_PICKED, &info.id.to_string());
+        self.memory.set(LAST_PICKED_MODEL, &info.id.to_string());
         self.flags.model = None;
         (self.models.chosen, self.models.info) = (Some(info.id.clone()), Some(info));
     }

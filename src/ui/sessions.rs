@@ -148,7 +148,7 @@ impl Ui {
             if ui.thread.id() == Some(&session) {
                 ui.show(None);
             }
-            ui.memory.set_draft(&session.0, "");
+            ui.memory.forget(&session.0);
             ui.notify(Level::Info, "The session is deleted.");
         });
     }

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::Ui;
 use super::canvas::{Canvas, Label, wrap};
 use crate::keymap::Key;
-use crate::protocol::{PermissionMode, Status, Timestamp};
+use crate::protocol::{Level, PermissionMode, Status, Timestamp};
 use crate::text::{Look, Token, figures};
 use crate::vim::{Mode, Shape};
 
@@ -64,18 +64,8 @@ impl Ui {
     }
 
     pub(super) fn draw_title(&self, canvas: &mut Canvas, row: Rect) {
-        let others = self.activity.iter().filter(|(session, _)| Some(*session) != self.thread.id());
-        let (waiting, working): (Vec<_>, Vec<_>) =
-            others.partition(|(_, it)| **it == Status::Waiting);
-        let tally = |count: usize, what, token| match count {
-            0 => Label::default(),
-            _ => Label::new(format!("{count} other {what}"), token),
-        };
-        let others = [
-            tally(working.len(), "working", Token::Muted),
-            tally(waiting.len(), "waiting", Token::Approval),
-        ];
-        let row = canvas.label_right(row, &Label::plain(" ").append(Label::join(others, " · ")));
+        let working = self.others(|status| *status != Status::Waiting, "working");
+        let row = canvas.label_right(row, &Label::new(format!(" {working}"), Token::Muted));
         let title = self.thread.info.as_ref().map_or("", |info| &info.title);
         let document = self.document.as_ref().map(|it| Label::new(&it.title, Token::Title));
         canvas.label(row, &document.unwrap_or_else(|| Label::new(title, Token::Muted)));
@@ -89,6 +79,15 @@ impl Ui {
         let left = until.since(Timestamp::now()) + Duration::from_millis(999);
         let text = format!("Retry {attempt} in {}: {reason}", figures::duration(left));
         wrap(&text, Token::Warning, width).take(2).collect()
+    }
+
+    /// How many sessions that are not on screen are in some state, if any are.
+    fn others(&self, counts: fn(&Status) -> bool, state: &str) -> String {
+        let others = self.activity.iter().filter(|(session, _)| Some(*session) != self.thread.id());
+        match others.filter(|(_, status)| counts(status)).count() {
+            0 => String::new(),
+            count => format!("{count} other {state}"),
+        }
     }
 
     fn segments(&self) -> Vec<Segment> {
@@ -105,12 +104,18 @@ impl Ui {
             _ => Token::Muted,
         };
         let recording = self.editor.recording().map(|register| format!("recording @{register}"));
+        let broken = self.problems.iter().any(|problem| problem.level == Level::Error);
         let queued = Some(self.thread.queue.len()).filter(|count| *count > 0);
         let cost = self.thread.info.as_ref().and_then(|info| info.cost);
         vec![
             left(6, model),
             left(1, muted(self.models.effort.map(|effort| effort.to_string()))),
             left(8, Label::new(self.permission_mode.as_str(), permission)),
+            left(4, Label::new(if broken { ":checkhealth" } else { "" }, Token::Error)),
+            right(
+                8,
+                Label::new(self.others(|it| *it == Status::Waiting, "waiting"), Token::Approval),
+            ),
             right(7, Label::new(Key::notation(&self.editor.pending_keys()), Token::KeyHint)),
             right(5, Label::new(recording.unwrap_or_default(), Token::Warning)),
             right(9, self.activity_label()),

@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::home::Home;
-use crate::support::mock::{APIS, Mock, Reply};
+use crate::support::mock::{APIS, KEY, Mock, Reply};
 
 fn start(extra: &str) -> (Mock, Home) {
     let mock = Mock::start("openai-chat");
@@ -198,4 +198,26 @@ fn a_project_config_counts_only_once_trusted() {
     assert!(touches("renewed"));
     home.write(".vireo/init.lua", "");
     assert!(!touches("lapsed"));
+}
+
+#[test]
+fn a_turn_that_gets_nowhere_fails() {
+    let (mock, home) = start("");
+    mock.reply(Reply::thinking("Hm."));
+    home.vireo(&["run", "x"]).failure("empty reply");
+    mock.respond_with(|_| Reply::tool("bash", json!({ "command": "make" })));
+    home.vireo(&["run", "x"]).failure("The same calls failed 5 times in a row.");
+    assert_eq!(mock.requests().len(), 6);
+}
+
+#[test]
+fn a_key_is_blanked_in_what_a_run_prints() {
+    let (mock, home) = start("");
+    home.write(".env", KEY);
+    for args in [&["run", "x"][..], &["run", "--json", "x"]] {
+        mock.reply(Reply::text(KEY).call("read", json!({ "path": ".env" })))
+            .reply(Reply::text(KEY));
+        let run = home.vireo(args).success();
+        assert!(run.stdout.contains("[redacted]") && !(run.stdout + &run.stderr).contains(KEY));
+    }
 }

@@ -1,12 +1,13 @@
--- `owner` is a session id, or the directory for a session that has not begun.
+-- An `owner` is a session's id, or `DIRECTORY#PID` while its session has not begun.
 CREATE TABLE drafts (
     owner TEXT PRIMARY KEY,
     text  TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE history (
-    id   INTEGER PRIMARY KEY,
-    text TEXT NOT NULL
+    id    INTEGER PRIMARY KEY,
+    owner TEXT NOT NULL,
+    text  TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE kv (

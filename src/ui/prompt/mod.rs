@@ -132,10 +132,10 @@ impl Ui {
     /// Brings back the draft of the session on screen, ahead of anything typed since it opened.
     pub(super) fn load_draft(&mut self) {
         if self.prompt.owner.is_none() {
-            let owner = self
-                .thread
-                .id()
-                .map_or_else(|| self.directory.display().to_string(), SessionId::to_string);
+            let owner = self.thread.id().map_or_else(
+                || self.memory.owner_before_session(&self.directory),
+                SessionId::to_string,
+            );
             self.put_back(self.memory.draft(&owner));
             self.prompt.owner = Some(owner);
         }
@@ -211,7 +211,7 @@ impl Ui {
             return self.run_queue();
         }
         if text.len() <= HISTORY_ENTRY_BYTES {
-            self.memory.add_history(&text);
+            self.memory.add_history(self.prompt.owner.as_deref().unwrap_or_default(), &text);
         }
         // A draft that was set aside to recall this prompt comes back.
         self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
@@ -241,13 +241,12 @@ impl Ui {
         );
     }
 
-    /// The session that has just begun takes over the draft that was the directory's.
+    /// The session that has just begun takes over what was typed before it.
     fn begin_session(&mut self, info: SessionInfo) {
-        let previous = self.prompt.owner.replace(info.id.to_string());
+        if let Some(previous) = self.prompt.owner.replace(info.id.to_string()) {
+            self.memory.hand_over(&previous, &info.id.0);
+        }
         self.thread.info = Some(info);
-        self.prompt.saved = None;
-        self.save_draft();
-        previous.inspect(|owner| self.memory.set_draft(owner, ""));
     }
 
     fn draft_is_unsaved(&self) -> bool {

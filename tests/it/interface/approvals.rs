@@ -84,3 +84,24 @@ fn a_request_too_long_for_the_screen_says_so_and_can_be_read_whole() {
     pty.send("q").wait_for("there is more");
     assert!(!pty.send(CTRL_C).wait_for("Interrupted.").contains("run this?"));
 }
+
+#[test]
+fn rules_that_do_not_fit_are_listed_before_they_are_saved() {
+    let (mock, home) = setup("");
+    let command = "git status && git diff && git log && git show && touch something-that-matters";
+    mock.reply(bash(command)).reply(Reply::text("Over."));
+    let mut pty = Pty::start(&home, &[]);
+    pty.say("x").wait_for("always…");
+    pty.send(CTRL_G).send("Y").wait_for("bash(touch something-that-matters)");
+    assert_eq!(home.vireo(&["permission", "list"]).success().stdout, "");
+    pty.say("").wait_for("Over.");
+    assert_eq!(home.vireo(&["permission", "list"]).success().stdout.lines().count(), 5);
+}
+
+#[test]
+fn a_config_that_may_have_lost_a_rule_makes_even_reads_ask() {
+    let (mock, home) = setup("permission.deny = [\"read(.env*\"]");
+    mock.reply(Reply::tool("read", json!({ "path": ".env" })));
+    let mut pty = Pty::start(&home, &[]);
+    assert!(pty.say("x").wait_for("read this?").contains("ask · :checkhealth"));
+}

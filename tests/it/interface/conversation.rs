@@ -140,6 +140,7 @@ fn a_session_goes_on_unseen_and_the_picker_finds_it() {
     pty.send("\x18").wait_for("Delete “about berries”?");
     pty.say("delete").wait_for("The session is deleted.");
     assert_eq!(home.sessions().len(), 1);
+    assert!(!pty.send(CTRL_G).send("fp").wait_for("1/1").contains("berries"));
 }
 
 #[test]

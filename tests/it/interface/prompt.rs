@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use rustix::process::Signal;
-
 use super::setup;
 use crate::support::mock::Reply;
 use crate::support::pty::{CTRL_C, CTRL_G, ENTER, ESC, Pty};
@@ -86,14 +84,18 @@ fn a_users_keymap_rebinds_anything_and_the_hints_follow() {
 }
 
 #[test]
-fn a_draft_survives_a_kill() {
+fn a_draft_survives_a_kill_and_another_instance() {
     let (_mock, home) = setup("");
     let mut pty = Pty::start(&home, &[]);
     pty.send("half a thought").wait_for("half a thought");
     // A draft is saved after its frame, and so before the next key is answered.
     pty.send(ESC).wait_for("NORMAL");
-    pty.signal(Signal::KILL);
-    Pty::start(&home, &[]).wait_for("❯ half a thought");
+    let mut other = Pty::start(&home, &[]);
+    other.send("unrelated").wait_for("❯ unrelated");
+    other.quit();
+
+    drop(pty);
+    assert!(Pty::start(&home, &[]).wait_for("half a thought").contains("unrelated"));
 }
 
 #[test]

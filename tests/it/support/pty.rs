@@ -178,7 +178,7 @@ pub fn is_restored(screen: &vt100::Screen) -> bool {
 impl Drop for Pty {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
-            let _ = self.child.kill();
+            self.signal(Signal::KILL);
             let _ = self.child.wait();
         }
     }
