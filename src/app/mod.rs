@@ -5,18 +5,20 @@
 
 mod clipboard;
 mod editor;
+mod inbox;
 mod keymaps;
 mod memory;
 mod terminal;
 
-use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use ratatui::buffer::Buffer;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use self::inbox::Inbox;
 use self::keymaps::Keymaps;
 use self::memory::Memory;
 use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, TerminalEvent, Wheel};
@@ -24,7 +26,7 @@ use crate::config::{Diagnostic, Flags};
 use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
 use crate::plugin::Plugins;
-use crate::protocol::{Event, Level, SessionId};
+use crate::protocol::{Level, SessionId};
 use crate::theme::{Colors, Theme};
 use crate::ui::{
     self, Caret, CaretShape, Effect, Facts, Host, Start, Surroundings, Ui, load_keymaps,
@@ -41,37 +43,14 @@ pub struct Launch {
     pub problems: Vec<Diagnostic>,
 }
 
-/// Everything that can wake the loop.
-enum Wake {
-    Terminal(TerminalEvent),
-    Engine(Event),
-    EngineGone,
-}
-
-/// Tells the loop when the engine's thread has ended, however it did.
-struct EngineLine(mpsc::Sender<Wake>);
-
-impl EngineLine {
-    fn send(&self, wake: Wake) {
-        let _ = self.0.send(wake);
-    }
-}
-
-impl Drop for EngineLine {
-    fn drop(&mut self) {
-        self.send(Wake::EngineGone);
-    }
-}
-
 /// Runs the interface until the user leaves, and returns the session that was on screen and the
 /// exit status.
 pub fn run(
     Launch { setup, flags, directory, start, mut problems }: Launch,
 ) -> anyhow::Result<(Option<SessionId>, u8)> {
-    let (wake, wakes) = mpsc::channel();
-    let line = EngineLine(wake.clone());
+    let inbox = Inbox::default();
     let mouse = setup.config.mouse.unwrap_or(true);
-    let terminal = Terminal::open(mouse, move |event| drop(wake.send(Wake::Terminal(event))))?;
+    let terminal = Terminal::open(mouse, inbox.terminal_line())?;
 
     let theme = Theme::load(&setup.layers, Colors::from_env(), &mut problems);
     let memory = Box::new(Memory::new(setup.paths.state.clone()));
@@ -85,18 +64,18 @@ pub fn run(
         theme,
         memory,
     });
-    let inbox = Inbox { wakes, terminal: VecDeque::new(), engine: VecDeque::new() };
     let mut outside = Outside { terminal, inbox };
     // First, since `keymap.toml` may name the commands that Lua registers.
     let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
-    let engine = Engine::start(setup, move |event| line.send(Wake::Engine(event)))?;
+    let engine = Engine::start(setup, outside.inbox.engine_line())?;
 
     let mut app =
         App { ui, outside, engine, keymaps, kitty_keyboard: false, frame: Buffer::default() };
     let result = app.run(start, problems);
     app.ui.save_draft();
-    result.map(|()| (app.ui.session().cloned(), plugins.exit_status()))
+    let status = result?.map_or(plugins.exit_status(), |signal| 128 + signal as u8);
+    Ok((app.ui.session().cloned(), status))
 }
 
 /// The fields drop in this order: the terminal is given back before the engine is waited for.
@@ -114,52 +93,11 @@ struct Outside {
     inbox: Inbox,
 }
 
-/// Sorts what has happened by source, so that a key is answered ahead of a backlog of events.
-struct Inbox {
-    wakes: Receiver<Wake>,
-    terminal: VecDeque<TerminalEvent>,
-    /// `None` marks the engine's end.
-    engine: VecDeque<Option<Event>>,
-}
-
-#[derive(PartialEq)]
-enum Flow {
-    Continue,
-    Quit,
-}
-
-impl Inbox {
-    /// Waits until something has happened, or until `deadline`.
-    fn wait(&mut self, deadline: Option<Instant>) {
-        if self.terminal.is_empty() && self.engine.is_empty() {
-            let first = match deadline {
-                Some(at) => {
-                    self.wakes.recv_timeout(at.saturating_duration_since(Instant::now())).ok()
-                }
-                None => self.wakes.recv().ok(),
-            };
-            first.into_iter().for_each(|wake| self.sort(wake));
-        }
-        self.collect();
-    }
-
-    fn collect(&mut self) {
-        while let Ok(wake) = self.wakes.try_recv() {
-            self.sort(wake);
-        }
-    }
-
-    fn sort(&mut self, wake: Wake) {
-        match wake {
-            Wake::Terminal(event) => self.terminal.push_back(event),
-            Wake::Engine(event) => self.engine.push_back(Some(event)),
-            Wake::EngineGone => self.engine.push_back(None),
-        }
-    }
-}
+/// Breaks with the signal that ends the interface, if it is not the user who does.
+type Flow = ControlFlow<Option<i32>>;
 
 impl App {
-    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<()> {
+    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<Option<i32>> {
         if matches!(start, Start::New) {
             self.draw()?;
         }
@@ -167,8 +105,8 @@ impl App {
         let mut next_frame = Instant::now();
         let mut stale = true;
         loop {
-            if self.obey()? == Flow::Quit {
-                return Ok(());
+            if let Flow::Break(signal) = self.obey()? {
+                return Ok(signal);
             }
             self.outside.terminal.set_escape_wait(self.ui.editor.options.ttimeoutlen);
             let due = self.ui.deadline();
@@ -180,8 +118,8 @@ impl App {
                 self.keymaps.refresh(&mut self.ui);
             }
             while let Some(event) = self.outside.inbox.terminal.pop_front() {
-                if self.terminal_event(event)? == Flow::Quit || self.obey()? == Flow::Quit {
-                    return Ok(());
+                if let Flow::Break(signal) = self.terminal_event(event)? {
+                    return Ok(signal);
                 }
             }
             if typed {
@@ -222,11 +160,11 @@ impl App {
             TerminalEvent::Resize => outside.terminal.invalidate(),
             TerminalEvent::Suspend => self.suspend(),
             TerminalEvent::Continued => outside.terminal.reclaim()?,
-            TerminalEvent::Interrupt | TerminalEvent::Terminate | TerminalEvent::Closed => {
-                return Ok(Flow::Quit);
-            }
+            TerminalEvent::Interrupt => return Ok(Flow::Break(Some(SIGINT))),
+            TerminalEvent::Terminate => return Ok(Flow::Break(Some(SIGTERM))),
+            TerminalEvent::Closed => return Ok(Flow::Break(Some(SIGHUP))),
         }
-        Ok(Flow::Continue)
+        self.obey()
     }
 
     fn obey(&mut self) -> anyhow::Result<Flow> {
@@ -245,10 +183,10 @@ impl App {
                 }
                 Effect::Redraw => self.outside.terminal.invalidate(),
                 Effect::Suspend => self.suspend(),
-                Effect::Quit => return Ok(Flow::Quit),
+                Effect::Quit => return Ok(Flow::Break(None)),
             }
         }
-        Ok(Flow::Continue)
+        Ok(Flow::Continue(()))
     }
 
     fn suspend(&mut self) {

@@ -24,7 +24,7 @@ use crate::keymap::{Key, Keymap, Layer, Mapping};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::text::display;
 use crate::theme::{Colors, Theme};
-use crate::ui::{self, Effect, Host, Memory, Start, Surroundings, Ui, load_keymaps};
+use crate::ui::{self, Effect, Forgetful, Host, Start, Surroundings, Ui, load_keymaps};
 use crate::vim::Options;
 
 /// What an instance starts from.
@@ -68,7 +68,7 @@ impl Instance {
         let Self { setup: Setup { config, layers, .. }, flags, directory, mut problems } = self;
         let theme = Theme::load(&layers, Colors::from_env(), &mut problems);
         let editor = ui::editor(&config, &layers, &mut problems);
-        let memory = Box::new(Nobody);
+        let memory = Box::new(Forgetful);
         let mut ui = Ui::new(Surroundings { editor, config, flags, directory, theme, memory });
         ui.leave_unattended();
         let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers);
@@ -180,7 +180,7 @@ fn print_notices(ui: &mut Ui) {
     }
 }
 
-/// Stands in for the user, whose clipboard, drafts and history are not a script's.
+/// Stands in for the user, whose clipboard is not a script's.
 struct Nobody;
 
 impl Host for Nobody {
@@ -197,24 +197,4 @@ impl Host for Nobody {
     fn is_closing(&mut self) -> bool {
         false
     }
-}
-
-impl Memory for Nobody {
-    fn draft(&self, _: &str) -> String {
-        String::new()
-    }
-
-    fn set_draft(&self, _: &str, _: &str) {}
-
-    fn history(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn add_history(&self, _: &str) {}
-
-    fn get(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn set(&self, _: &str, _: &str) {}
 }

@@ -17,6 +17,7 @@ mod help;
 mod home;
 mod input;
 mod keys;
+mod memory;
 mod menu;
 mod models;
 mod notices;
@@ -29,24 +30,25 @@ mod requests;
 mod script;
 mod sessions;
 mod status;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod which_key;
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 pub use draw::{Caret, CaretShape};
 pub use health::Facts;
 pub use input::Host;
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
-pub use script::{OnError, ScriptCall, Scripts};
+pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
+pub use script::{OnError, ScriptCall, Scripts};
 
 use self::completion::Completion;
 use self::document::Document;
-use self::which_key::WhichKey;
-
 use self::keys::Hints;
 use self::models::Models;
 use self::notices::Notices;
@@ -55,6 +57,7 @@ use self::prompt::Prompt;
 use self::reader::Reader;
 use self::requests::Requests;
 use self::thread::{Activity, Thread};
+use self::which_key::WhichKey;
 use crate::config::{Config, Diagnostic, Flags};
 use crate::keymap::Scope;
 use crate::protocol::{PartId, PermissionMode, Request, RequestId, SessionId};
@@ -115,23 +118,6 @@ pub enum Start {
     New,
     Latest,
     Session(SessionId),
-}
-
-/// What the interface keeps between runs. It carries on without it if that fails.
-pub trait Memory {
-    fn draft(&self, owner: &str) -> String;
-    fn set_draft(&self, owner: &str, text: &str);
-    /// Oldest first.
-    fn history(&self) -> Vec<String>;
-    fn add_history(&self, owner: &str, text: &str);
-    /// The owner of this instance's draft for a session in `directory` that has not begun. It takes
-    /// over such drafts from instances that have ended, and never from one that runs.
-    fn owner_before_session(&self, directory: &Path) -> String;
-    /// Gives one owner's draft and prompts to another.
-    fn hand_over(&self, from: &str, to: &str);
-    fn forget(&self, owner: &str);
-    fn get(&self, key: &str) -> Option<String>;
-    fn set(&self, key: &str, value: &str);
 }
 
 /// Something for the process to do.

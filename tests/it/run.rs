@@ -1,11 +1,13 @@
 //! `vireo run`, and what goes into a request.
 
 use std::fs;
+use std::sync::Barrier;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::home::Home;
+use crate::support::mock::http::Server;
 use crate::support::mock::{APIS, KEY, Mock, Reply};
 
 fn start(extra: &str) -> (Mock, Home) {
@@ -133,11 +135,16 @@ fn a_signal_interrupts_the_turn_and_the_session_goes_on() {
 #[test]
 fn reads_of_one_step_run_side_by_side_and_writes_in_order() {
     let (mock, home) = start("permission_mode = \"full-access\"");
-    home.write("a", "1");
-    let read = || json!({ "path": "a" });
-    let write = json!({ "path": "a", "content": "2" });
-    let calls = Reply::tool("read", read()).call("read", read()).call("write", write);
-    mock.reply(calls.call("read", read())).reply(Reply::text("ok"));
+    // Neither page is served until both have been asked for.
+    let both = Barrier::new(2);
+    let site = Server::start(move |exchange| {
+        both.wait();
+        exchange.respond(200, &[("content-type", "text/plain")], "page");
+    });
+    let url = json!({ "url": site.url() });
+    let write = json!({ "path": "a", "content": "written" });
+    let calls = Reply::tool("fetch", url.clone()).call("fetch", url).call("write", write);
+    mock.reply(calls.call("read", json!({ "path": "a" }))).reply(Reply::text("ok"));
 
     let run = home.vireo(&["run", "--json", "x"]).success();
     let events = run.stdout.lines().map(|line| line.parse::<Value>().unwrap());
@@ -147,7 +154,8 @@ fn reads_of_one_step_run_side_by_side_and_writes_in_order() {
         _ => None,
     });
     assert_eq!(marks.collect::<String>(), "(())()()");
-    assert!(mock.requests()[1].results()[3].contains('2'));
+    let results = mock.requests()[1].results();
+    assert!(results[0].contains("page") && results[3].contains("written"), "{results:?}");
 }
 
 #[test]

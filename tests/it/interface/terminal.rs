@@ -18,7 +18,7 @@ fn a_signal_restores_the_terminal_and_stores_the_turn_and_the_draft() {
         pty.wait_for("❯ next");
         assert!(!pty.echoes());
         pty.signal(signal);
-        pty.wait_exit();
+        assert_eq!(pty.wait_exit(), 128 + signal.as_raw().unsigned_abs());
 
         let screen = Pty::start(&home, &["--continue"]).wait_for("Interrupted.");
         assert!(screen.contains("Partial answer") && screen.contains("❯ next"), "{screen}");

@@ -1,0 +1,181 @@
+//! The interface with no process around it, under input that nobody would think to write down.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::{Effect, *};
+use crate::config::Layers;
+use crate::keymap::Key;
+use crate::protocol::*;
+use crate::theme::Colors;
+
+/// Stops a macro that runs long, as a user would.
+struct Impatient;
+
+impl Host for Impatient {
+    fn copy(&mut self, _: char, _: &str) {}
+    fn paste(&mut self, _: char) -> Option<String> {
+        Some("pasted\n".into())
+    }
+    fn pending_keys(&mut self) -> Vec<Key> {
+        Vec::new()
+    }
+    fn is_closing(&mut self) -> bool {
+        true
+    }
+}
+
+fn interface(options: &str) -> Ui {
+    let (config, layers) = (Config::default(), Layers::default());
+    let mut editor = editor(&config, &layers, &mut Vec::new());
+    options.split_whitespace().for_each(|word| editor.set(word).unwrap());
+    let mut ui = Ui::new(Surroundings {
+        editor,
+        config,
+        flags: Flags { model: Some("a/b".parse().unwrap()), ..Flags::default() },
+        directory: "/project".into(),
+        theme: Theme::load(&layers, Colors::On, &mut Vec::new()),
+        memory: Box::new(Forgetful),
+    });
+    ui.start(Start::Session(SessionId("s".into())), Vec::new());
+    let Some(Effect::Request(request, _)) = ui.next_effect() else { panic!("it did not attach") };
+    ui.event(Event::Reply { request, result: Ok(Reply::Snapshot(snapshot().into())) });
+    ui
+}
+
+/// A turn that is still running, with a request that waits.
+fn snapshot() -> Snapshot {
+    let message = |id, role, parts| Message {
+        id: MessageId(id),
+        turn: TurnId(1),
+        created: Timestamp(0),
+        role,
+        parts,
+    };
+    let diff = FileDiff {
+        path: "a".into(),
+        hunks: "@@ -1 +1 @@\n-é\n+日\t本\n".into(),
+        added: 1,
+        removed: 1,
+    };
+    let result = ToolResult { diff: Some(diff.clone()), ..ToolResult::new("out\nput", "") };
+    let call = ToolCall {
+        name: "edit".into(),
+        status: ToolStatus::Completed,
+        result,
+        ..ToolCall::default()
+    };
+    let reply = Part::text(
+        "# 👩‍💻 **a**\n\n| x | y |\n|---|---|\n| `1` | 日本語 |\n\n```\n\tcode\n```\n- [l](u) e\u{301}",
+    );
+    let step = Role::Assistant { model: "a/b".parse().unwrap(), result: None };
+    let messages = vec![
+        message(1, Role::User, vec![Part::text("ask\n\n ∀x")]),
+        message(2, step, vec![Part::Tool(call), reply]),
+    ];
+    let [tool, subject, reason, advice] = ["edit", "a", "why", "how"].map(String::from);
+    let (part, rules) = (PartId { message: MessageId(2), index: 0 }, vec!["edit(a)".into()]);
+    let (id, directory, now) = (SessionId("s".into()), "/project".into(), Timestamp(0));
+    Snapshot {
+        info: SessionInfo {
+            id,
+            title: "ask".into(),
+            directory,
+            created: now,
+            updated: now,
+            cost: None,
+            context_tokens: 0,
+        },
+        seq: Seq(2),
+        page: Page { messages, has_earlier: false },
+        settings: None,
+        status: Status::Waiting,
+        queue: Vec::new(),
+        approvals: vec![Approval { part, tool, subject, diff: Some(diff), reason, rules, advice }],
+    }
+}
+
+/// Mostly whole mappings, so that commands are reached, and some text between them.
+fn random_keys(ui: &Ui, random: &mut fastrand::Rng) -> Vec<Key> {
+    let next = ui.editor.continuations();
+    match random.u8(..10) {
+        0 => Key::sequence(
+            random.choice(["<Esc>", "<Esc><Tab>", "<CR>", "日", "a b", "\u{301}"]).unwrap(),
+        ),
+        _ => vec![random.choice(next).map_or(Key::from('a'), |it| it.key)],
+    }
+}
+
+#[test]
+fn no_keys_panic_at_any_size_while_a_reply_streams() {
+    for seed in 0..10 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut ui = interface("whichkeydelay=0");
+        let mut frame = Buffer::default();
+        for step in 0..150 {
+            random_keys(&ui, &mut random).into_iter().for_each(|key| ui.key(key, &mut Impatient));
+            match random.u8(..12) {
+                0 => ui.paste("two\n\tlines 👍🏽".into(), &mut Impatient),
+                1 => ui.scroll(random.isize(-9..9)),
+                2 | 3 => {
+                    let text = random.choice(["*x", "\n", "日 ", "```", "|"]).unwrap().into();
+                    let event = SessionEvent::Delta {
+                        id: PartId { message: MessageId(2), index: 1 },
+                        text,
+                    };
+                    ui.event(Event::Session { session: SessionId("s".into()), event });
+                }
+                _ => {}
+            }
+            if step % 10 == 0 {
+                let most = random.choice([4, 12, 50]).unwrap();
+                frame.resize(Rect::new(0, 0, random.u16(1..2 * most), random.u16(1..most)));
+            }
+            let caret = ui.draw(&mut frame);
+            assert!(
+                caret.is_none_or(|it| frame.area.contains(it.position)),
+                "seed {seed}: {caret:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn which_key_never_changes_what_keys_do() {
+    for seed in 0..6 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut both = ["whichkeydelay=0", "nowhichkey"].map(interface);
+        let mut frame = Buffer::empty(Rect::new(0, 0, 50, 14));
+        for _ in 0..120 {
+            let mut keys = random_keys(&both[1], &mut random);
+            // Anything else may be one of the menu's own keys, where it would only have cancelled.
+            keys.truncate(if both[1].editor.pending_keys().is_empty() { usize::MAX } else { 1 });
+            let [with, without] = both.each_mut().map(|ui| {
+                keys.iter().for_each(|key| ui.key(*key, &mut Impatient));
+                ui.draw(&mut frame);
+                let buffer = ui.editor.buffer();
+                (
+                    buffer.text().to_string(),
+                    buffer.cursor(),
+                    ui.editor.mode(),
+                    ui.editor.pending_keys(),
+                )
+            });
+            assert_eq!(with, without, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn no_two_commands_share_an_id_or_a_name() {
+    let editor = Editor::new();
+    let mut names: Vec<_> = crate::vim::ex_commands().map(|(name, _)| name).collect();
+    names.extend(editor.keymap.commands.iter().map(|it| it.id.to_string()));
+    for command in command::Command::all() {
+        assert!(command.id.contains('.') && !command.description.is_empty(), "{}", command.id);
+        for name in command.names.iter().chain([&command.id]) {
+            assert!(!names.iter().any(|known| known == name), "{name}");
+            names.push((*name).to_owned());
+        }
+    }
+}
