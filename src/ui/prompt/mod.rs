@@ -26,11 +26,11 @@ pub(super) const COMMANDS: &[Command] = &[
     }),
     Command::new("prompt.older", "Recall an older prompt", |ui, _| ui.recall(Age::Older)),
     Command::new("prompt.newer", "Recall a newer prompt", |ui, _| ui.recall(Age::Newer)),
-    Command::new("prompt.up", "Up a row, or recall an older prompt", |ui, _| {
-        ui.step_or_recall(Age::Older)
+    Command::new("prompt.up", "Up a row, or recall an older prompt", |ui, call| {
+        ui.step_or_recall(Age::Older, call.count)
     }),
-    Command::new("prompt.down", "Down a row, or recall a newer prompt", |ui, _| {
-        ui.step_or_recall(Age::Newer)
+    Command::new("prompt.down", "Down a row, or recall a newer prompt", |ui, call| {
+        ui.step_or_recall(Age::Newer, call.count)
     }),
     Command::new("prompt.history", "Search earlier prompts", |ui, _| ui.pick_from_history())
         .ex(&["prompts"]),
@@ -258,11 +258,17 @@ impl Ui {
         (tick, self.prompt.unacknowledged().count())
     }
 
-    fn step_or_recall(&mut self, age: Age) -> Outcome {
-        match self.row_beside_cursor(age == Age::Older) {
-            Some(to) => self.editor.set_cursor(self.prompt.buffer, to),
-            None => self.recall(age)?,
+    fn step_or_recall(&mut self, age: Age, count: Option<usize>) -> Outcome {
+        if !self.has_row_beside_cursor(age == Age::Older) {
+            return self.recall(age);
         }
+        let step = match (self.editor.mode().map_mode().takes_text(), age) {
+            (true, Age::Older) => "insert.row_up",
+            (true, Age::Newer) => "insert.row_down",
+            (false, Age::Older) => "motion.row_up",
+            (false, Age::Newer) => "motion.row_down",
+        };
+        self.editor.run(step, count);
         Ok(())
     }
 

@@ -90,21 +90,12 @@ impl Ui {
         }
     }
 
-    /// The place above or below the cursor on screen, unless it is on the first or last row.
-    pub(super) fn row_beside_cursor(&self, above: bool) -> Option<Pos> {
-        let buffer = self.editor.get(self.prompt.buffer)?;
-        let (text, cursor) = (buffer.text(), buffer.cursor());
-        let (rows, at) = rows_around(text, cursor, self.prompt.width, 2);
-        let to = rows.get(if above { at.checked_sub(1)? } else { at + 1 })?;
-        let mut left = display::width(&text.line(cursor.line)[rows[at].bytes.start..cursor.col]);
-        let line = text.line(to.line);
-        let passed = display::glyphs(&line[to.bytes.clone()]).take_while(|glyph| {
-            let ends_wrapped_row =
-                to.bytes.start + glyph.source.end == to.bytes.end && to.bytes.end < line.len();
-            left.checked_sub(glyph.width).inspect(|rest| left = *rest).is_some()
-                && !ends_wrapped_row
-        });
-        Some(Pos::new(to.line, to.bytes.start + passed.last().map_or(0, |glyph| glyph.source.end)))
+    /// Whether there is a screen row above, or below, the cursor's.
+    pub(super) fn has_row_beside_cursor(&self, above: bool) -> bool {
+        self.editor.get(self.prompt.buffer).is_some_and(|buffer| {
+            let (rows, at) = rows_around(buffer.text(), buffer.cursor(), self.prompt.width, 2);
+            if above { at > 0 } else { at + 1 < rows.len() }
+        })
     }
 }
 
