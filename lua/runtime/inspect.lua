@@ -60,7 +60,7 @@ local function show(value, indent, depth, open)
   local keys = named_keys(value, #parts)
   for _, key in ipairs(keys) do
     local plain = type(key) == "string" and key:match("^[%a_][%w_]*$")
-    local name = plain or "[" .. show(key, inner, depth - 1, open) .. "]"
+    local name = plain or ("[" .. show(key, inner, depth - 1, open) .. "]")
     parts[#parts + 1] = name .. " = " .. show(rawget(value, key), inner, depth - 1, open)
   end
   open[value] = nil

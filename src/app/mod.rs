@@ -66,7 +66,7 @@ pub fn run(
     });
     let mut outside = Outside { terminal, inbox };
     // First, since `keymap.toml` may name the commands that Lua registers.
-    let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers);
+    let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let engine = Engine::start(setup, outside.inbox.engine_line())?;
 

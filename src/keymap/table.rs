@@ -76,10 +76,9 @@ impl Keymap {
 
     /// Removes what `layer` maps `keys` to, however the leader was spelt. False if nothing.
     pub fn unmap(&mut self, layer: Layer, scope: &str, mode: MapMode, keys: &[Key]) -> bool {
-        let expand = self.expander();
-        let keys = expand(keys);
-        let place = (layer, scope, mode);
-        self.remove(|it| (it.layer, &*it.scope, it.mode) == place && expand(&it.keys) == keys) > 0
+        let (keys, expand) = (self.expand(keys), self.expander());
+        let spelt = |it: &Mapping| it.keys.iter().map(&expand).eq(keys.iter().copied());
+        self.remove(|it| (it.layer, &*it.scope, it.mode) == (layer, scope, mode) && spelt(it)) > 0
     }
 
     /// Every mapping that was added, hidden ones too.
@@ -104,18 +103,20 @@ impl Keymap {
 
     /// `keys` with each leader replaced by the key that it stands for.
     pub fn expand(&self, keys: &[Key]) -> Vec<Key> {
-        self.expander()(keys)
+        keys.iter().map(self.expander()).collect()
     }
 
-    fn expander(&self) -> impl Fn(&[Key]) -> Vec<Key> + use<> {
+    /// Whether two sequences are the same keys, however the leader is spelt in each.
+    pub fn spell_the_same(&self, one: &[Key], other: &[Key]) -> bool {
+        one.iter().map(self.expander()).eq(other.iter().map(self.expander()))
+    }
+
+    fn expander(&self) -> impl Fn(&Key) -> Key + use<> {
         let (leader, local_leader) = self.leaders();
-        move |keys| {
-            let expand = |key: &Key| match key.code() {
-                Code::Leader => leader,
-                Code::LocalLeader => local_leader,
-                _ => *key,
-            };
-            keys.iter().map(expand).collect()
+        move |key| match key.code() {
+            Code::Leader => leader,
+            Code::LocalLeader => local_leader,
+            _ => *key,
         }
     }
 

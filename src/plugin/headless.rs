@@ -71,7 +71,7 @@ impl Instance {
         let memory = Box::new(Forgetful);
         let mut ui = Ui::new(Surroundings { editor, config, flags, directory, theme, memory });
         ui.leave_unattended();
-        let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers);
+        let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers, &mut problems);
         problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));
         problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
         print_notices(&mut ui);

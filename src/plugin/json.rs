@@ -81,8 +81,8 @@ impl Encoder {
         }
         let mut object = serde_json::Map::new();
         for (key, value) in &pairs {
-            let Ok(Json::String(key)) = self.value(key, depth) else {
-                bail!("a table must be a list with no gaps, or have only UTF-8 strings as keys");
+            let Json::String(key) = self.value(key, depth)? else {
+                bail!("a table must be a list with no gaps, or have only strings as keys");
             };
             object.insert(key, self.value(value, depth)?);
         }

@@ -5,6 +5,7 @@
 
 mod api;
 mod args;
+mod bit;
 mod handler;
 mod headless;
 mod json;
@@ -21,8 +22,7 @@ pub use headless::{Instance, Script};
 use self::headless::Headless;
 use self::registry::Owner;
 use self::vm::Vm;
-use crate::config::{self, Layers};
-use crate::protocol::Level;
+use crate::config::{self, Diagnostic, Layers};
 use crate::ui::{Host, ScriptCall, Scripts, Ui};
 
 pub struct Plugins {
@@ -32,9 +32,14 @@ pub struct Plugins {
 }
 
 impl Plugins {
-    /// Gives `ui` its Lua, and runs the user's and the project's `init.lua`. Errors become notices.
-    pub fn start(ui: &mut Ui, host: &mut dyn Host, layers: &Layers) -> Rc<Self> {
-        Self::start_in(None, ui, host, layers)
+    /// Gives `ui` its Lua, and runs the user's and the project's `init.lua`.
+    pub fn start(
+        ui: &mut Ui,
+        host: &mut dyn Host,
+        layers: &Layers,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Rc<Self> {
+        Self::start_in(None, ui, host, layers, problems)
     }
 
     /// What `os.exit` was given, or else 0.
@@ -47,18 +52,15 @@ impl Plugins {
         ui: &mut Ui,
         host: &mut dyn Host,
         layers: &Layers,
+        problems: &mut Vec<Diagnostic>,
     ) -> Rc<Self> {
         let plugins = Rc::new(Self { layers: layers.clone(), headless, vm: OnceCell::new() });
         ui.set_scripts(plugins.clone());
-        let mut problems = Vec::new();
-        for (owner, file) in layers.files("init.lua", &mut problems) {
+        for (owner, file) in layers.files("init.lua", problems) {
             let owner = if owner == config::Owner::User { Owner::User } else { Owner::Project };
             let ran = plugins.vm().and_then(|vm| vm.call(ui, host, owner, &vm.compile(&file)?, ()));
-            if let Err(error) = ran {
-                ui.notify(Level::Error, format!("{error:#}"));
-            }
+            problems.extend(ran.err().map(|error| diagnostic(&file.name, &format!("{error:#}"))));
         }
-        problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
         plugins
     }
 
@@ -85,4 +87,14 @@ impl Scripts for Plugins {
         let vm = self.vm()?;
         vm.within_command(|| handler::execute(vm, ui, host, code))
     }
+}
+
+/// Takes the line from a report that starts with a place in `file`, whose name Lua may have cut.
+fn diagnostic(file: &str, report: &str) -> Diagnostic {
+    let placed = report.split_once(": ").and_then(|(place, message)| {
+        let (name, line) = place.rsplit_once(':')?;
+        let line = line.parse().ok().filter(|_| file.ends_with(name.trim_start_matches("...")))?;
+        Some(Diagnostic::error(file, Some(line), message))
+    });
+    placed.unwrap_or_else(|| Diagnostic::error(file, None, report))
 }

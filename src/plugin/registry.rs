@@ -86,10 +86,9 @@ impl Registry {
         mode: MapMode,
         keys: &[Key],
     ) -> bool {
-        let keys = keymap.expand(keys);
         let found = self.mappings.iter().position(|(its_owner, it)| {
             (*its_owner, it.mode, &*it.scope) == (owner, mode, scope)
-                && keymap.expand(&it.keys) == keys
+                && keymap.spell_the_same(&it.keys, keys)
         });
         let Some((_, old)) = found.map(|at| self.mappings.remove(at)) else { return false };
         let id = old.target.command_id();

@@ -11,6 +11,7 @@ use anyhow::{anyhow, ensure};
 use mlua::{Function, HookTriggers, IntoLuaMulti, Lua, MultiValue, Table, Value, VmState};
 
 use super::api::{self, Context};
+use super::bit;
 use super::headless::Headless;
 use super::registry::{Owner, Registry};
 use super::watch::{Stop, Watch, Watched};
@@ -58,6 +59,7 @@ impl Vm {
         lua.set_memory_limit(MAX_MEMORY_MB << 20)?;
         let bridge = lua.create_table()?;
         bridge.set("names", api::public_names().collect::<Vec<_>>())?;
+        bridge.set("bit", bit::library(&lua)?)?;
         bridge.set("null", Value::NULL)?;
         let stopping = watch.clone();
         bridge

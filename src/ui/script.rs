@@ -10,7 +10,7 @@ use super::command::{Command, Outcome};
 use super::{Effect, Focus, Host, Ui};
 use crate::keymap::{Key, Role};
 use crate::protocol::Level;
-use crate::vim::{self, Editor, ExCall, Input, Invocation, Region};
+use crate::vim::{self, Editor, ExCall, Invocation, Region};
 
 pub(super) const COMMANDS: &[Command] = &[Command::new(LUA, "Run Lua code", |ui, _| {
     // With code to run, the line never gets here.
@@ -90,8 +90,6 @@ impl Ui {
         self.sync_reader();
         let outer = self.editor.set_aside();
         start(&mut self.editor);
-        // No more keys are coming, so none waits for a longer mapping.
-        self.editor.feed(Input::Timeout);
         let mut outcome = Ok(());
         while let Some(effect) = self.editor.step() {
             self.follow_cursor();

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::buffer::Typing;
 use super::cmdline::Histories;
-use super::command::{Builtin, Call, Stop};
+use super::command::{Builtin, Stop};
 use super::ex::Job;
 use super::ex::substitute::Substitution;
 use super::grammar::{Delegated, Pending};
@@ -16,7 +16,7 @@ use super::pipeline::Reader;
 use super::register::Registers;
 use super::repeat::Repeats;
 use super::search::Search;
-use super::typeahead::{Item, Step, Typeahead};
+use super::typeahead::{Item, Typeahead};
 use super::{Answer, Buffer, BufferKind, Cmdline, Effect, Mode, Options, Register};
 use crate::keymap::{Key, Keymap, Scope};
 use crate::text::Pos;
@@ -157,8 +157,7 @@ impl Editor {
         if self.buffer.typing.is_none() {
             self.buffer.undo.close();
         }
-        let count = count.filter(|count| *count > 0);
-        self.typeahead.push_front([Item::Step(Step::Call(Call { count, ..Call::new(id) }))]);
+        self.trigger(id, count);
     }
 
     /// Runs a command line, written without its `:`, before any waiting input.

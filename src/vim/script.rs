@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
 
+use super::command::Call;
 use super::ex::substitute::Substitution;
 use super::ex::{Job, MAX_NUMBER};
 use super::grammar::{Delegated, Pending};
@@ -15,7 +16,7 @@ use super::options::{SETTINGS, Setting, Value};
 use super::pipeline::Reader;
 use super::register::Registers;
 use super::repeat::Change;
-use super::typeahead::Typeahead;
+use super::typeahead::{Item, Step, Typeahead};
 use super::{Buffer, BufferId, BufferKind, Editor, Effect, Register};
 use crate::keymap::{Key, MapMode};
 use crate::text::{Pos, did_you_mean};
@@ -46,9 +47,12 @@ pub struct LastChange(Option<Change>);
 impl Editor {
     /// Makes room for other input, which neither sees nor disturbs what is under way.
     pub fn set_aside(&mut self) -> UnderWay {
+        // No key will follow that input, so none of it waits for a longer mapping.
+        let mut typeahead = Typeahead::default();
+        typeahead.push_front([Item::Timeout]);
         UnderWay {
             buffer: self.current,
-            typeahead: mem::take(&mut self.typeahead),
+            typeahead: mem::replace(&mut self.typeahead, typeahead),
             reader: mem::take(&mut self.reader),
             pending: mem::take(&mut self.pending),
             delegated: self.delegated.take(),
@@ -78,6 +82,12 @@ impl Editor {
 
     pub fn restore_last_change(&mut self, LastChange(change): LastChange) {
         self.repeats.change = change;
+    }
+
+    /// As [`run`](Self::run), but within the undo step that is open.
+    pub fn trigger(&mut self, id: &str, count: Option<usize>) {
+        let count = count.filter(|count| *count > 0);
+        self.typeahead.push_front([Item::Step(Step::Call(Call { count, ..Call::new(id) }))]);
     }
 
     /// Types the keys that a mapping of `lhs` in `mode` has computed.

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod layering;
+mod lua;
 mod permissions;
 mod tools;
 

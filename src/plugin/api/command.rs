@@ -59,7 +59,7 @@ fn trigger(context: &mut Context, args: &mut Args) -> Reply {
     let id = args.next("id").string()?;
     let count = args.next("opts").fields(&["count"])?.get("count").optional(Arg::natural)?;
     context.ui.editor.keymap.commands.find(&id).map_err(Error::msg)?;
-    context.ui.interpose(context.host, OnError::Return, |editor| editor.run(&id, count))?;
+    context.ui.interpose(context.host, OnError::Return, |editor| editor.trigger(&id, count))?;
     context.reply(())
 }
 

@@ -1,0 +1,246 @@
+//! Lua, through `vireo -l` and in the interface. The API's own tests are the scripts in `tests/lua`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::home::{Finished, Home};
+use crate::support::mock::{Mock, Reply};
+use crate::support::pty::{CTRL_C, ESC, Pty};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn run_file(name: &str, args: &[&str]) -> Finished {
+    let mut home = Home::new();
+    home.env.insert("LUA_PATH".into(), format!("{ROOT}/tests/lua/?.lua"));
+    home.vireo(&[&["-l", &format!("{ROOT}/tests/lua/{name}.lua")], args].concat()).success()
+}
+
+fn run(home: &Home, code: &str) -> Finished {
+    home.write("script.lua", code);
+    home.vireo(&["-l", "script.lua"])
+}
+
+fn write_user_file(home: &Home, name: &str, bytes: impl AsRef<[u8]>) {
+    let path = home.path(".config/vireo").join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// The interface in Normal mode, after `init`. Its model is never asked anything.
+fn interface(init: &str) -> (Home, Pty) {
+    let mock = Mock::start("anthropic");
+    let home = Home::with_model("anthropic", &mock.url(), "");
+    write_user_file(&home, "init.lua", init);
+    let mut pty = Pty::start(&home, &[]);
+    pty.send(ESC).wait_for("NORMAL");
+    (home, pty)
+}
+
+/// The user's and the project's rows of `vireo keys`.
+fn custom_keys(home: &Home, flags: &[&str]) -> Vec<String> {
+    let listing = home.vireo(&[flags, &["keys", "--json"]].concat()).success();
+    let rows: Vec<Value> = serde_json::from_str(&listing.stdout).unwrap();
+    let line = |row: &Value| {
+        let text = |field: &str| row[field].as_str().unwrap().rsplit('/').next().unwrap();
+        ["layer", "key", "description", "source"].map(text).join(" ")
+    };
+    rows.iter().filter(|row| row["layer"] != "default").map(line).collect()
+}
+
+#[test]
+fn text_registers_and_options() {
+    run_file("text", &[]);
+}
+
+#[test]
+fn mappings() {
+    run_file("keymap", &[]);
+}
+
+#[test]
+fn commands_motions_objects_and_operators() {
+    run_file("command", &[]);
+}
+
+#[test]
+fn the_library() {
+    run_file("library", &[]);
+}
+
+#[test]
+fn no_use_of_the_api_from_within_any_command_panics() {
+    run_file("random", &["1", "200"]);
+}
+
+#[test]
+fn the_annotations_name_what_there_is() {
+    run_file("annotations", &[]);
+}
+
+#[test]
+fn the_whole_interface_does_what_neovim_did() {
+    let tally = run_file("conformance", &[&format!("{ROOT}/tests/vim/cases.jsonl"), "5"]).stdout;
+    let tally: Value = serde_json::from_str(&tally).unwrap();
+    let (passed, failed) = (tally["passed"].as_u64().unwrap(), tally["failed"].as_array().unwrap());
+    assert!(passed >= 1000 && failed.len() <= 5, "{tally}");
+}
+
+#[test]
+fn the_manuals_examples_run() {
+    let manual = fs::read_to_string(format!("{ROOT}/docs/lua.md")).unwrap();
+    let examples = manual.split("```lua\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let use_them = r#"
+        vireo.test.reset()
+        vireo.input("ione 22 three<Esc>0gsiwW.")
+        io.write(vireo.buf.get_lines(0, 0, 1)[1])
+    "#;
+    let (home, examples) = (Home::new(), examples.collect::<Vec<_>>());
+    let (script, config) = examples.split_last().unwrap();
+    write_user_file(&home, "init.lua", config.concat());
+    let used = run(&home, use_them).success();
+    assert_eq!((&*used.stdout, &*used.stderr), ("`one` `22` three", ""));
+    assert_eq!(run(&home, script).success().stdout, "ok\n");
+}
+
+#[test]
+fn a_script_has_its_arguments_and_the_standard_streams() {
+    let home = Home::new();
+    let code = "#!/usr/bin/env -S vireo -l\r\nprint(arg[0], #arg, ...) io.write(io.read('a'))";
+    home.write("s.lua", format!("\u{feff}{code}"));
+    let ran = home.vireo_with_stdin(&["--clean", "-l", "s.lua", "keys", "--help", "-x"], b"piped");
+    assert_eq!(ran.success().stdout, "s.lua\t3\tkeys\t--help\t-x\npiped");
+    assert!(!home.path(".local/share/vireo").exists(), "a script that never waits needs no engine");
+}
+
+#[test]
+fn a_script_ends_with_the_status_that_fits() {
+    let home = Home::new();
+    let failed = run(&home, "local function f() error('no good') end\nf()");
+    failed.failure("script.lua:1: no good\nstack traceback:\n  script.lua:1: in local 'f'");
+    run(&home, "\nx = = 1").failure("script.lua:2: unexpected symbol");
+    run(&home, "local t = {} for i = 1, 99 do t[i] = ('x'):rep(1 << 28) end").failure("memory");
+    home.vireo(&["-l", "missing.lua"]).failure("there is no file missing.lua");
+
+    let exited = run(&home, "io.write('a') pcall(os.exit, 7) io.write('b')");
+    assert_eq!((exited.code, &*exited.stdout), (Some(7), "a"));
+    assert_eq!(run(&home, "vireo.cmd('qall') print('b')").success().stdout, "");
+}
+
+#[test]
+fn a_script_can_hold_a_conversation() {
+    let mock = Mock::start("anthropic");
+    mock.reply(Reply::text("The answer is 42."));
+    let home = Home::with_model("anthropic", &mock.url(), "");
+    let code = r#"
+        vireo.input("What is it?<CR>")
+        assert(vireo.wait(60000, function()
+            return table.concat(vireo.test.screen()):find("The answer is 42.")
+        end))
+    "#;
+    run(&home, code).success();
+    assert_eq!(home.messages()[0]["parts"][0]["text"], "What is it?");
+}
+
+#[test]
+fn each_init_lua_maps_in_its_own_layer() {
+    let home = Home::new();
+    let init = "print('not on stdout')\n\
+        vireo.keymap.set('n', '<F2>', print, { desc = require('my.words').mine })\n\
+        vireo.command.register({ id = 'my.own', title = 'Own', run = print })";
+    write_user_file(&home, "init.lua", init);
+    write_user_file(&home, "lua/my/words.lua", "return { mine = 'Mine' }");
+    write_user_file(&home, "keymap.toml", "[global.normal]\n'<F3>' = 'my.own'");
+    home.write(".vireo/init.lua", "require('theirs')");
+    home.write(".vireo/lua/theirs/init.lua", "\nvireo.keymap.set('n', '<F4>', 'x')");
+
+    let user = ["user <F2> Mine init.lua:2", "user <F3> Own keymap.toml:2"];
+    assert_eq!(custom_keys(&home, &[]), user);
+    home.vireo(&["trust"]).success();
+    assert_eq!(custom_keys(&home, &[]), [user[0], user[1], "project <F4> x init.lua:2"]);
+    assert_eq!(custom_keys(&home, &["--clean"]), [""; 0]);
+}
+
+#[test]
+fn a_reset_keeps_what_init_lua_set_up() {
+    let home = Home::new();
+    let init = "vireo.g.mapleader = ','\n\
+        vireo.keymap.set('n', '<leader>j', function() io.write('init') end)";
+    write_user_file(&home, "init.lua", init);
+    write_user_file(&home, "keymap.toml", "");
+    let code =
+        "vireo.keymap.del('n', ',j') vireo.o.leader = ';' vireo.test.reset() vireo.input(',j')";
+    assert_eq!(run(&home, code).success().stdout, "init");
+}
+
+#[test]
+fn init_lua_cannot_require_from_an_untrusted_directory() {
+    let home = Home::new();
+    write_user_file(&home, "init.lua", "pcall(require, 'optional')");
+    home.write("optional.lua", "vireo.keymap.set('n', 'Q', 'x')");
+    assert_eq!(custom_keys(&home, &[]), [""; 0]);
+}
+
+#[test]
+fn the_interface_starts_despite_a_broken_init_lua() {
+    let mock = Mock::start("anthropic");
+    let home = Home::with_model("anthropic", &mock.url(), "");
+    write_user_file(&home, "init.lua", "vireo.keymap.set('i', 'q', 'mapped')\nvireo.nope()");
+    let mut pty = Pty::start(&home, &[]);
+    pty.wait_for("init.lua:2:");
+    pty.send("q").wait_for("❯ mapped");
+    pty.quit();
+}
+
+#[test]
+fn endless_code_is_stopped_however_it_hides() {
+    let loops = [
+        "while true do end",
+        "while true do pcall(function() while true do end end) end",
+        "local function spin() while true do end end while true do xpcall(spin, spin) end",
+        "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+        "while true do load(function() while true do end end) end",
+        "vireo.register.set('a', 'lh') vireo.input('<Esc>iab<Esc>0999999999@a')",
+    ];
+    for code in loops {
+        let home = Home::new();
+        write_user_file(&home, "init.lua", format!("\n{code}"));
+        let stderr = home.vireo(&["keys"]).success().stderr;
+        assert!(stderr.contains("init.lua:2: stopped after running"), "{code}: {stderr}");
+    }
+}
+
+#[test]
+fn lua_goes_on_working_after_it_was_stopped() {
+    let (home, mut pty) = interface("");
+    pty.say(":lua while true do end").wait_for("stopped after running");
+    pty.say(":lua local t = {} for i = 1, 99 do t[i] = ('x'):rep(1 << 29) end").wait_for("memory");
+    pty.say(":lua while true do os.execute('touch began; sleep 0.05') end");
+    pty.send(CTRL_C).wait_for("interrupted");
+    assert!(home.project.join("began").exists());
+    pty.say(":lua =6 * 7 .. '!'").wait_for("42!");
+    pty.quit();
+}
+
+#[test]
+fn nothing_that_lua_writes_reaches_the_terminal_raw() {
+    let (_home, mut pty) = interface(
+        r#"vireo.keymap.set("n", "Q", function()
+            print("\27]0;a", 1)
+            io.write("\27]0;b ", tostring(io.read()))
+            io.stderr:write(" \27]0;c")
+            os.execute("printf '\\033]0;d'; printf '\\033]0;e' >&2; cat")
+            io.popen("printf '\\033]0;f' >&2; cat"):close()
+        end)"#,
+    );
+    let screen = pty.send("Q").wait_for("^[]0;b nil ^[]0;c");
+    assert!(screen.contains("^[]0;a 1") && !pty.output().contains("\x1b]0;"), "{screen}");
+}
+
+#[test]
+fn os_exit_restores_the_terminal_and_keeps_the_draft() {
+    let (home, mut pty) = interface("");
+    pty.send("ikept").send(ESC).say(":lua pcall(os.exit, 3)");
+    assert_eq!(pty.wait_exit(), 3);
+    Pty::start(&home, &[]).wait_for("❯ kept");
+}
