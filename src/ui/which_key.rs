@@ -9,7 +9,7 @@ use super::Ui;
 use super::canvas::Label;
 use super::command::{Command, Outcome};
 use super::menu::{Entry, Menu, Showing};
-use crate::keymap::{Continuation, Key, Scope};
+use crate::keymap::{Continuation, Key, Role, Scope};
 use crate::text::{Token, display};
 use crate::vim::{Argument, Mode};
 
@@ -58,7 +58,7 @@ impl Ui {
         let entries = match self.editor.awaits_argument() {
             Some(Argument::Register) => self.register_entries(),
             Some(Argument::Mark) => self.mark_entries(),
-            _ => key_entries(self.editor.continuations()),
+            _ => key_entries(self.useful_continuations()),
         };
         let typed = self.editor.unresolved_keys();
         let resolver = self.editor.resolver(self.editor.mode().map_mode()).after(&typed);
@@ -112,6 +112,14 @@ impl Ui {
                         || !self.editor.unresolved_keys().is_empty()
                 }
             }
+    }
+
+    /// After an operator, another one is mapped but would only cancel it.
+    fn useful_continuations(&self) -> Vec<Continuation> {
+        let role = |it: &Continuation| Some(self.editor.keymap.commands.get(it.target.as_ref()?.command_id()?)?.role);
+        let mut next = self.editor.continuations();
+        next.retain(|it| self.editor.mode() != Mode::Operator || role(it) != Some(Role::Operator));
+        next
     }
 
     fn continues_with(&self, key: Key) -> bool {

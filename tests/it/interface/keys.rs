@@ -31,7 +31,8 @@ fn which_key_lists_groups_and_goes_back_up() {
 fn which_key_lists_motions_objects_registers_and_marks() {
     let (_mock, home) = setup("");
     let mut pty = Pty::start(&home, &[]);
-    pty.send("alpha beta").send(ESC).send("\"qyiwmzd").wait_for("+around");
+    let screen = pty.send("alpha beta").send(ESC).send("\"qyiwmzd").wait_for("+around");
+    assert!(screen.contains("d This line") && !screen.contains("c Change"), "{screen}");
     pty.send("i").wait_for("w Word");
     pty.send(ESC).send("\"").wait_for("q beta");
     pty.send(ESC).send("'").wait_for("z alpha beta");
