@@ -116,7 +116,9 @@ impl Ui {
 
     /// After an operator, another one is mapped but would only cancel it.
     fn useful_continuations(&self) -> Vec<Continuation> {
-        let role = |it: &Continuation| Some(self.editor.keymap.commands.get(it.target.as_ref()?.command_id()?)?.role);
+        let role = |it: &Continuation| {
+            Some(self.editor.keymap.commands.get(it.target.as_ref()?.command_id()?)?.role)
+        };
         let mut next = self.editor.continuations();
         next.retain(|it| self.editor.mode() != Mode::Operator || role(it) != Some(Role::Operator));
         next

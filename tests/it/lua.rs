@@ -70,7 +70,7 @@ fn the_library() {
 
 #[test]
 fn no_use_of_the_api_from_within_any_command_panics() {
-    run_file("random", &["1", "200"]);
+    assert_eq!(run_file("random", &["1", "200"]).stdout, "survived\n");
 }
 
 #[test]

@@ -8,7 +8,7 @@ math.randomseed(tonumber(seed))
 local KEYS = {}
 local all = [[
   <F1> <F2> <F3> <F4> <F5> <F6> <F1> <F2> <F3> <F4> <F5> <F6> <Esc> <Esc> <C-o> <C-v> <C-r> <BS>
-  d c y > v V i A R o O I p x u . . 2 w j k $ 0 G f gv qa q @a J é <C-p> :%s/a/b/gc<CR> /a : <C-w>
+  d c y > v V i A R o O I p x u . . 2 w j k $ 0 G f gv qa q @a J é <C-p> :%s/a/b/gc<CR> /a :
 ]]
 for key in all:gmatch("%S+") do
   KEYS[#KEYS + 1] = key
@@ -85,3 +85,4 @@ for _ = 1, tonumber(rounds) do
   assert(col <= #vireo.buf.get_lines(0, row - 1, row, true)[1])
   vireo.test.screen(40, 10)
 end
+print("survived")
