@@ -1,46 +1,22 @@
 //! What a key costs, however many mappings there are and however large the text is.
 
-use divan::{Bencher, black_box};
-use vireo::bench::{DEFAULT_KEYMAP, Editor, Input, Key, Layer, MapMode};
+use divan::Bencher;
+use vireo::bench::{insert_after, load_defaults, resolve};
 
 fn main() {
     divan::main();
 }
 
-fn editor() -> Editor {
-    let mut editor = Editor::new();
-    editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, DEFAULT_KEYMAP.1);
-    editor
-}
-
-fn send(editor: &mut Editor, inputs: impl IntoIterator<Item = Input>) {
-    inputs.into_iter().for_each(|input| editor.feed(input));
-    while editor.step().is_some() {}
-}
-
-fn press(editor: &mut Editor, keys: &str) {
-    send(editor, Key::sequence(keys).into_iter().map(Input::Key));
-}
-
 #[divan::bench(args = [100, 10_000])]
 fn resolve_among(bencher: Bencher, mappings: usize) {
-    let mut editor = editor();
     let lines = (0..mappings).map(|n| format!("'<leader>j{n:05}' = 'motion.left'\n"));
-    let text = format!("[global.normal]\n{}", lines.collect::<String>());
-    assert_eq!(editor.keymap.load(Layer::User, "bench", &text), []);
-    let keys = Key::sequence(" j00042");
-    bencher.bench_local(|| {
-        black_box(editor.resolver(MapMode::Normal).resolve(keys.iter().map(|key| (*key, true))));
-    });
+    let keymap = format!("[global.normal]\n{}", lines.collect::<String>());
+    bencher.bench_local(resolve(&keymap, " j00042"));
 }
 
-/// Only the editor's own tables: here the interface's commands do not exist.
 #[divan::bench]
 fn load_the_default_keymap(bencher: Bencher) {
-    let (own, _) = DEFAULT_KEYMAP.1.split_once("\n[global.").unwrap_or(DEFAULT_KEYMAP);
-    bencher.with_inputs(Editor::new).bench_local_refs(|editor| {
-        assert_eq!(editor.keymap.load(Layer::Default, DEFAULT_KEYMAP.0, own), []);
-    });
+    bencher.with_inputs(load_defaults).bench_local_refs(|load| load());
 }
 
 /// Five megabytes, in lines of this many bytes.
@@ -50,20 +26,14 @@ fn large(line_bytes: usize) -> String {
 
 #[divan::bench(args = [50, 5_000_000], sample_count = 10)]
 fn paste_five_megabytes(bencher: Bencher, line_bytes: usize) {
-    let setup = || {
-        let mut editor = editor();
-        press(&mut editor, "i");
-        (editor, large(line_bytes))
-    };
-    bencher.with_inputs(setup).bench_local_refs(|(editor, text)| {
-        send(editor, [Input::Paste(std::mem::take(text))]);
-    });
+    bencher
+        .with_inputs(|| (insert_after(""), large(line_bytes)))
+        .bench_local_refs(|(enter, text)| enter(std::mem::take(text)));
 }
 
 #[divan::bench(args = [50, 5_000_000], sample_count = 20)]
 fn type_a_key_in_five_megabytes(bencher: Bencher, line_bytes: usize) {
-    let mut editor = editor();
-    editor.set_text(editor.current(), &large(line_bytes));
-    press(&mut editor, "Ax");
-    bencher.bench_local(|| press(&mut editor, "x"));
+    let mut enter = insert_after(&large(line_bytes));
+    enter("x".to_owned());
+    bencher.with_inputs(|| "x".to_owned()).bench_local_values(enter);
 }

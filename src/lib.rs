@@ -36,9 +36,5 @@ pub use cli::main;
 mod ui;
 mod vim;
 
-/// What `benches/` measures. Not a stable interface.
 #[doc(hidden)]
-pub mod bench {
-    pub use crate::keymap::{DEFAULT_KEYMAP, Key, Layer, MapMode};
-    pub use crate::vim::{Editor, Input};
-}
+pub use vim::bench;

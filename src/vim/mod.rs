@@ -4,6 +4,7 @@
 //! `grammar` combines counts, registers, operators and motions, and a command does the work. No key
 //! is bound here. Where Vim and Neovim differ, this follows Neovim.
 
+pub mod bench;
 mod buffer;
 mod cmdline;
 mod command;

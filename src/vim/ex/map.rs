@@ -40,6 +40,8 @@ pub(super) const COMMANDS: &[ExCommand] = &[
 /// Stands where a file's name would, in a mapping's origin.
 const ORIGIN: &str = ":map";
 
+const NO_EXPR: &str = "`<expr>` needs Vim script: in Lua, use `vireo.keymap.set(mode, keys, function, { expr = true })`";
+
 /// The left side of a mapping, with the words such as `<nowait>` before it.
 struct Left<'t> {
     modes: &'static [MapMode],
@@ -61,7 +63,7 @@ fn read_left<'t>(editor: &Editor, args: &Args<'t>, letter: &str) -> Outcome<Left
             "nowait" => nowait = true,
             "buffer" => scope = editor.scopes.first().map_or(scope, |nearest| &nearest.name),
             "silent" | "unique" | "special" | "script" => {}
-            "expr" => return error("`<expr>` needs Vim script, which vireo does not have"),
+            "expr" => return error(NO_EXPR),
             _ => break,
         }
         text = rest.trim_start();

@@ -130,6 +130,7 @@ fn map_commands_list_explain_and_undo_mappings() {
     press(&mut editor, ":nunmap x<CR>x:nunmap x<CR>x");
     assert_eq!(marked(&editor), "|bc");
     assert_eq!(error(&mut editor, ":iunmap zz<CR>"), "`zz` is not mapped");
+    assert!(error(&mut editor, ":nnoremap <lt>expr> j 'gj'<CR>").contains("{ expr = true }"));
 }
 
 #[test]
