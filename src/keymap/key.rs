@@ -146,10 +146,6 @@ impl Key {
         Self { code, mods }
     }
 
-    pub fn ctrl(c: char) -> Self {
-        Self::new(Code::Char(c), Mods::CTRL)
-    }
-
     pub fn code(self) -> Code {
         self.code
     }

@@ -167,11 +167,11 @@ impl Editor {
             }
             Kind::Object(run) => {
                 let (call, origin) = (self.complete(call), self.buffer.cursor);
-                let span = run(self, &call)?;
+                let span = run(self, &call);
                 if builtin.jumps {
-                    self.buffer.marks.jump(origin, span.to);
+                    self.buffer.marks.jump(origin, span.as_ref().map_or(origin, |span| span.to));
                 }
-                self.selected(call, span)
+                self.selected(call, span?)
             }
             Kind::Operator(_) => self.begin_operator(call),
             Kind::Shorthand(operator, motion) => {
@@ -303,6 +303,11 @@ impl Editor {
     /// Completes a motion that has moved the cursor, or made a selection.
     pub(super) fn moved(&mut self, motion: Call, reach: Reach) -> Outcome {
         let Some(operator) = self.pending.operator.take() else { return self.cancel() };
+        if operator.force == Some(Shape::Block) && self.buffer.visual.is_none() {
+            // A forced block counts as a selection, for `gv`.
+            self.buffer.select(operator.anchor, Shape::Block);
+            self.buffer.end_visual();
+        }
         let mut operand = match self.take_selection(works_on_lines(&operator.call)) {
             Some((selection, _)) => selection,
             None => Operand::of_motion(&self.buffer, &operator, reach),

@@ -234,6 +234,8 @@ fn climb(
     motion: fn(&mut Editor, Direction, usize) -> Outcome<Reach>,
     direction: Direction,
 ) -> Outcome {
+    // With a count, the column wanted is still the one from before the insert.
+    editor.buffer.keeps_want |= editor.insert.repeats > 0;
     editor.buffer.settle_want();
     let from = editor.buffer.cursor;
     let moved = motion(editor, direction, 1).is_ok();
@@ -348,10 +350,13 @@ impl Editor {
     /// Leaves Insert mode, if in it, for one command. `onto_text` moves off the end of the line.
     pub(super) fn suspend_insert(&mut self, onto_text: bool) {
         let Some(typing) = self.buffer.typing else { return };
-        let interrupted = self.insert.active;
+        let (interrupted, spread) = (self.insert.active, self.insert.spread.take());
         self.end_insert(true);
         let buffer = &mut self.buffer;
         buffer.marks.set('^', buffer.cursor);
+        if let Some(pos) = spread.and_then(|spread| spread.apply(buffer)) {
+            buffer.go(pos);
+        }
         buffer.undo.close();
         buffer.settle_want();
         buffer.typing = None;

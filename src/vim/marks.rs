@@ -266,6 +266,7 @@ fn signed(call: &Call) -> isize {
 }
 
 fn jump(editor: &mut Editor, by: isize) -> Outcome {
+    require(editor.buffer.visual.is_none())?;
     let Buffer { marks, cursor, .. } = &mut editor.buffer;
     let jumps = &mut marks.jumps;
     jumps.deduplicate();
@@ -285,6 +286,7 @@ fn jump(editor: &mut Editor, by: isize) -> Outcome {
 }
 
 fn visit_change(editor: &mut Editor, by: isize) -> Outcome {
+    require(editor.buffer.visual.is_none())?;
     let changes = &mut editor.buffer.marks.changes;
     let Some(last) = changes.positions.len().checked_sub(1) else {
         return error("the change list is empty");

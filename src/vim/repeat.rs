@@ -173,7 +173,8 @@ impl Editor {
         let Some(name) = (if name == '@' { self.repeats.last_played } else { Some(name) }) else {
             return error("no macro has been played yet");
         };
-        let text = self.read_register(Some(name))?.text;
+        // An empty register is no error, so `:global` goes on.
+        let text = self.register_text(name)?.ok_or(Stop::Failed)?;
         self.repeats.last_played = Some(name);
         let items: Arc<[Item]> = match name {
             ':' => [Item::Step(Step::Call(Call::new("cmdline.open").with_argument(text)))].into(),

@@ -312,6 +312,10 @@ fn for_selection(editor: &mut Editor, call: &Call, direction: Direction) -> Outc
     let (selection, visual) = buffer.selection().zip(buffer.visual).ok_or(Stop::Failed)?;
     let selected = selection.contents(&buffer.text);
     let text = selected.text.strip_suffix('\n').unwrap_or(&selected.text);
+    if text.is_empty() {
+        buffer.end_visual();
+        return error("no text is selected");
+    }
     let pattern = format!("\\V{}", text.replace('\\', "\\\\").replace('\n', "\\n"));
     let count = call.times() + usize::from(direction == Backward && visual.anchor < buffer.cursor);
     buffer.end_visual();

@@ -236,5 +236,8 @@ fn widen(editor: &mut Editor, call: &Call, operator: &str, how: Widen) -> Outcom
     } else if how == Widen::Ends {
         buffer.set_want(LINE_END);
     }
-    editor.dispatch(Call { id: operator.into(), ..call.clone() })
+    let outcome = editor.dispatch(Call { id: operator.into(), ..call.clone() });
+    // `gv` selects what was selected, and not the whole lines.
+    editor.buffer.marks.visual.iter_mut().for_each(|last| last.shape = visual.shape);
+    outcome
 }

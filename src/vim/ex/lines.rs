@@ -8,7 +8,7 @@ use crate::text::Pos;
 use crate::vim::command::{Outcome, error, limit_growth, require};
 use crate::vim::operator::put::Put;
 use crate::vim::pattern::{Pattern, split_at_delimiter};
-use crate::vim::walk::Direction;
+use crate::vim::walk::{Direction, indent_of};
 use crate::vim::{Buffer, Editor, Region};
 
 impl Buffer {
@@ -98,6 +98,7 @@ pub(super) fn move_to(editor: &mut Editor, args: &Args) -> Outcome {
         })
     });
     buffer.delete_lines(old);
+    buffer.marks.changed_at(Pos::new(from.start.min(to), 0));
     buffer.end_on(if to < from.start { to..to + count } else { to - count..to });
     Ok(())
 }
@@ -125,14 +126,14 @@ pub(super) fn shift(editor: &mut Editor, args: &Args, direction: Direction) -> O
     let lines = Args { text, ..*args }.counted_lines(editor)?;
     let steps = 1 + args.text.len() - text.len();
     editor.buffer.jump_to_line(lines.start);
-    let (last, before) = (lines.end - 1, editor.buffer.text.line(lines.end - 1));
-    editor.shift_lines(lines, direction, steps * editor.options.shift());
+    let before: Vec<_> = editor.buffer.text.lines(lines.clone()).collect();
+    editor.shift_lines(lines.clone(), direction, steps * editor.options.shift());
+    // The column is that of the last indent that changed.
     let buffer = &mut editor.buffer;
-    buffer.go(if buffer.text.line(last) == before {
-        Pos { line: last, ..buffer.cursor }
-    } else {
-        buffer.first_non_blank(last)
-    });
+    let after = lines.clone().rev().map(|line| buffer.text.line(line));
+    let changed = after.zip(before.iter().rev()).find(|(new, old)| new != *old);
+    let col = changed.map_or(buffer.cursor.col, |(new, _)| indent_of(&new).len());
+    buffer.go(Pos::new(lines.end - 1, col));
     Ok(())
 }
 

@@ -153,6 +153,7 @@ fn substitute(editor: &mut Editor, args: &Args, source: String, replacement: Str
     editor.buffer.marks.jump_from(editor.buffer.cursor);
     let mut substitution = Substitution { edits, growth: 0 };
     if flags.count_only {
+        editor.buffer.marks.set_changed(Pos::new(lines.start, 0), Pos::new(lines.end - 1, 0));
         editor.buffer.go(editor.buffer.first_non_blank(editor.buffer.cursor.line));
         editor.message(format!("matches: {}", substitution.edits.len()));
     } else if joins && !flags.confirm {

@@ -46,7 +46,11 @@ pub fn sentence(editor: &mut Editor, call: &Call, cover: Cover) -> Outcome<Span>
     match editor.buffer.visual {
         None if end.hop(Forward) => Ok(Span { from, to: end.pos, reach: Reach::Exclusive }),
         None => through(from, end.pos),
-        Some(visual) if from == end.pos => through(visual.anchor, extend(&here, pieces)),
+        // One character is selected already, so go on to the next piece.
+        Some(visual) if from == end.pos => {
+            over_pieces(&mut end, pieces, false);
+            through(visual.anchor, end.pos)
+        }
         Some(_) => {
             let to = end.pos;
             editor.select_characters();

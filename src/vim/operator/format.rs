@@ -25,7 +25,7 @@ pub fn format_in_place(editor: &mut Editor, _: &Call, operand: Operand) -> Outco
     let (old, origin) = (operand.region.lines(), operand.origin);
     let is_ink = |c: &char| !is_blank(*c) && *c != '\n';
     let top = Pos::new(old.start, 0);
-    let before = editor.buffer.text.slice(top..origin);
+    let before = editor.buffer.text.slice(top..origin.max(top));
     let on_ink = editor.buffer.text.char_at(origin).is_some_and(|c| is_ink(&c));
     editor.buffer.cursor = origin;
     let new = editor.fill(old.clone());
@@ -42,6 +42,7 @@ pub fn format_in_place(editor: &mut Editor, _: &Call, operand: Operand) -> Outco
         _ => None,
     };
     editor.buffer.go(match offset {
+        _ if origin < top => origin,
         _ if origin.line >= old.end => Pos { line: origin.line - old.end + new.end, ..origin },
         Some(at) => top.after(&filled[..at]),
         None => origin,
@@ -53,7 +54,7 @@ impl Editor {
     /// Formats lines, and returns the lines that they became.
     fn fill(&mut self, lines: Range<usize>) -> Range<usize> {
         let old: Vec<_> = self.buffer.text.lines(lines.clone()).collect();
-        let mut new = Vec::new();
+        let (mut new, mut last_change) = (Vec::new(), None);
         for paragraph in old.chunk_by(|a, b| !is_blank_line(a) && !is_blank_line(b)) {
             let mut joined = paragraph[0].to_string();
             for line in &paragraph[1..] {
@@ -61,9 +62,22 @@ impl Editor {
                 joined.push_str(separator(&joined, &joined, text));
                 joined.push_str(text);
             }
+            let done = new.len();
             wrap(&joined, &self.options, &mut new);
+            let next = lines.start + new.len();
+            last_change = match (&new[done..], paragraph) {
+                ([.., broken, _], _) => Some(Pos::new(next - 2, broken.len())),
+                ([line], [old]) if **line == **old => last_change,
+                (_, [_]) => Some(Pos::new(next - 1, 0)),
+                _ => Some(Pos::new(next, 0)),
+            };
         }
-        self.buffer.replace_lines(lines.clone(), &new);
+        if let Some(pos) = last_change {
+            self.buffer.replace_lines(lines.clone(), &new);
+            self.buffer.marks.changed_at(pos);
+        } else {
+            self.buffer.touch();
+        }
         lines.start..lines.start + new.len()
     }
 }

@@ -1,5 +1,6 @@
 //! Putting a register's text into the buffer.
 
+use super::Operand;
 use super::indent::indent_width;
 use crate::text::{Pos, grapheme};
 use crate::vim::command::{Call, Outcome, Stop, limit_growth};
@@ -60,10 +61,12 @@ pub fn over_selection(editor: &mut Editor, call: &Call, swap: bool) -> Outcome {
     let (selection, last_line) = (operand.region.clone(), operand.origin.line);
     let delete = Call { register: (!swap).then_some(BLACK_HOLE), ..Call::new("operator.delete") };
     editor.buffer.go(operand.start);
-    super::delete::delete(editor, &delete, operand)?;
+    super::delete::delete(editor, &delete, Operand { want: 0, ..operand })?;
     editor.repeats.remember(Change { extent: Some(extent), ..Change::of(delete) });
 
-    let (mut register, mut how, buffer) = (register?, Put::BEFORE, &mut editor.buffer);
+    let buffer = &mut editor.buffer;
+    buffer.reselects(buffer.cursor, buffer.cursor);
+    let (mut register, mut how) = (register?, Put::BEFORE);
     let emptied = buffer.emptied;
     match (selection, register.shape) {
         (Region::Lines(lines), _) => {
@@ -91,10 +94,8 @@ pub fn over_selection(editor: &mut Editor, call: &Call, swap: bool) -> Outcome {
     }
     editor.put(&register, call.times(), how)?;
     let buffer = &mut editor.buffer;
-    if let (Some(first), Some(end), Some(last)) =
-        (buffer.marks.get('['), buffer.marks.get(']'), &mut buffer.marks.visual)
-    {
-        (last.anchor, last.cursor) = (first, end);
+    if let Some((first, last)) = buffer.marks.get('[').zip(buffer.marks.get(']')) {
+        buffer.reselects(first, last);
     }
     if emptied && buffer.text.end().col == 0 {
         buffer.delete_lines(buffer.text.last_line()..buffer.text.line_count());
@@ -142,6 +143,13 @@ impl Editor {
 }
 
 impl Buffer {
+    /// Sets what `gv` selects.
+    fn reselects(&mut self, anchor: Pos, cursor: Pos) {
+        if let Some(last) = &mut self.marks.visual {
+            (last.anchor, last.cursor) = (anchor, cursor);
+        }
+    }
+
     fn put_characters(&mut self, text: &str, how: Put) {
         if text.is_empty() {
             return self.touch();

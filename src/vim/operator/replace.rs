@@ -19,6 +19,7 @@ pub fn characters(editor: &mut Editor, call: &Call) -> Outcome {
         editor.break_line();
         editor.drop_unused_indent();
         editor.buffer.marks.set('^', editor.buffer.cursor);
+        editor.buffer.marks.set_changed(start, editor.buffer.cursor);
         editor.buffer.go(editor.buffer.text.previous(editor.buffer.cursor));
         return Ok(());
     }
