@@ -165,7 +165,8 @@ impl Buffer {
         if (old, new) != (1, 1) {
             self.marks.follow_characters(start..end, new_end);
         }
-        self.marks.changed_at(start);
+        // When lines are joined, the last change is that those below went.
+        self.marks.changed_at(if old > new { Pos::new(new_end.line + 1, 0) } else { start });
         new_end
     }
 

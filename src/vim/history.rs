@@ -5,8 +5,8 @@ use super::command::{Builtin, Outcome, action, require};
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Builtin] = &[
-    action("undo.undo", "Undo", |e, call| e.undo(call.times())).edits(),
-    action("undo.redo", "Redo", |e, call| e.redo(call.times())).edits(),
+    action("undo.undo", "Undo", |e, call| { e.buffer.keeps_want = false; e.undo(call.times()) }).edits(),
+    action("undo.redo", "Redo", |e, call| { e.buffer.keeps_want = false; e.redo(call.times()) }).edits(),
     action("undo.line", "Undo the latest changes to one line", |e, _| require(e.buffer.undo_line())).edits(),
     action("undo.earlier", "Go to an older state of the text", |e, call| e.earlier(call.times())).edits(),
     action("undo.later", "Go to a newer state of the text", |e, call| e.later(call.times())).edits(),

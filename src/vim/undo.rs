@@ -209,10 +209,10 @@ impl Buffer {
     fn land(&mut self, line: usize, before: Pos) {
         let line = line.min(self.text.last_line());
         let line = if line == before.line + 1 { before.line } else { line };
-        self.go(if line == before.line {
+        self.cursor = if line == before.line {
             self.text.clamp(before)
         } else {
             self.at_column(line, self.want, false)
-        });
+        };
     }
 }

@@ -128,10 +128,10 @@ pub(super) fn shift(editor: &mut Editor, args: &Args, direction: Direction) -> O
     editor.buffer.jump_to_line(lines.start);
     let before: Vec<_> = editor.buffer.text.lines(lines.clone()).collect();
     editor.shift_lines(lines.clone(), direction, steps * editor.options.shift());
-    // The column is that of the last indent that changed.
+    // The column is that of the last indent that changed, or of an empty line.
     let buffer = &mut editor.buffer;
     let after = lines.clone().rev().map(|line| buffer.text.line(line));
-    let changed = after.zip(before.iter().rev()).find(|(new, old)| new != *old);
+    let changed = after.zip(before.iter().rev()).find(|(new, old)| new != *old || new.is_empty());
     let col = changed.map_or(buffer.cursor.col, |(new, _)| indent_of(&new).len());
     buffer.go(Pos::new(lines.end - 1, col));
     Ok(())
@@ -229,7 +229,11 @@ pub(super) fn sort(editor: &mut Editor, args: &Args) -> Outcome {
     if sort.unique {
         lines.dedup_by_key(|line| sort.fold(line));
     }
-    buffer.replace_lines(range.clone(), &lines);
+    if buffer.text.lines(range.clone()).eq(lines.iter().cloned()) {
+        buffer.touch();
+    } else {
+        buffer.replace_lines(range.clone(), &lines);
+    }
     buffer.go(buffer.first_non_blank(range.start));
     Ok(())
 }

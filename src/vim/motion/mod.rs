@@ -117,6 +117,9 @@ fn right(editor: &mut Editor, call: &Call) -> Outcome<Reach> {
         pos = editor.buffer.text.previous(pos);
     }
     require(pos != editor.buffer.cursor || editor.is_operating())?;
+    if editor.is_operating() && pos != editor.buffer.cursor {
+        return editor.arrive_within_line(pos, Reach::Exclusive);
+    }
     editor.arrive(pos, Reach::Exclusive)
 }
 

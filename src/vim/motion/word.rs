@@ -127,23 +127,28 @@ fn forward(
 }
 
 pub fn previous(editor: &mut Editor, call: &Call, size: Size) -> Outcome<Reach> {
-    backward(editor, call, Reach::Exclusive, |walker| size.to_start(walker, false))
+    backward(editor, call, size, Reach::Exclusive, |walker| size.to_start(walker, false))
 }
 
 pub fn previous_end(editor: &mut Editor, call: &Call, size: Size) -> Outcome<Reach> {
-    backward(editor, call, Reach::Inclusive, |walker| size.to_previous_end(walker, false))
+    backward(editor, call, size, Reach::Inclusive, |walker| size.to_previous_end(walker, false))
 }
 
 fn backward(
     editor: &mut Editor,
     call: &Call,
+    size: Size,
     reach: Reach,
     step: impl Fn(&mut Walker) -> bool,
 ) -> Outcome<Reach> {
     let mut walker = editor.buffer.walker();
     let moves = (0..call.times()).take_while(|_| step(&mut walker)).count();
-    // Too large a count is forgiven, unless the text starts with an empty line.
-    let complete = moves == call.times() || (moves > 0 && !walker.on_empty_line());
+    // Too large a count is forgiven, unless the start of the text is a stop in its own right.
+    let mut next = walker.clone();
+    next.forward();
+    let ends_word = !size.on_gap(&walker) && size.class(&next) != size.class(&walker);
+    let is_stop = walker.on_empty_line() || (reach == Reach::Inclusive && ends_word);
+    let complete = moves == call.times() || (moves > 0 && !is_stop);
     editor.buffer.go(walker.pos);
     require(complete).map(|()| reach)
 }

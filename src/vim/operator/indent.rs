@@ -77,6 +77,7 @@ impl Editor {
                 shifted(column(end), direction, columns).max(block.columns.start.min(column(end)));
             self.buffer.replace_in(number, start..end, &self.options.blanks(column(start)..right));
         }
+        self.buffer.marks.changed_at(Pos::new(block.lines.start, 0));
     }
 }
 

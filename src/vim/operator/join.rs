@@ -61,8 +61,6 @@ impl Buffer {
         let start = Pos::new(first, original[0].len());
         let end = self.replace(start..self.text.line_end(lines.end - 1), &joined[start.col..]);
         self.marks.set_changed(start, end);
-        // The last change is that the lines below went.
-        self.marks.changed_at(Pos::new(first + 1, 0));
         self.go(Pos::new(first, seam));
     }
 }
