@@ -40,10 +40,18 @@ pub struct Config {
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
     pub mouse: Option<bool>,
+    pub theme: Option<ThemeChoice>,
     /// The name of the keymap that is the default layer.
     pub keymap: Option<Located>,
     /// Each as a word of `:set`.
     pub options: Vec<Located>,
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "give a name, or { dark = NAME, light = NAME }")]
+pub enum ThemeChoice {
+    One(String),
+    ByBackground { dark: String, light: String },
 }
 
 impl Config {
@@ -98,6 +106,7 @@ impl Config {
             "permission",
             "provider",
             "mouse",
+            "theme",
             "keymap",
             "options",
         ];
@@ -106,6 +115,7 @@ impl Config {
             "effort" => self.effort = Some(entry.get()?),
             "permission_mode" => self.permission_mode = entry.get()?,
             "mouse" => self.mouse = Some(entry.get()?),
+            "theme" => self.theme = Some(entry.get()?),
             "keymap" => self.keymap = Some(entry.locate(entry.get()?)),
             "options" => each(entry.entries()?, problems, |option, _| {
                 self.options.push(option.locate(match option.get()? {

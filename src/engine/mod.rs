@@ -8,6 +8,7 @@ mod approvals;
 mod calls;
 mod export;
 mod feed;
+mod finding;
 mod models;
 mod run;
 mod sessions;
@@ -26,10 +27,12 @@ use std::{env, io};
 use run::Run;
 use tokio::sync::mpsc;
 use tokio::task::{self, LocalSet};
+use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Layers, Paths};
 use crate::protocol::{
-    Event, Failure, Record, Reply, Request, RequestId, Secret, Seq, SessionEvent, SessionId,
+    Event, Failure, FailureCode, FileRequest, Record, Reply, Request, RequestId, Secret, Seq,
+    SessionEvent, SessionId,
 };
 use crate::provider::Providers;
 use crate::store::Store;
@@ -104,6 +107,8 @@ struct Core {
     setup: Setup,
     providers: Providers,
     store: OnceCell<Rc<Store>>,
+    /// Cancels the user's latest search through files.
+    grep: RefCell<CancellationToken>,
     emit: Box<dyn Fn(Event)>,
     /// The sessions that the client watches, and the last change of each that it has.
     attached: RefCell<HashMap<SessionId, Seq>>,
@@ -118,6 +123,7 @@ impl Core {
             setup,
             providers,
             store: OnceCell::new(),
+            grep: RefCell::default(),
             emit,
             attached: RefCell::default(),
             runs: RefCell::default(),
@@ -134,6 +140,13 @@ impl Core {
             match request {
                 Request::Session(request) => self.reply(id, sessions::handle(&self, request).await),
                 Request::Approval(request) => self.reply(id, approvals::handle(&self, request)),
+                Request::File(request) => self.answer_off_thread(id, request),
+                Request::Find(request) => {
+                    let core = Rc::clone(&self);
+                    task::spawn_local(async move {
+                        core.reply(id, finding::handle(&core, request).await);
+                    });
+                }
                 // These may wait on the network, and nothing else may wait on them.
                 Request::Model(request) => {
                     let core = Rc::clone(&self);
@@ -148,6 +161,18 @@ impl Core {
         for run in runs {
             run.ended.cancelled().await;
         }
+    }
+
+    fn answer_off_thread(self: &Rc<Self>, id: RequestId, request: FileRequest) {
+        let (core, cancel) = (Rc::clone(self), CancellationToken::new());
+        if matches!(request, FileRequest::Grep { .. }) {
+            self.grep.replace(cancel.clone()).cancel();
+        }
+        let work = task::spawn_blocking(move || tool::user_files::answer(request, &cancel));
+        task::spawn_local(async move {
+            let failed = |error| Err(Failure::new(FailureCode::InvalidRequest, error));
+            core.reply(id, work.await.unwrap_or_else(failed));
+        });
     }
 
     /// Opened on first use, and tried again after a failure.

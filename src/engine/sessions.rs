@@ -9,8 +9,9 @@ use crate::protocol::{
     Change, Failure, FailureCode, Input, Reply, Seq, SessionId, SessionRequest, Snapshot,
 };
 
-/// Messages in a snapshot or a page.
+/// Messages in a snapshot.
 const PAGE: usize = 50;
+const LARGEST_PAGE: usize = 2000;
 
 pub(super) async fn handle(core: &Rc<Core>, request: SessionRequest) -> Result<Reply, Failure> {
     let store = core.store()?;
@@ -31,8 +32,8 @@ pub(super) async fn handle(core: &Rc<Core>, request: SessionRequest) -> Result<R
         SessionRequest::Attach { session } => {
             return Ok(Reply::Snapshot(attach(core, session)?.into()));
         }
-        SessionRequest::Page { session, before } => {
-            return Ok(Reply::Page(store.page(&session, before, PAGE)?));
+        SessionRequest::Page { session, at, limit } => {
+            return Ok(Reply::Page(store.page(&session, at, limit.min(LARGEST_PAGE))?));
         }
         SessionRequest::Export { session } => {
             let snapshot = store.snapshot(&session, None)?;

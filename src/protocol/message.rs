@@ -120,6 +120,15 @@ impl Message {
         texts.collect::<Vec<_>>().join("\n\n")
     }
 
+    /// Every text that a search looks in.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().flat_map(|part| match part {
+            Part::Text(prose) | Part::Reasoning(prose) => vec![prose.text.as_str()],
+            Part::Tool(call) => vec![&*call.arguments, &call.result.output],
+            Part::Attachment { name, text } => vec![&**name, text],
+        })
+    }
+
     /// The tool calls, each with its index among the parts.
     pub fn calls(&self) -> impl Iterator<Item = (usize, &ToolCall)> {
         self.parts.iter().enumerate().filter_map(|(index, part)| match part {

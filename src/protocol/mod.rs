@@ -6,6 +6,8 @@
 
 mod approval;
 mod change;
+mod file;
+mod finding;
 mod id;
 mod message;
 mod model;
@@ -14,6 +16,8 @@ mod tool;
 
 pub use approval::*;
 pub use change::*;
+pub use file::*;
+pub use finding::*;
 pub use id::*;
 pub use message::*;
 pub use model::*;
@@ -27,6 +31,8 @@ pub use tool::*;
 pub enum Request {
     Session(SessionRequest),
     Approval(ApprovalRequest),
+    File(FileRequest),
+    Find(FindRequest),
     Model(ModelRequest),
 }
 
@@ -39,6 +45,18 @@ impl From<SessionRequest> for Request {
 impl From<ApprovalRequest> for Request {
     fn from(request: ApprovalRequest) -> Self {
         Self::Approval(request)
+    }
+}
+
+impl From<FileRequest> for Request {
+    fn from(request: FileRequest) -> Self {
+        Self::File(request)
+    }
+}
+
+impl From<FindRequest> for Request {
+    fn from(request: FindRequest) -> Self {
+        Self::Find(request)
     }
 }
 
@@ -78,6 +96,11 @@ replies! {
     Snapshot(Box<Snapshot>),
     Page(Page),
     Rules(Vec<String>),
+    Files(FileList),
+    Matches(Vec<LineMatch>),
+    File(FileText),
+    Written(FileVersion),
+    Found(Vec<Found>),
     Model(Option<ModelInfo>),
     Models(ModelList),
     Presets(Vec<PresetInfo>),
@@ -128,6 +151,8 @@ pub enum FailureCode {
     SessionNotFound,
     SessionBusy,
     InvalidRequest,
+    /// A file is not as the writer last saw it.
+    Conflict,
     Provider,
     Storage,
 }

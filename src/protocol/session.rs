@@ -29,10 +29,11 @@ pub enum SessionRequest {
     Detach {
         session: SessionId,
     },
-    /// The messages just before `before`.
+    /// Replies with a [`Page`] of at most `limit` messages, with none left out between them.
     Page {
         session: SessionId,
-        before: MessageId,
+        at: PageAt,
+        limit: usize,
     },
     /// Replies with a [`Snapshot`] of every message, with API keys blanked out.
     Export {
@@ -146,4 +147,13 @@ pub struct Page {
     /// Oldest first.
     pub messages: Vec<Message>,
     pub has_earlier: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PageAt {
+    /// It ends just before this.
+    Before(MessageId),
+    /// It starts with this, or earlier if too few follow.
+    From(MessageId),
 }

@@ -3,10 +3,12 @@
 //! A session is a log of changes. One transaction checks the claim, appends a change and updates
 //! the projection, so replaying the log always gives the projection.
 
+mod bookmarks;
 mod claim;
 mod database;
 mod read;
 mod rules;
+mod search;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -7,8 +7,8 @@ use rusqlite::{Row, params};
 use super::database::Json;
 use super::{Result, Store, StoreError};
 use crate::protocol::{
-    Input, InputId, Message, MessageId, Page, Record, Seq, SessionId, SessionInfo, Snapshot,
-    Status, Timestamp, TurnId, TurnSettings,
+    Input, InputId, Message, MessageId, Page, PageAt, Record, Seq, SessionId, SessionInfo,
+    Snapshot, Status, Timestamp, TurnId, TurnSettings,
 };
 
 const INFO: &str = "id, title, directory, created, updated, cost, context_tokens";
@@ -66,9 +66,19 @@ impl Store {
         })
     }
 
-    pub fn page(&self, session: &SessionId, before: MessageId, limit: usize) -> Result<Page> {
+    pub fn page(&self, session: &SessionId, at: PageAt, limit: usize) -> Result<Page> {
         let _one_moment = self.connection.unchecked_transaction()?;
-        Ok(self.read_page(self.head(session)?.key, Some(before), Some(limit))?)
+        let key = self.head(session)?.key;
+        let before = match at {
+            PageAt::Before(id) => Some(id),
+            PageAt::From(id) => {
+                let sql = "SELECT id FROM messages WHERE session = ? AND id >= ?
+                           ORDER BY id LIMIT 1 OFFSET ?";
+                let row = [key, id.0, sql_limit(Some(limit))];
+                self.query(sql, row, |row| row.get(0).map(MessageId))?.pop()
+            }
+        };
+        Ok(self.read_page(key, before, Some(limit))?)
     }
 
     pub fn queue(&self, session: &SessionId) -> Result<Vec<(InputId, Input)>> {

@@ -78,7 +78,7 @@ fn replay_equals_the_projection_and_pages_add_up() {
 
         let mut page = store.snapshot(&id, Some(2)).unwrap().page;
         while page.has_earlier {
-            let earlier = store.page(&id, page.messages[0].id, 2).unwrap();
+            let earlier = store.page(&id, PageAt::Before(page.messages[0].id), 2).unwrap();
             page = Page { messages: [earlier.messages, page.messages].concat(), ..earlier };
         }
         assert_eq!(page.messages, replayed, "seed {seed}");

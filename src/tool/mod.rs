@@ -16,6 +16,7 @@ mod output;
 mod read;
 #[cfg(test)]
 mod tests;
+pub mod user_files;
 mod walk;
 
 use std::path::{Path, PathBuf};

@@ -21,12 +21,23 @@ pub fn files<V: FnMut(&Path) + Send>(
     if !root.path.try_exists().map_err(|error| root.failed("search", &error))? {
         return Err(root.missing(context));
     }
+    visit(&root.path, &context.directory, cancel, visitor);
+    if cancel.is_cancelled() { Err(ToolError::interrupted()) } else { Ok(()) }
+}
+
+/// Global ignore patterns count from `directory`.
+pub fn visit<V: FnMut(&Path) + Send>(
+    root: &Path,
+    directory: &Path,
+    cancel: &CancellationToken,
+    visitor: impl Fn() -> V,
+) {
     // Outside a repository a .gitignore still counts; inside one, none above its root does.
-    let in_repository = root.path.ancestors().any(|folder| folder.join(".git").exists());
-    let walk = WalkBuilder::new(&root.path)
+    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let walk = WalkBuilder::new(root)
         .hidden(false)
         .require_git(in_repository)
-        .current_dir(&context.directory)
+        .current_dir(directory)
         .filter_entry(|entry| {
             ![".git", ".hg", ".jj", ".svn"].iter().any(|n| entry.file_name() == *n)
         })
@@ -46,7 +57,6 @@ pub fn files<V: FnMut(&Path) + Send>(
             WalkState::Continue
         })
     });
-    if cancel.is_cancelled() { Err(ToolError::interrupted()) } else { Ok(()) }
 }
 
 /// A glob over paths below a search's root.

@@ -33,6 +33,7 @@ pub enum CaretShape {
 impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
+        self.follow_pick();
         let (mut area, theme) = (frame.area, self.theme.clone());
         let canvas = &mut Canvas { frame, theme: &theme, caret: None };
         canvas.clear(area);

@@ -72,7 +72,9 @@ impl Ui {
     }
 
     fn set_overlay(&mut self, overlay: Option<Overlay>) {
-        self.overlays.open = overlay;
+        if let Some(Overlay::Picker(picker)) = std::mem::replace(&mut self.overlays.open, overlay) {
+            picker.cancel(self);
+        }
         self.overlays.changes += 1;
         self.refocus();
         // With its history, since it may have held a key.

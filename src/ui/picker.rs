@@ -55,6 +55,10 @@ pub(super) struct Picker {
     accepts_any_text: bool,
     on_accept: Action,
     on_delete: Option<Action>,
+    on_move: Option<Action>,
+    on_cancel: Option<Box<dyn FnOnce(&mut Ui)>>,
+    /// The value that `on_move` was last told of.
+    visited: Option<String>,
     /// The user accepted before the items came.
     accepted_early: bool,
 
@@ -95,6 +99,9 @@ impl Picker {
             accepts_any_text: false,
             on_accept: Rc::new(on_accept),
             on_delete: None,
+            on_move: None,
+            on_cancel: None,
+            visited: None,
             accepted_early: false,
             query: String::new(),
             matches: Vec::new(),
@@ -121,6 +128,20 @@ impl Picker {
 
     pub fn on_delete(self, action: impl Fn(&mut Ui, Item) -> Outcome + 'static) -> Self {
         Self { on_delete: Some(Rc::new(action)), ..self }
+    }
+
+    /// Called before a frame that shows another item as selected.
+    pub fn on_move(self, action: impl Fn(&mut Ui, Item) -> Outcome + 'static) -> Self {
+        Self { on_move: Some(Rc::new(action)), ..self }
+    }
+
+    /// Called when it closes with nothing accepted.
+    pub fn on_cancel(self, action: impl FnOnce(&mut Ui) + 'static) -> Self {
+        Self { on_cancel: Some(Box::new(action)), ..self }
+    }
+
+    pub fn cancel(self, ui: &mut Ui) {
+        self.on_cancel.into_iter().for_each(|cancel| cancel(ui));
     }
 
     pub fn can_delete(&self) -> bool {
@@ -256,8 +277,19 @@ impl Ui {
         picker.accepted_early = picker.items.is_none();
         let Some(item) = picker.choice().filter(|_| !picker.accepted_early) else { return Ok(()) };
         let accept = Rc::clone(&picker.on_accept);
+        picker.on_cancel = None;
         self.close_overlay();
         accept(self, item)
+    }
+
+    pub(super) fn follow_pick(&mut self) {
+        let Some(picker) = self.picker() else { return };
+        let Some((action, item)) = picker.on_move.clone().zip(picker.choice()) else { return };
+        if picker.visited.replace(item.value.clone()).as_ref() != Some(&item.value)
+            && let Err(error) = action(self, item)
+        {
+            self.notify(Level::Error, format!("{error:#}"));
+        }
     }
 
     /// The open picker, up to date with what has been typed.

@@ -96,7 +96,11 @@ impl Ui {
         }
         *paging = true;
         let session = info.id.clone();
-        let request = SessionRequest::Page { session: session.clone(), before: first.id };
+        let request = SessionRequest::Page {
+            session: session.clone(),
+            at: crate::protocol::PageAt::Before(first.id),
+            limit: 50,
+        };
         // After a failure `paging` stays set, so that a broken page is not asked for in a loop.
         self.ask(request, move |ui, page: Page| {
             if ui.thread.id() == Some(&session) {

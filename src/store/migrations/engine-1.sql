@@ -60,3 +60,26 @@ CREATE TABLE saved_rules (
     rule    TEXT NOT NULL,
     PRIMARY KEY (project, rule)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE bookmarks (
+    session INTEGER NOT NULL,
+    message INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    excerpt TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    PRIMARY KEY (session, message),
+    FOREIGN KEY (session, message) REFERENCES messages ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
+-- The words of each message, under the rowid `session << 32 | id`.
+CREATE VIRTUAL TABLE search USING fts5 (text, content = '', contentless_delete = 1);
+
+-- The first message of each session that `search` may lack.
+CREATE TABLE search_progress (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    next    INTEGER NOT NULL
+) STRICT;
+
+CREATE TRIGGER unindex AFTER DELETE ON messages BEGIN
+    DELETE FROM search WHERE rowid = old.session << 32 | old.id;
+END;

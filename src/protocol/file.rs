@@ -1,0 +1,66 @@
+//! The user's own reading, writing and searching of files, on the engine's side.
+//!
+//! No permission rule applies: those are for models.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileRequest {
+    /// Replies with [`FileList`]: what no ignore file excludes.
+    List { directory: PathBuf },
+    /// Replies with the first [`LineMatch`]es of a regular expression, which ignores case unless it
+    /// has a capital. It cancels the search before it.
+    Grep { directory: PathBuf, pattern: String },
+    /// Replies with [`FileText`]. A file of over `limit` bytes is refused.
+    Read { path: PathBuf, limit: Option<u64> },
+    /// Keeps the file's encoding and line endings, and replies with its [`FileVersion`].
+    Write {
+        path: PathBuf,
+        text: String,
+        /// The write is refused with `conflict` unless the file is at this version or missing.
+        /// `None` overwrites whatever is there.
+        over: Option<FileVersion>,
+    },
+}
+
+/// Paths from the directory, in order.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileList {
+    pub paths: Vec<String>,
+    /// There are more than these.
+    pub cut: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LineMatch {
+    pub path: String,
+    /// From 0.
+    pub line: usize,
+    /// The byte of the line at which the match starts.
+    pub col: usize,
+    /// The start of the line.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileText {
+    /// With links resolved, so that one file has one name.
+    pub path: PathBuf,
+    /// With `\n` line ends and no byte-order mark. Empty if the file is missing.
+    pub text: String,
+    pub version: FileVersion,
+}
+
+/// A hash of a file's bytes. The default is that of a file that does not exist.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FileVersion(pub String);
+
+impl FileVersion {
+    pub fn exists(&self) -> bool {
+        !self.0.is_empty()
+    }
+}
