@@ -155,7 +155,7 @@ impl App {
             }
             TerminalEvent::Input(Input::Wheel(Wheel::Up, _)) => ui.scroll(-ROWS_PER_NOTCH),
             TerminalEvent::Input(Input::Wheel(Wheel::Down, _)) => ui.scroll(ROWS_PER_NOTCH),
-            TerminalEvent::Input(Input::Focus(_)) => {}
+            TerminalEvent::Input(Input::Focus(_) | Input::Mouse(..)) => {}
             TerminalEvent::Input(Input::KittyKeyboard) => self.kitty_keyboard = true,
             TerminalEvent::Resize => outside.terminal.invalidate(),
             TerminalEvent::Suspend => self.suspend(),

@@ -9,7 +9,7 @@ use crate::text::layout::Run;
 use crate::text::{Look, Token};
 
 /// Put before the text, so that the parser takes it for the middle of a paragraph.
-const LEAD_IN: &str = "x ";
+pub const LEAD_IN: &str = "x ";
 
 /// The runs of `line[bytes]`.
 pub fn runs(line: &str, bytes: Range<usize>, look: Look) -> Vec<Run> {

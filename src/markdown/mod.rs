@@ -3,6 +3,7 @@
 //! Growing a [`Document`] only sorts its new lines into kinds; inline markup is parsed when a line
 //! is shown. How a line looks never depends on how the text was cut into pieces.
 
+mod find;
 mod inline;
 mod scan;
 mod show;
@@ -13,6 +14,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use find::{CodeBlock, bare_url};
 use scan::{Kind, Scanned, Scanner};
 
 use crate::text::layout::Column;

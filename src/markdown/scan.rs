@@ -46,7 +46,7 @@ pub struct Scanned {
     pub kind: Kind,
     /// The length of its indentation, quote marks and list markers.
     pub prefix: usize,
-    /// The first line of its paragraph or table, or else its own index.
+    /// The first line of its paragraph, table or fenced block, or else its own index.
     pub group: usize,
     pub blank: bool,
 }
@@ -76,7 +76,8 @@ impl Scanner {
         let blank = !long && line.trim_ascii().is_empty();
         let own = Scanned { source, blank, group: before.len(), ..Scanned::default() };
         if let Some((kind, prefix)) = self.in_fence(line, long) {
-            return Scanned { kind, prefix, ..own };
+            let group = before.last().map_or(0, |previous| previous.group);
+            return Scanned { kind, prefix, group, ..own };
         }
 
         let previous = before.last().cloned().unwrap_or_default();

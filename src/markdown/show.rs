@@ -69,6 +69,15 @@ impl Document {
     }
 
     fn paragraph_runs(&self, index: usize, bytes: Range<usize>, look: Look) -> Vec<Run> {
+        let (before, after) = self.rest_of_paragraph(index);
+        inline::runs_between(&before, self.text(index), bytes, &after, look)
+    }
+
+    /// What a line's paragraph has before it and after it, each as one line.
+    pub(super) fn rest_of_paragraph(&self, index: usize) -> (String, String) {
+        if self.lines[index].kind != Kind::Text {
+            return Default::default();
+        }
         let group = self.lines[index].group;
         let content = |line: usize| &self.text(line)[self.lines[line].prefix..];
         let belongs = |&line: &usize| {
@@ -77,8 +86,7 @@ impl Document {
         };
         let before: String = (group..index).flat_map(|line| [content(line), " "]).collect();
         let after = (index + 1..group + PARAGRAPH_LINES).take_while(belongs);
-        let after: String = after.flat_map(|line| [" ", content(line)]).collect();
-        inline::runs_between(&before, self.text(index), bytes, &after, look)
+        (before, after.flat_map(|line| [" ", content(line)]).collect())
     }
 }
 

@@ -121,3 +121,35 @@ fn a_token_makes_little_stale_however_long_the_block() {
         assert!(length - stale.look <= scan::PARAGRAPH_LINES, "{line:?} gave {stale:?}");
     }
 }
+
+#[test]
+fn code_blocks_are_found_with_and_without_their_fences() {
+    let document = Document::new("a\n```\nb\n\n```\n~~~\n~~~\n> ```\n> c\nd\n```rust\ne\n\n");
+    let blocks: Vec<_> = document.code_blocks().map(|block| (block.outer, block.inner)).collect();
+    assert_eq!(blocks, [(1..5, 2..4), (5..7, 6..6), (7..9, 8..9), (10..12, 11..12)]);
+    let first = |line| document.code_block_at(line).map(|block| block.outer.start);
+    assert_eq!([0, 1, 3, 4, 9, 12].map(first), [None, Some(1), Some(1), Some(1), None, None]);
+}
+
+#[test]
+fn a_link_is_found_from_any_of_its_bytes() {
+    let link = |marked: &str| {
+        let before = &marked[..marked.find('‸').unwrap()];
+        let (line, byte) = (before.matches('\n').count(), before.rsplit('\n').next()?.len());
+        Document::new(&marked.replace('‸', "")).link_at(line, byte)
+    };
+    for (marked, target) in [
+        ("- see ‸[日本](a.md#b \"title\")", Some("a.md#b")),
+        ("see [the\n‸docs](<a b>)", Some("a b")),
+        ("| [a](b) | [c](‸d) |\n|-|-|", Some("d")),
+        ("[‸a][B]\n\n[b]: <c>", Some("c")),
+        ("<‸a@b.c>", Some("mailto:a@b.c")),
+        ("(at https://a.b/c_(‸d)).", Some("https://a.b/c_(d)")),
+        ("```\nget('‸http://a.b/?to=http://c')", Some("http://a.b/?to=http://c")),
+        ("```\n[‸a](b)", None),
+        ("[a](b)‸ http://c", None),
+        ("a[‸0] http://", None),
+    ] {
+        assert_eq!(link(marked).as_deref(), target, "{marked}");
+    }
+}

@@ -29,6 +29,8 @@ pub enum Input {
     PasteTooLarge,
     /// One notch, over this cell.
     Wheel(Wheel, Position),
+    /// The left button, over this cell.
+    Mouse(Mouse, Position),
     Focus(bool),
     /// The terminal says that it speaks the kitty keyboard protocol.
     KittyKeyboard,
@@ -38,6 +40,13 @@ pub enum Input {
 pub enum Wheel {
     Up,
     Down,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mouse {
+    Press,
+    Drag,
+    Release,
 }
 
 #[derive(Default)]
@@ -174,6 +183,7 @@ mod tests {
         let show = |input: &Input| match input {
             Input::Key(key) => key.to_string(),
             Input::Wheel(wheel, at) => format!("[{wheel:?} {} {}]", at.x, at.y),
+            Input::Mouse(mouse, at) => format!("[{mouse:?} {} {}]", at.x, at.y),
             other => format!("[{other:?}]"),
         };
         for size in 1..=bytes.len() {
@@ -231,9 +241,11 @@ mod tests {
     }
 
     #[test]
-    fn wheel_and_focus() {
+    fn mouse_and_focus() {
         check("\x1b[<64;10;5M\x1b[<69;1;1M\x1b[M`!\"", "[Up 9 4][Down 0 0][Up 0 1]");
-        check("\x1b[<0;3;3M\x1b[<0;3;3m\x1b[<66;1;1M", "");
+        check("\x1b[<0;3;3M\x1b[<32;300;4M\x1b[<4;5;4m", "[Press 2 2][Drag 299 3][Release 4 3]");
+        check("\x1b[M !!\x1b[M@\"!\x1b[M#\"!", "[Press 0 0][Drag 1 0][Release 1 0]");
+        check("\x1b[<2;3;3M\x1b[<34;3;4M\x1b[<2;3;3m\x1b[<35;1;1M\x1b[<66;1;1M\x1b[<64;1;1m", "");
         check("\x1b[I\x1b[O", "[Focus(true)][Focus(false)]");
     }
 

@@ -3,6 +3,7 @@
 //! While a [`Terminal`] lives, nothing else may use stdin or stdout. However it ends, by drop or by
 //! panic, the terminal is left as it was found.
 
+mod announce;
 mod decode;
 mod modes;
 mod reader;
@@ -16,9 +17,10 @@ mod writer;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
 
+use announce::Notifier;
 use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-pub use decode::{Input, MAX_PASTE_BYTES, Wheel};
+pub use decode::{Input, MAX_PASTE_BYTES, Mouse, Wheel};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use reader::Reader;
@@ -47,6 +49,8 @@ pub struct Terminal {
     reader: Reader,
     screen: Screen,
     mouse: bool,
+    /// The sequence that set the title, if one has.
+    title: Option<String>,
 }
 
 impl Terminal {
@@ -60,7 +64,7 @@ impl Terminal {
             "the interface needs a terminal on stdin and stdout; in a pipe, use `vireo run`"
         );
         let reader = Reader::spawn(send).context("cannot read the terminal")?;
-        let mut terminal = Self { reader, screen: Screen::default(), mouse };
+        let mut terminal = Self { reader, screen: Screen::default(), mouse, title: None };
         terminal.enter().context("cannot set up the terminal")?;
         // Only a terminal that speaks the kitty keyboard protocol answers, and nothing waits for it.
         modes::write(b"\x1b[?u")?;
@@ -98,6 +102,33 @@ impl Terminal {
         modes::write(format!("\x1b]52;{target};{}\x1b\\", BASE64_STANDARD.encode(text)).as_bytes())
     }
 
+    /// Turns mouse reports on or off. While they are off, the terminal selects text itself.
+    pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
+        if std::mem::replace(&mut self.mouse, on) == on {
+            return Ok(());
+        }
+        modes::write(if on { modes::MOUSE_ON } else { modes::MOUSE_OFF }.as_bytes())
+    }
+
+    /// Titles the window for as long as vireo has the terminal. Writes only a change.
+    pub fn set_title(&mut self, text: &str) -> io::Result<()> {
+        let sequence = announce::title(text);
+        if self.title.as_ref() == Some(&sequence) {
+            return Ok(());
+        }
+        modes::write_title(self.title.insert(sequence))
+    }
+
+    pub fn bell(&mut self) -> io::Result<()> {
+        modes::write(b"\x07")
+    }
+
+    /// Asks for a desktop notification. tmux hands it on only with `allow-passthrough`.
+    pub fn notify(&mut self, title: &str, body: &str) -> io::Result<()> {
+        let notifier = Notifier::detect(|name| std::env::var_os(name));
+        modes::write(notifier.sequence(title, body).as_bytes())
+    }
+
     /// Gives the terminal back while `run` runs another program on it. Draw afterwards.
     pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> io::Result<T> {
         self.leave()?;
@@ -122,6 +153,7 @@ impl Terminal {
     fn enter(&mut self) -> io::Result<()> {
         self.invalidate();
         modes::enter(self.mouse)?;
+        self.title.as_deref().map_or(Ok(()), modes::write_title)?;
         self.reader.resume()
     }
 

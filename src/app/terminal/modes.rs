@@ -24,11 +24,17 @@ const LEAVE: &str = concat!(
     "\x1b[m\x1b[0 q\x1b[?25h", // the user's own colours and cursor
     "\x1b[?1049l",
 );
-const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
-const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// Buttons, then motion while one is down, then the encoding that has no largest column.
+pub const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+pub const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
+const SAVE_TITLE: &str = "\x1b[22;2t";
+/// A terminal that keeps no stack of titles is left with none, and so shows its default.
+const RESTORE_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
 
 struct Taken {
     settings: Termios,
+    /// Whether the title has been saved and replaced.
+    titled: bool,
     /// Panics of other threads, to be printed where they can be read.
     panics: Vec<String>,
 }
@@ -49,15 +55,16 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     let mut raw = settings.clone();
     raw.make_raw();
     termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
-    taken.get_or_insert(Taken { settings, panics: Vec::new() });
+    taken.get_or_insert(Taken { settings, titled: false, panics: Vec::new() });
     write_all([ENTER, if mouse { MOUSE_ON } else { "" }].concat().as_bytes())
 }
 
 /// Undoes [`enter`], if it is in force. Errors are ignored: they mean that the terminal is gone.
 pub fn leave() {
     let mut taken = taken();
-    let Some(Taken { settings, panics }) = taken.take() else { return };
-    let _ = write_all([MOUSE_OFF, LEAVE].concat().as_bytes());
+    let Some(Taken { settings, titled, panics }) = taken.take() else { return };
+    let _ =
+        write_all([if titled { RESTORE_TITLE } else { "" }, MOUSE_OFF, LEAVE].concat().as_bytes());
     let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &settings);
     for message in panics {
         let _ = writeln!(io::stderr(), "{message}");
@@ -68,6 +75,12 @@ pub fn leave() {
 pub fn write(bytes: &[u8]) -> io::Result<()> {
     let entered = taken().is_some();
     if entered { write_all(bytes) } else { Ok(()) }
+}
+
+/// Writes a sequence that sets the title, having saved the one to go back to.
+pub fn write_title(sequence: &str) -> io::Result<()> {
+    let saved = taken().as_mut().is_some_and(|taken| std::mem::replace(&mut taken.titled, true));
+    write([if saved { "" } else { SAVE_TITLE }, sequence].concat().as_bytes())
 }
 
 /// Goes around [`io::stdout`], whose buffer would cut a frame into pieces.

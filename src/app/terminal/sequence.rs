@@ -3,7 +3,7 @@
 
 use ratatui::layout::Position;
 
-use super::decode::{Input, Wheel};
+use super::decode::{Input, Mouse, Wheel};
 use crate::keymap::{Code, Key, Mods};
 
 /// Longer than any control sequence that a terminal sends.
@@ -37,7 +37,7 @@ pub fn parse(bytes: &[u8]) -> Option<(Parsed, usize)> {
         [b'[', b'[', letter @ b'A'..=b'E', ..] => (Some(Code::F(letter - b'@').into()).into(), 3),
         [b'[', b'M', report @ ..] => {
             let [button, x, y] = report.first_chunk()?.map(|byte| byte.saturating_sub(32).into());
-            (wheel(button, x, y), 5)
+            (pointer(button, true, x, y), 5)
         }
         [b'[', b'I', ..] => (Parsed::Input(Input::Focus(true)), 2),
         [b'[', b'O', ..] => (Parsed::Input(Input::Focus(false)), 2),
@@ -89,8 +89,8 @@ fn csi(bytes: &[u8]) -> Option<(Parsed, usize)> {
     const RELEASE: Option<u32> = Some(3);
     let parsed = match (last, field(0, 0)) {
         (b'u', None) if text.starts_with('?') => Parsed::Input(Input::KittyKeyboard),
-        (b'M', Some(button)) if mouse => {
-            wheel(button, field(1, 0).unwrap_or(1), field(2, 0).unwrap_or(1))
+        (b'M' | b'm', Some(button)) if mouse => {
+            pointer(button, last == b'M', field(1, 0).unwrap_or(1), field(2, 0).unwrap_or(1))
         }
         _ if mouse || field(1, 1) == RELEASE => Parsed::Nothing,
         (b'~', Some(200)) => Parsed::PasteStart,
@@ -164,13 +164,17 @@ fn lettered(letter: u8) -> Option<Code> {
     })
 }
 
-fn wheel(button: u32, x: u32, y: u32) -> Parsed {
+fn pointer(button: u32, down: bool, x: u32, y: u32) -> Parsed {
     const MODIFIER_BITS: u32 = 4 | 8 | 16;
     let cell = |from_one: u32| u16::try_from(from_one.saturating_sub(1)).unwrap_or(u16::MAX);
     let at = Position::new(cell(x), cell(y));
-    match button & !MODIFIER_BITS {
-        64 => Parsed::Input(Input::Wheel(Wheel::Up, at)),
-        65 => Parsed::Input(Input::Wheel(Wheel::Down, at)),
-        _ => Parsed::Nothing,
-    }
+    Parsed::Input(match (button & !MODIFIER_BITS, down) {
+        (0, true) => Input::Mouse(Mouse::Press, at),
+        (32, true) => Input::Mouse(Mouse::Drag, at),
+        // The old encoding has one code for letting go of any button.
+        (0, false) | (3, true) => Input::Mouse(Mouse::Release, at),
+        (64, true) => Input::Wheel(Wheel::Up, at),
+        (65, true) => Input::Wheel(Wheel::Down, at),
+        _ => return Parsed::Nothing,
+    })
 }
