@@ -252,8 +252,9 @@ mod tests {
     #[test]
     fn replies_are_swallowed() {
         check("a\x1b]11;rgb:00/00/00\x1b\\b\x1b]10;rgb:ff/ff/ff\x07c", "abc");
-        check("a\x1b[?62;22c\x1b[?5u\x1b[?2026;2$y\x1b[12;40R\x1b[0n\x1b[>1;2c\x1b[201~b", "ab");
+        check("a\x1b[?62;22c\x1b[?2026;2$y\x1b[12;40R\x1b[0n\x1b[>1;2c\x1b[201~b", "ab");
         check("a\x1bP>|kitty(1)\x1b\\\x1bP1$r2 q\x1b\\\x1b_Gi=1;OK\x1b\\b", "ab");
+        check("\x1b[?5u", "[KittyKeyboard]");
         check("\x1b]11;rgb\x03", "<C-c>");
     }
 
