@@ -27,6 +27,7 @@ pub const COMMANDS: &[Builtin] = &[
     on_line("cmdline.end", "End of the line", |e, _| go(e, |text, _| text.len())),
     on_line("cmdline.older", "Older line that starts the same way", |e, _| recall(e, Backward)),
     on_line("cmdline.newer", "Newer line that starts the same way", |e, _| recall(e, Forward)),
+    on_line("cmdline.digraph", "Insert the character that two keys name", |e, call| e.type_text(call.text())).takes(Argument::Digraph),
     on_line("cmdline.register", "Insert a register", register).takes(Argument::Register),
     on_line("cmdline.literal", "Insert a key as it is, or a character by number", |e, call| e.type_text(call.text())).takes(Argument::Literal),
 ];
@@ -71,7 +72,7 @@ pub struct Histories {
 }
 
 impl Histories {
-    fn of(&mut self, prompt: char) -> &mut Vec<String> {
+    pub fn of(&mut self, prompt: char) -> &mut Vec<String> {
         if prompt == ':' { &mut self.commands } else { &mut self.searches }
     }
 

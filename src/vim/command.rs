@@ -94,6 +94,8 @@ pub enum Argument {
     Mark,
     /// Any key at all, or a character by its number.
     Literal,
+    /// Two keys that name a character.
+    Digraph,
     /// A command line with this prompt.
     Line(char),
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::ops::Range;
 
+use super::abbreviation::Abbreviations;
 use super::buffer::Typing;
 use super::cmdline::Histories;
 use super::command::{Builtin, Stop};
@@ -57,6 +58,7 @@ pub struct Editor {
     pub(super) search: Search,
     pub(super) last_find: Option<Find>,
     pub(super) histories: Histories,
+    pub(super) abbreviations: Abbreviations,
 }
 
 impl Editor {

@@ -256,7 +256,7 @@ impl Editor {
     pub(super) fn ask(&mut self, call: Call, argument: Argument) {
         match argument {
             Argument::Line(prompt) => self.open_cmdline(prompt, call),
-            _ => self.reader.awaiting = Some(Awaiting { call, argument, number: String::new() }),
+            _ => self.reader.awaiting = Some(Awaiting { call, argument, typed: String::new() }),
         }
     }
 

@@ -4,6 +4,7 @@
 //! ends it, and the next character typed starts another.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::buffer::{LINE_END, Typing};
 use super::command::{Builtin, Call, Kind, Outcome, action, change, in_insert, limit_growth};
@@ -54,8 +55,12 @@ pub const COMMANDS: &[Builtin] = &[
 pub struct Insert {
     /// False after the cursor has moved, until something is typed.
     pub active: bool,
-    /// Where typing began. Deleting by word or by line pauses there.
+    /// Where what has been typed begins.
     pub start: Pos,
+    /// Where deleting by word or by line pauses. As in Neovim, a backspace within the line moves
+    /// it only once one of those has been used.
+    pub pause: Pos,
+    pub has_erased: bool,
     pub typed: Vec<Step>,
     /// How many more times to type it all.
     pub repeats: usize,
@@ -77,7 +82,7 @@ pub struct Resume {
     /// Left in the midst of an insert, not after a move.
     pub interrupted: bool,
     /// The line at whose end the cursor was, and will be again.
-    at_end_of: Option<usize>,
+    pub at_end_of: Option<usize>,
 }
 
 impl Typing {
@@ -94,8 +99,8 @@ impl Typing {
 pub struct Spread {
     block: Block,
     side: Side,
-    /// Where typing began, and how long that line was.
-    origin: (Pos, usize),
+    /// Where typing began, and what that line was.
+    origin: (Pos, Arc<str>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,9 +119,19 @@ impl Spread {
 
     /// Returns where the cursor should end up, if not where Insert mode left it.
     fn apply(self, buffer: &mut Buffer) -> Option<Pos> {
-        let (Self { block, side, origin: (start, length) }, line) = (self, buffer.line());
-        let added = line.len().checked_sub(length).filter(|_| buffer.cursor.line == start.line)?;
-        let text = line.get(start.col..start.col + added).filter(|text| !text.is_empty())?;
+        let Self { block, side, origin: (start, old) } = self;
+        if side != Side::Changed && buffer.cursor.line != start.line {
+            return None;
+        }
+        let line = buffer.text.line(start.line.min(buffer.text.last_line()));
+        // A change of the indent before the block is not part of the text.
+        let (old_indent, indent) = match indent_of(&old).len() {
+            old_indent if old_indent < start.col => (old_indent, indent_of(&line).len()),
+            _ => (0, 0),
+        };
+        let added = (line.len() - indent).checked_sub(old.len() - old_indent)?;
+        let col = start.col - old_indent + indent;
+        let text = line.get(col..col + added).filter(|text| !text.is_empty())?;
         for number in block.lines.start + 1..block.lines.end.min(buffer.text.line_count()) {
             match side {
                 Side::Right if block.ragged => buffer.insert(buffer.text.line_end(number), text),
@@ -124,6 +139,7 @@ impl Spread {
                 _ if grapheme::width(&buffer.text.line(number)) < block.columns.start => continue,
                 _ => buffer.insert_at_column(number, block.columns.start, text),
             };
+            buffer.marks.changed_at(Pos::new(block.lines.start + 1, 0));
         }
         (side != Side::Changed).then(|| buffer.at_column(start.line, block.columns.start, false))
     }
@@ -179,6 +195,7 @@ pub fn after_operand(editor: &mut Editor, call: &Call, operand: Operand) -> Outc
             _ => Pos::new(first, block.cut(&line).touched.end),
         },
         _ if operand.end.col == 0 => operand.end,
+        _ if operand.want == LINE_END => buffer.text.previous(buffer.text.next(operand.end)),
         _ => buffer.text.next(operand.end),
     };
     buffer.go(place);
@@ -252,9 +269,9 @@ impl Editor {
         buffer.typing = Some(Typing::Insert);
         buffer.cursor = buffer.text.clamp(buffer.cursor);
         if let Some(spread) = &mut insert.spread {
-            spread.origin = (buffer.cursor, buffer.line().len());
+            spread.origin = (buffer.cursor, buffer.line());
         }
-        self.insert = Insert { active: true, start: buffer.cursor, ..insert };
+        self.insert = Insert { active: true, start: buffer.cursor, pause: buffer.cursor, ..insert };
         // `<C-o>A` simply goes on typing, but `<C-o>.` has an `<Esc>` of its own to come.
         if !self.typeahead.is_replaying() {
             self.resume = None;
@@ -266,7 +283,8 @@ impl Editor {
         if !self.insert.active {
             let id = self.buffer.typing.unwrap_or(Typing::Insert).command();
             self.repeats.remember(Change::of(Call::new(id)));
-            (self.insert.active, self.insert.start) = (true, self.buffer.cursor);
+            (self.insert.start, self.insert.pause) = (self.buffer.cursor, self.buffer.cursor);
+            self.insert.active = true;
         }
     }
 
@@ -316,12 +334,16 @@ impl Editor {
         let Insert { active: true, start, typed, .. } = mem::take(&mut self.insert) else { return };
         self.buffer.marks.set_changed(start, self.buffer.cursor);
         if !typed.is_empty() {
-            self.registers.write('.', Register::chars(text_of(&typed)));
-            self.repeats.inserted = typed.clone();
+            self.remember_inserted(typed.clone());
         }
         if let Some(change) = &mut self.repeats.change {
             change.typed = Some(typed);
         }
+    }
+
+    pub(super) fn remember_inserted(&mut self, typed: Vec<Step>) {
+        self.registers.write('.', Register::chars(text_of(&typed)));
+        self.repeats.inserted = typed;
     }
 
     /// Takes back an automatic indent after which nothing was typed.

@@ -4,10 +4,12 @@
 //! `grammar` combines counts, registers, operators and motions, and a command does the work. No key
 //! is bound here. Where Vim and Neovim differ, this follows Neovim.
 
+mod abbreviation;
 pub mod bench;
 mod buffer;
 mod cmdline;
 mod command;
+mod digraph;
 mod editor;
 mod effect;
 mod ex;

@@ -6,7 +6,7 @@
 use super::command::{Call, Outcome, Stop, error};
 use super::grammar::LINE_MOTION;
 use super::typeahead::{Item, Step};
-use super::{Argument, Editor, Effect, Input};
+use super::{Argument, Editor, Effect, Input, digraph};
 use crate::keymap::{Code, Key, Layer, MapMode, Match, Resolution, Target};
 use crate::text::grapheme;
 
@@ -23,8 +23,8 @@ pub struct Reader {
 pub struct Awaiting {
     pub call: Call,
     pub argument: Argument,
-    /// The part of a character's number typed so far, such as `u00`.
-    pub number: String,
+    /// What has been typed of a character's number, such as `u00`, or of a digraph.
+    pub typed: String,
 }
 
 /// What the keys at the front of the typeahead turned out to be.
@@ -114,7 +114,20 @@ impl Editor {
 
     fn read_keys(&mut self, first: Key, remap: bool) -> Option<Outcome> {
         let typing = self.mode().map_mode().takes_text();
-        match self.resolve() {
+        let reading = self.resolve();
+        let stands_alone = matches!(
+            reading,
+            Reading::Unbound { .. } | Reading::Run { target: Target::Command { .. }, len: 1, .. }
+        );
+        if typing
+            && remap
+            && stands_alone
+            && first.fallback().is_none()
+            && self.expand_abbreviation(first)
+        {
+            return Some(Ok(()));
+        }
+        match reading {
             Reading::Wait { times_out } => {
                 self.reader.times_out = times_out && self.options.timeout;
                 return None;
@@ -225,13 +238,20 @@ impl Editor {
     fn read_argument(&mut self, mut awaiting: Awaiting, key: Key, remap: bool) -> Outcome {
         let text = match (awaiting.argument, key.fallback()) {
             (Argument::Literal, _) => {
-                let (text, used) = read_literal(&mut awaiting.number, key);
+                let (text, used) = read_literal(&mut awaiting.typed, key);
                 self.consume(usize::from(used));
                 text
             }
             (_, Some(keys)) => {
                 self.read_instead(keys, remap);
                 None
+            }
+            (Argument::Digraph, None) => {
+                self.consume(1);
+                let Some(c) = key.text() else { return self.cancel() };
+                let first = awaiting.typed.pop();
+                awaiting.typed.push(c);
+                first.map(|first| digraph::named(first, c).to_string())
             }
             (argument, None) => {
                 let named = self.typeahead.keys(&self.langmap()).next().map_or(key, |(key, _)| key);

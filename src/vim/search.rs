@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::command::{Builtin, Call, Outcome, Span, Stop, action, error, motion, object};
-use super::ex::substitute;
+use super::ex::{self, substitute};
 use super::pattern::{Matcher, Pattern, escape, split_at_delimiter};
 use super::walk::Direction::{self, Backward, Forward};
 use super::walk::{Class, Walker};
@@ -227,17 +227,18 @@ impl Editor {
     /// Brings `incsearch` up to date with the command line.
     pub(super) fn preview_search(&mut self) {
         let wanted = self.options.incsearch && self.typeahead.peek(0).is_none();
-        let Some(line) = self.cmdline.as_ref().filter(|line| wanted && line.prompt != ':') else {
-            return;
+        let Some(line) = self.cmdline.as_ref().filter(|_| wanted) else { return };
+        let (source, direction) = match line.prompt {
+            ':' => (ex::pattern_in(&line.text).unwrap_or_default(), None),
+            '/' => (split_at_delimiter(&line.text, '/').0, Some(Forward)),
+            prompt => (split_at_delimiter(&line.text, prompt).0, Some(Backward)),
         };
-        let direction = if line.prompt == '/' { Forward } else { Backward };
-        let (source, _) = split_at_delimiter(&line.text, line.prompt);
         let pattern = Pattern::new(&source, self.options.ignorecase, self.options.smartcase);
         let pattern = pattern.ok().filter(|_| !source.is_empty());
         let count = self.pending.count().unwrap_or(1);
         let preview = pattern
             .as_ref()
-            .and_then(|it| self.hunt(it, direction).nth(self.buffer.cursor, count).ok()?);
+            .and_then(|it| self.hunt(it, direction?).nth(self.buffer.cursor, count).ok()?);
         if let Some(line) = &mut self.cmdline {
             (line.pattern, line.preview) = (pattern, preview);
         }

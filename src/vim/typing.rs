@@ -22,6 +22,7 @@ pub const COMMANDS: &[Builtin] = &[
     in_insert("insert.indent", "Indent the line", |e, _| shift(e, Forward)).repeats(),
     in_insert("insert.dedent", "Dedent the line", |e, _| shift(e, Backward)).repeats(),
     in_insert("insert.literal", "Insert a key as it is, or a character by number", |e, call| e.type_text(call.text())).takes(Argument::Literal),
+    in_insert("insert.digraph", "Insert the character that two keys name", |e, call| e.type_text(call.text())).takes(Argument::Digraph),
     in_insert("insert.register", "Insert a register", register).takes(Argument::Register),
     in_insert("insert.register_literally", "Insert a register without indenting it", register_literally).takes(Argument::Register),
     in_insert("insert.put", "Put a register in its own shape", put).takes(Argument::Register).repeats(),
@@ -29,6 +30,12 @@ pub const COMMANDS: &[Builtin] = &[
     in_insert("insert.char_above", "Insert the character above", |e, _| copy_character(e, Backward)),
     in_insert("insert.char_below", "Insert the character below", |e, _| copy_character(e, Forward)),
 ];
+
+const MAX_RUN: usize = 100;
+
+fn is_plain(byte: &u8) -> bool {
+    matches!(byte, b' '..=b'~') && !b"0^".contains(byte)
+}
 
 impl Editor {
     /// Types text where text is being typed, and fails anywhere else.
@@ -43,6 +50,15 @@ impl Editor {
         match self.insert.typed.last_mut() {
             Some(Step::Text(earlier)) => earlier.push_str(text),
             _ => self.insert.typed.push(Step::Text(text.to_owned())),
+        }
+        // Neovim inserts plain characters that were already waiting as one change.
+        if let Some(Step::Text(typed)) = self.insert.typed.last()
+            && !self.typeahead.was_typed()
+            && self.buffer.typing == Some(Typing::Insert)
+            && let run @ 1.. = typed.bytes().rev().take(MAX_RUN).take_while(is_plain).count()
+        {
+            let cursor = self.buffer.cursor;
+            self.buffer.marks.changed_at(Pos { col: cursor.col.saturating_sub(run), ..cursor });
         }
         Ok(())
     }
@@ -132,6 +148,8 @@ impl Editor {
         let (buffer, insert) = (&mut self.buffer, &mut self.insert);
         if buffer.typing == Some(Typing::Insert) {
             buffer.cursor = buffer.replace(from..buffer.cursor, "");
+        } else {
+            buffer.touch();
         }
         while buffer.cursor > from {
             let before = buffer.before(buffer.cursor);
@@ -142,6 +160,9 @@ impl Editor {
         }
         buffer.keeps_want = false;
         insert.start = insert.start.min(buffer.cursor);
+        if insert.has_erased == (insert.pause.line == buffer.cursor.line) {
+            insert.pause = insert.pause.min(buffer.cursor);
+        }
         insert.only_indent &=
             buffer.cursor.col > 1 && is_blank_line(&buffer.line()[..buffer.cursor.col]);
     }
@@ -198,7 +219,8 @@ fn delete(editor: &mut Editor, _: &Call) -> Outcome {
 /// of its own, so that a slip of the finger loses nothing.
 fn erase(editor: &mut Editor, start_in: fn(&str) -> usize) -> Outcome {
     let cursor = editor.buffer.cursor;
-    if !editor.typeahead.is_replaying() && !editor.insert.repeating {
+    let is_live = !editor.typeahead.is_replaying() && !editor.insert.repeating;
+    if is_live {
         editor.buffer.undo.close();
     }
     if cursor == Pos::default() {
@@ -209,7 +231,12 @@ fn erase(editor: &mut Editor, start_in: fn(&str) -> usize) -> Outcome {
         0 => editor.buffer.before(cursor),
         col => Pos { col: start_in(&editor.buffer.line()[..col]), ..cursor },
     };
-    let pause = Some(editor.insert.start).filter(|start| (from..cursor).contains(start));
+    editor.insert.has_erased |= is_live;
+    if is_live && cursor.col == 0 {
+        // Replace mode takes back no line break from before the undo step.
+        editor.insert.overwritten.clear();
+    }
+    let pause = Some(editor.insert.pause).filter(|pause| (from..cursor).contains(pause));
     editor.erase_to(editor.buffer.text.clamp(pause.unwrap_or(from)));
     Ok(())
 }
@@ -253,9 +280,10 @@ fn shift(editor: &mut Editor, direction: Direction) -> Outcome {
         true => buffer.at_column(cursor.line, column, true),
         false => Pos { col: follow(cursor.col), ..cursor },
     });
-    let start = &mut editor.insert.start;
-    if start.line == cursor.line && start.col > 0 {
-        start.col = follow(start.col);
+    for pos in [&mut editor.insert.start, &mut editor.insert.pause] {
+        if pos.line == cursor.line && pos.col > 0 {
+            pos.col = follow(pos.col);
+        }
     }
     editor.insert.only_indent &= is_blank_line(&line);
     Ok(())
@@ -282,7 +310,7 @@ fn register(editor: &mut Editor, call: &Call) -> Outcome {
         return editor.type_text(&text);
     }
     let has_lines = editor.registers.get(name).is_some_and(|it| it.body().contains('\n'));
-    if name == '-' || (name.is_ascii_alphanumeric() && has_lines) {
+    if (name == '-' && !text.ends_with('\n')) || (name.is_ascii_alphanumeric() && has_lines) {
         return editor.dispatch(Call { id: "insert.put".into(), ..call.clone() });
     }
 

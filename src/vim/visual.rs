@@ -145,7 +145,9 @@ impl Editor {
             end = buffer.at_column(end.line, block.columns.end - 1, true);
         }
         buffer.visual = None;
-        Some((Operand { selected: true, origin, want, ..Operand::new(region, start, end) }, extent))
+        let empty = matches!(&region, Region::Chars(range) if range.is_empty());
+        let operand = Operand::new(region, start, end);
+        Some((Operand { selected: true, origin, want, empty, ..operand }, extent))
     }
 }
 

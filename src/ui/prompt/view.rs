@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::text::{Look, Pos, Text, Token, display, layout, wrap};
+use crate::text::{Look, Pos, Text, Token, layout, wrap};
 use crate::ui::Ui;
 use crate::ui::canvas::{Canvas, Label, cells};
 use crate::ui::reader::{Marks, spotlight};
@@ -70,7 +70,7 @@ impl Ui {
                 marks = (row.line, Marks::of(&self.editor, row.line));
             }
             let mut caret = place.x;
-            for glyph in display::glyphs(&line[row.bytes.clone()]) {
+            for glyph in wrap::glyphs(&line[row.bytes.clone()]) {
                 let bytes =
                     row.bytes.start + glyph.source.start..row.bytes.start + glyph.source.end;
                 let tokens =

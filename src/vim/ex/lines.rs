@@ -133,7 +133,7 @@ pub(super) fn shift(editor: &mut Editor, args: &Args, direction: Direction) -> O
     let after = lines.clone().rev().map(|line| buffer.text.line(line));
     let changed = after.zip(before.iter().rev()).find(|(new, old)| new != *old || new.is_empty());
     let col = changed.map_or(buffer.cursor.col, |(new, _)| indent_of(&new).len());
-    buffer.go(Pos::new(lines.end - 1, col));
+    buffer.cursor = Pos::new(lines.end - 1, col);
     Ok(())
 }
 

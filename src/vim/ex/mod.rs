@@ -1,5 +1,6 @@
 //! Ex commands: reads one off a command line and runs it. Those not listed here are the host's.
 
+mod abbreviate;
 mod job;
 mod lines;
 mod map;
@@ -10,11 +11,13 @@ pub mod substitute;
 
 use std::ops::Range;
 
+pub use abbreviate::is_about_abbreviations;
 pub use job::Job;
 pub use set::MAX_NUMBER;
 
 use super::command::{Builtin, Outcome, Stop, error};
 use super::grammar::Delegated;
+use super::pattern::split_at_delimiter;
 use super::register::Registers;
 use super::walk::Direction::{Backward, Forward};
 use super::{BufferKind, Editor, Effect, ExCall};
@@ -52,6 +55,8 @@ const COMMANDS: &[ExCommand] = &[
     ex("p[rint]", "Show lines", show::lines),
     ex("reg[isters]", "Show the registers", show::registers),
     ex("di[splay]", "Show the registers", show::registers),
+    ex("dig[raphs]", "Show the digraphs", show::digraphs),
+    ex("his[tory]", "Show earlier command lines, or with / earlier searches", show::history),
     ex("marks", "Show the marks", show::marks),
     ex("ju[mps]", "Show the jump list", |e, _| show::trail(e, |marks| &marks.jumps)),
     ex("changes", "Show the change list", |e, _| show::trail(e, |marks| &marks.changes)),
@@ -88,16 +93,34 @@ impl ExCommand {
     }
 
     fn all() -> impl Iterator<Item = &'static Self> {
-        COMMANDS.iter().chain(map::COMMANDS)
+        COMMANDS.iter().chain(map::COMMANDS).chain(abbreviate::COMMANDS)
     }
 
     fn find(name: &str) -> Option<&'static Self> {
-        Self::all().find(|command| {
-            let (required, optional) =
-                command.spelling.split_once('[').unwrap_or((command.spelling, ""));
-            name.strip_prefix(required).is_some_and(|rest| optional.starts_with(rest))
-        })
+        Self::all().find(|command| command.is_named(name))
     }
+
+    fn is_named(&self, name: &str) -> bool {
+        let (required, optional) = self.spelling.split_once('[').unwrap_or((self.spelling, ""));
+        name.strip_prefix(required).is_some_and(|rest| optional.starts_with(rest))
+    }
+}
+
+/// The pattern of a command line that is still being typed, if it has one.
+pub fn pattern_in(line: &str) -> Option<String> {
+    let mut rest = line;
+    // Skips a range without searches, in which the only letters are marks.
+    while let Some(c) = rest.chars().next().filter(|c| " :%.$,;+-0123456789'".contains(*c)) {
+        rest = rest.get(if c == '\'' { 2 } else { 1 }..)?;
+    }
+    let (name, after) = split_name(rest);
+    let after = match ExCommand::find(name)?.spelling {
+        "s[ubstitute]" | "v[global]" => after,
+        "g[lobal]" => after.strip_prefix('!').unwrap_or(after),
+        _ => return None,
+    };
+    let delimiter = after.chars().next().filter(|c| c.is_ascii_punctuation())?;
+    Some(split_at_delimiter(&after[1..], delimiter).0)
 }
 
 /// The editor's own ex commands, each with its description.

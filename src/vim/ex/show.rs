@@ -4,6 +4,7 @@ use super::Args;
 use crate::text::{Pos, display};
 use crate::vim::Editor;
 use crate::vim::command::Outcome;
+use crate::vim::digraph;
 use crate::vim::marks::{Marks, Trail};
 
 const EXCERPT_CELLS: usize = 60;
@@ -36,6 +37,19 @@ pub(super) fn registers(editor: &mut Editor, args: &Args) -> Outcome {
     let lines = wanted
         .map(|(name, it)| format!("\"{name}  {}", display::truncate(&it.text, EXCERPT_CELLS)));
     editor.show(lines.collect(), "the registers are empty");
+    Ok(())
+}
+
+pub(super) fn digraphs(editor: &mut Editor, _: &Args) -> Outcome {
+    let all: Vec<_> = digraph::all().map(|([a, b], named)| format!("{a}{b} {named}")).collect();
+    editor.show(all.chunks(10).map(|row| row.join("   ")).collect(), "");
+    Ok(())
+}
+
+pub(super) fn history(editor: &mut Editor, args: &Args) -> Outcome {
+    let prompt = if args.text.starts_with(['/', '?', 's']) { '/' } else { ':' };
+    let lines = editor.histories.of(prompt).clone();
+    editor.show(lines, "the history is empty");
     Ok(())
 }
 

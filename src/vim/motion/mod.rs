@@ -82,6 +82,12 @@ impl Editor {
         Ok(reach)
     }
 
+    /// After `<C-o>`, typing goes on before the first character even if that is also the last.
+    fn arrive_at_start(&mut self, pos: Pos) -> Outcome<Reach> {
+        self.resume.iter_mut().for_each(|resume| resume.at_end_of = None);
+        self.arrive(pos, Reach::Exclusive)
+    }
+
     /// A motion that runs into the end of a line stops on its last character, and includes it.
     fn arrive_within_line(&mut self, pos: Pos, reach: Reach) -> Outcome<Reach> {
         let text = &self.buffer.text;
@@ -159,11 +165,11 @@ fn to_line(editor: &mut Editor, number: usize) -> Outcome<Reach> {
 }
 
 fn line_start(editor: &mut Editor, _: &Call) -> Outcome<Reach> {
-    editor.arrive(Pos::new(editor.buffer.cursor.line, 0), Reach::Exclusive)
+    editor.arrive_at_start(Pos::new(editor.buffer.cursor.line, 0))
 }
 
 fn first_non_blank(editor: &mut Editor, _: &Call) -> Outcome<Reach> {
-    editor.arrive(editor.buffer.first_non_blank(editor.buffer.cursor.line), Reach::Exclusive)
+    editor.arrive_at_start(editor.buffer.first_non_blank(editor.buffer.cursor.line))
 }
 
 fn line_end(editor: &mut Editor, call: &Call) -> Outcome<Reach> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{to_line, vertically};
-use crate::text::{Pos, display, wrap};
+use crate::text::{Pos, grapheme, wrap};
 use crate::vim::buffer::LINE_END;
 use crate::vim::command::{Call, Outcome, require};
 use crate::vim::walk::Direction::{self, Backward, Forward};
@@ -48,7 +48,7 @@ impl Row {
     fn at_column(&self, buffer: &Buffer, column: usize, allow_end: bool) -> Pos {
         let (line, bytes) = (buffer.text.line(self.line), self.bytes());
         let mut right = 0;
-        let covering = display::glyphs(&line[bytes.clone()]).find(|glyph| {
+        let covering = wrap::glyphs(&line[bytes.clone()]).find(|glyph| {
             right += glyph.width;
             right > column
         });
@@ -89,7 +89,7 @@ pub fn row_start(editor: &mut Editor, _: &Call) -> Outcome<Reach> {
 pub fn row_first_non_blank(editor: &mut Editor, _: &Call) -> Outcome<Reach> {
     let (buffer, line) = (&editor.buffer, editor.buffer.line());
     let row = Row::at(buffer, buffer.cursor);
-    let column = display::width(indent_of(&line[row.bytes()]));
+    let column = grapheme::width(indent_of(&line[row.bytes()]));
     editor.arrive(row.at_column(buffer, column, false), Reach::Exclusive)
 }
 

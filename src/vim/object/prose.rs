@@ -14,11 +14,14 @@ pub fn sentence(editor: &mut Editor, call: &Call, cover: Cover) -> Outcome<Span>
     // No text has more sentences than bytes.
     let pieces = call.times().min(here.text.size() + 2) * if cover == Around { 2 } else { 1 };
     let through = |from, to| Ok(Span { from, to, reach: Reach::Inclusive });
+    let by_lines = editor.buffer.visual.is_some_and(|visual| visual.shape == Shape::Line);
+    let reach = if by_lines { Reach::Linewise } else { Reach::Inclusive };
+    let extended = |from, to| Ok(Span { from, to, reach });
     match editor.anchor_to_extend() {
         Some(anchor) if here.pos < anchor => {
-            return through(anchor, extend_back(&here, pieces, cover));
+            return extended(anchor, extend_back(&here, pieces, cover));
         }
-        Some(anchor) => return through(anchor, extend(&here, pieces)),
+        Some(anchor) => return extended(anchor, extend(&here, pieces)),
         None => {}
     }
     let (mut start, mut end) = (here.clone(), here.clone());
@@ -49,7 +52,7 @@ pub fn sentence(editor: &mut Editor, call: &Call, cover: Cover) -> Outcome<Span>
         // One character is selected already, so go on to the next piece.
         Some(visual) if from == end.pos => {
             over_pieces(&mut end, pieces, false);
-            through(visual.anchor, end.pos)
+            extended(visual.anchor, end.pos)
         }
         Some(_) => {
             let to = end.pos;

@@ -107,7 +107,8 @@ impl Buffer {
                 self.marks.changed_at(place);
             }
         }
-        self.marks.set_changed(place, place);
+        let last = if let Region::Block(block) = region { block.lines.end - 1 } else { place.line };
+        self.marks.set_changed(place, Pos { line: last, ..place });
         self.go(if matches!(region, Region::Lines(_)) {
             self.first_non_blank(place.line)
         } else {

@@ -97,7 +97,7 @@ pub struct Operand {
     pub forced: bool,
     /// The motion ended at the start of a line, which was left out.
     pub trimmed: bool,
-    /// An exclusive motion that went nowhere.
+    /// An exclusive motion that went nowhere, or a selection of just the end of the text.
     pub empty: bool,
     /// See [`Builtin::far`].
     pub far: bool,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Operand;
 use crate::text::Pos;
-use crate::vim::Editor;
 use crate::vim::command::{Call, Outcome, Stop};
 use crate::vim::repeat::Change;
+use crate::vim::{Editor, Region};
 
 /// A number within some text.
 struct Number {
@@ -82,6 +82,9 @@ pub fn in_selection(
     sign: i128,
     progressive: bool,
 ) -> Outcome {
+    if let Region::Lines(lines) = &operand.region {
+        editor.buffer.go(Pos::new(lines.start, 0));
+    }
     let mut found = 0;
     editor.buffer.rewrite_region(&operand.region, |text| {
         let Some(number) = find(text, 0) else { return text.to_owned() };

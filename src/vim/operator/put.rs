@@ -35,7 +35,8 @@ impl Put {
 pub fn put(editor: &mut Editor, call: &Call, mut how: Put) -> Outcome {
     editor.repeats.remember(Change::of(call.clone()));
     let register = editor.register_to_put(call.register)?;
-    how.moves |= editor.resume.is_some() && !register.text.contains('\n');
+    how.moves |=
+        editor.resume.is_some() && register.shape == Shape::Char && !register.text.contains('\n');
     editor.put(&register, call.times(), how)
 }
 

@@ -4,6 +4,7 @@ use super::Operand;
 use crate::text::{Pos, grapheme};
 use crate::vim::command::{Call, Outcome, require};
 use crate::vim::region::spaces;
+use crate::vim::typeahead::Step;
 use crate::vim::{Block, Buffer, Editor, Region};
 
 fn is_line_break(call: &Call) -> bool {
@@ -14,6 +15,10 @@ pub fn characters(editor: &mut Editor, call: &Call) -> Outcome {
     let (start, mut walker) = (editor.buffer.cursor, editor.buffer.walker());
     require(walker.along_line(call.times()) == call.times())?;
     let range = start..walker.pos;
+    editor.remember_inserted(vec![match is_line_break(call) {
+        true => Step::Call(Call::new("insert.newline")),
+        false => Step::Text(call.text().to_owned()),
+    }]);
     if is_line_break(call) {
         editor.buffer.replace(range, "");
         editor.break_line();

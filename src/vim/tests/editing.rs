@@ -159,3 +159,31 @@ fn endless_recursion_and_huge_counts_are_errors() {
     }
     assert!(error(&mut editor, "/\\(a<CR>").starts_with("invalid pattern"));
 }
+
+#[test]
+fn an_abbreviation_expands_when_its_word_is_ended() {
+    let with =
+        |keys: &str| format!(":iab teh the<CR>:iab #i a.b<lt>CR>c<CR>:iab eg. teh eg.<CR>{keys}");
+    check("|", &with("iteh tehx xteh (teh)teh<Esc>"), "the tehx xteh (the)th|e");
+    check("|", &with("i#i eg. teh<C-]>m teh<C-v>.<Esc>"), "a.b\nc teh eg. them teh|.");
+    check("t|e", &with("ah <Esc>"), "teh| ");
+    check("|", &with("iteh <Esc>:iuna teh<CR>.Ateh <Esc>"), "thethe  teh| ");
+    check("|a\nb", ":cab D 1d<CR>:cab D $d<CR>:D<CR>", "|a");
+    assert!(error(&mut editor(), ":ab a.b c<CR>").starts_with("`a.b` cannot be an abbreviation"));
+    assert_eq!(error(&mut editor(), ":ab a b<CR>:abc<CR>:una a<CR>"), "`a` is not an abbreviation");
+}
+
+#[test]
+fn a_digraph_names_a_character_in_either_order() {
+    check("|", "i<C-k>e'<C-k>:u<C-k>-><C-k>qz<C-k>a<Esc>!<Esc>", "éü→z|!");
+    check("|a λ", "/<C-k>l*<CR>", "a |λ");
+}
+
+#[test]
+fn the_pattern_of_an_ex_command_is_highlighted_while_it_is_typed() {
+    for (line, matches) in [("%s/b", 1), ("'a,.+2s#a\\|b#x", 2), ("g!/a/d", 1), ("set a", 0)] {
+        let mut editor = editor_on("|a b");
+        press(&mut editor, &format!(":{line}"));
+        assert_eq!(editor.search_matches("a b").len(), matches, "{line}");
+    }
+}

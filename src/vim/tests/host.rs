@@ -131,7 +131,7 @@ fn a_query_under_an_opaque_overlay_is_edited_on_one_line_and_the_prompt_resumes(
 }
 
 #[test]
-fn unknown_ex_commands_and_options_go_to_the_host() {
+fn unknown_ex_commands_go_to_the_host() {
     let call = |name: &str, bang, args: &str, range| {
         Effect::Ex(ExCall { name: name.into(), bang, args: args.into(), range })
     };
@@ -143,7 +143,7 @@ fn unknown_ex_commands_and_options_go_to_the_host() {
         call("q", true, "", None),
         call("model", false, "a/b | c", None),
         call("session.new", false, "", Some(0..2)),
-        call("set", false, "mouse=a", None),
+        Effect::Error("unknown option `mouse=a`".to_owned()),
     ];
     assert_eq!(effects, expected);
 }
