@@ -8,6 +8,8 @@ mod config;
 
 mod keymap;
 
+mod library;
+
 mod markdown;
 
 mod plugin;

@@ -69,6 +69,12 @@ impl Layers {
         user.into_iter().chain(project.map(|file| (Owner::Project, file))).collect()
     }
 
+    /// Every file of a trusted project, as it was when trust was checked.
+    pub fn project_files(&self) -> impl Iterator<Item = (&Path, &[u8])> {
+        let files = self.project.iter().flat_map(|contents| &contents.files);
+        files.map(|(path, bytes)| (path.as_path(), bytes.as_slice()))
+    }
+
     pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
         let path = self.user.as_ref()?.join(name);
         let name = path.display().to_string();

@@ -35,7 +35,11 @@ const FILE: &str = "config.toml";
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub model: Option<ModelId>,
+    /// For titles.
+    pub small_model: Option<ModelId>,
     pub effort: Option<Effort>,
+    pub wait_for_reset: Option<bool>,
+    pub auto_compact: Option<bool>,
     pub permission_mode: PermissionMode,
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
@@ -101,7 +105,10 @@ impl Config {
     fn set(&mut self, entry: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         const KEYS: &[&str] = &[
             "model",
+            "small_model",
             "effort",
+            "wait_for_reset",
+            "auto_compact",
             "permission_mode",
             "permission",
             "provider",
@@ -112,6 +119,9 @@ impl Config {
         ];
         match entry.key {
             "model" => self.model = Some(entry.get()?),
+            "small_model" => self.small_model = Some(entry.get()?),
+            "wait_for_reset" => self.wait_for_reset = Some(entry.get()?),
+            "auto_compact" => self.auto_compact = Some(entry.get()?),
             "effort" => self.effort = Some(entry.get()?),
             "permission_mode" => self.permission_mode = entry.get()?,
             "mouse" => self.mouse = Some(entry.get()?),

@@ -36,7 +36,7 @@ pub enum Trust {
 #[derive(Debug, Clone)]
 pub struct Contents {
     folder: PathBuf,
-    files: BTreeMap<PathBuf, Vec<u8>>,
+    pub(super) files: BTreeMap<PathBuf, Vec<u8>>,
     bytes: usize,
 }
 

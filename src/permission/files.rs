@@ -43,6 +43,7 @@ impl Policy {
     /// Whether to show `found`, which a search came across after it was allowed to read `root`.
     pub fn may_list(&self, mode: PermissionMode, root: &Path, found: &Path) -> bool {
         let (Ok(root), Ok(found)) = (Place::new(root), Place::new(found)) else { return false };
+        let mode = mode.min(self.ceiling);
         // A bare `grep` or `glob` rule is about that tool, and was applied to the call.
         let hidden = (self.restrictions(&["read", "grep", "glob"]))
             .filter(|it| it.pattern.is_some() && self.restricts(it, &found))
@@ -110,7 +111,7 @@ impl Policy {
         let guard = self.guard(how, real);
         let inside = self.workspace.inside(real).is_some();
         let (enough, remark) = match (how, guard) {
-            (Use::Read, _) if real.starts_with(&self.workspace.output_folder) => return None,
+            (Use::Read, _) if self.open.iter().any(|open| real.starts_with(open)) => return None,
             (_, Some(_)) => (PermissionMode::FullAccess, ", in a protected folder,"),
             _ if !inside => (PermissionMode::FullAccess, ", outside the project,"),
             (Use::Read, None) => return None,

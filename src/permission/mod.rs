@@ -8,6 +8,7 @@ mod command;
 mod command_pattern;
 mod files;
 mod path_pattern;
+mod rights;
 mod shell;
 mod site;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 use self::command_pattern::CommandPattern;
 use self::files::Use;
 use self::path_pattern::PathPattern;
+pub use self::rights::Rights;
 use self::site::SitePattern;
 use crate::config::{Rule, Rules, resolve_links};
 use crate::protocol::{Access, PermissionMode};
@@ -59,7 +61,12 @@ pub enum Verdict {
 pub struct Policy {
     /// With links resolved.
     workspace: Workspace,
+    /// In order of precedence, so that the first rule to match is the one that counts.
     rules: Vec<Compiled>,
+    /// The laxest mode that the agent runs in.
+    ceiling: PermissionMode,
+    /// What may be read although it is outside the project.
+    open: Vec<PathBuf>,
 }
 
 struct Compiled {
@@ -69,7 +76,7 @@ struct Compiled {
     pattern: Option<Pattern>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Effect {
     Deny,
     Ask,
@@ -102,27 +109,42 @@ impl Policy {
     /// `saved` are the allow rules that "always" answers have added.
     pub fn new(workspace: Workspace, rules: &Rules, saved: &[Rule]) -> Self {
         let workspace = workspace.resolved();
-        // In order of precedence, so that the first rule to match is the one that counts.
-        let lists = [
-            (Effect::Deny, &rules.deny[..]),
-            (Effect::Ask, &rules.ask[..]),
-            (Effect::Allow, &rules.allow[..]),
-            (Effect::Allow, saved),
-        ];
-        let rules = (lists.into_iter())
-            .flat_map(|(effect, rules)| rules.iter().map(move |rule| (effect, rule)))
-            .map(|(effect, rule)| Compiled::new(effect, rule, &workspace))
-            .collect();
-        Self { workspace, rules }
+        let (open, ceiling) = (vec![workspace.output_folder.clone()], PermissionMode::FullAccess);
+        let mut policy = Self { workspace, rules: Vec::new(), ceiling, open };
+        policy.add(rules);
+        policy.add(&Rules { allow: saved.to_vec(), ..Rules::default() });
+        policy
+    }
+
+    /// Adds an agent's rules, and holds every mode to its ceiling.
+    pub fn under(mut self, rights: &Rights) -> Self {
+        self.ceiling = rights.mode.map_or(self.ceiling, |mode| mode.min(self.ceiling));
+        self.add(&rights.rules);
+        self
+    }
+
+    /// Lets these files and folders be read unasked, unless a rule says otherwise.
+    pub fn reading(mut self, paths: Vec<PathBuf>) -> Self {
+        self.open.extend(paths.iter().map(|path| resolved_or_same(path)));
+        self
+    }
+
+    fn add(&mut self, Rules { allow, ask, deny }: &Rules) {
+        for (effect, rules) in [(Effect::Deny, deny), (Effect::Ask, ask), (Effect::Allow, allow)] {
+            self.rules.extend(rules.iter().map(|it| Compiled::new(effect, it, &self.workspace)));
+        }
+        self.rules.sort_by_key(|rule| rule.effect);
     }
 
     pub fn judge(&self, mode: PermissionMode, tool: &str, access: &Access) -> Verdict {
-        verdict(match access {
+        let mode = mode.min(self.ceiling);
+        let objections = match access {
             Access::Read(path) => Vec::from_iter(self.file(mode, Use::Read, tool, path)),
             Access::Write(path) => Vec::from_iter(self.file(mode, Use::Write, tool, path)),
             Access::Command(command) => self.command(mode, command),
             Access::Fetch(url) => Vec::from_iter(self.fetch(mode, url)),
-        })
+        };
+        verdict(objections, self.ceiling)
     }
 
     /// The deny rules, then the ask rules, written for any of `tools`.
@@ -190,7 +212,7 @@ impl Compiled {
     }
 }
 
-fn verdict(objections: Vec<Objection>) -> Verdict {
+fn verdict(objections: Vec<Objection>, ceiling: PermissionMode) -> Verdict {
     let (mut reasons, mut rules) = (Vec::new(), Vec::new());
     let mut question = None;
     let mut enough = PermissionMode::ReadOnly;
@@ -216,7 +238,10 @@ fn verdict(objections: Vec<Objection>) -> Verdict {
     };
     let rules: Option<Vec<Rule>> = rules.into_iter().collect();
     let rules = rules.filter(|rules| rules.len() <= MAX_SAVED_RULES).unwrap_or_default();
-    let mut advice = format!("pass --permission-mode {enough}");
+    let mut advice = match enough <= ceiling {
+        true => format!("pass --permission-mode {enough}"),
+        false => format!("use an agent that is not held to {ceiling} mode"),
+    };
     if !rules.is_empty() {
         let list = toml::Value::from(rules.iter().map(Rule::to_string).collect::<Vec<_>>());
         advice.push_str(&format!(", or add allow = {list} to [permission] in config.toml"));

@@ -60,6 +60,10 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    pub fn into_json(self) -> Value {
+        Value::Object(self.values)
+    }
+
     /// A required string, which may be empty.
     pub fn text(&self, name: &str) -> Result<String, ToolError> {
         match self.values.get(name) {

@@ -1,25 +1,26 @@
 //! `bash`: one command in a fresh shell.
 //!
-//! The shell leads a session of its own, so it has no terminal to read or draw on, and one signal
-//! reaches everything that it started. It is done when it exits, whoever still holds its output.
+//! The shell has no terminal to read or draw on. It is done when it exits, whoever still holds its
+//! output, and what it leaves running goes on until the engine ends.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, mem};
 
 use encoding_rs::{Decoder, UTF_8};
-use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Signal;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio::time;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
+use super::family::Family;
+use super::job::{Job, Jobs};
 use super::output::{Favour, Output, keep_end};
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, count};
 use crate::protocol::{Access, Secret, ToolResult, ToolSpec};
@@ -43,17 +44,23 @@ const UNATTENDED: [(&str, &str); 6] = [
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
-pub struct Bash;
+pub struct Bash {
+    /// Without them, no command can be started in the background.
+    pub jobs: Option<Jobs>,
+}
 
 impl Tool for Bash {
     fn spec(&self) -> ToolSpec {
+        let optional = [
+            ("timeout", "integer", "Seconds; default 120"),
+            ("background", "boolean", "For servers; see job"),
+        ];
         spec(
             "bash",
             "Run a command in a fresh shell in the working directory, with no stdin or terminal. \
-             Long output is cut and saved to a file. Start servers with `> log 2>&1 &`. \
-             For files, prefer read, edit, grep and glob.",
+             Long output is cut and saved to a file. For files, prefer read, edit, grep and glob.",
             &[("command", "string", "")],
-            &[("timeout", "integer", "Seconds; default 120")],
+            &optional[..if self.jobs.is_some() { 2 } else { 1 }],
         )
     }
 
@@ -64,13 +71,22 @@ impl Tool for Bash {
             return Err(arguments.invalid(&format!("`command` is over {limit} KiB; use write")));
         }
         let seconds = arguments.number("timeout")?.unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS);
-        Ok(Call::new(Shell { command, seconds, context: context.clone() }))
+        let jobs = match arguments.flag("background")? {
+            true => Some(self.jobs.clone().ok_or_else(|| {
+                arguments
+                    .invalid("`background` is not on offer; end the command with `> log 2>&1 &`")
+            })?),
+            false => None,
+        };
+        Ok(Call::new(Shell { command, seconds, jobs, context: context.clone() }))
     }
 }
 
 struct Shell {
     command: String,
     seconds: usize,
+    /// Where it goes, if it is for the background.
+    jobs: Option<Jobs>,
     context: Context,
 }
 
@@ -87,10 +103,13 @@ impl Action for Shell {
 
     fn run(self: Arc<Self>, progress: Progress, cancel: CancellationToken) -> Pending<ToolResult> {
         Box::pin(async move {
-            let (ending, output) = self.execute(progress, cancel).await.map_err(|error| {
-                let directory = self.context.directory.display();
-                ToolError::new("failed", format!("Cannot run bash in {directory}: {error}."))
-            })?;
+            if let Some(jobs) = &self.jobs {
+                return self.start_job(jobs);
+            }
+            let started = self.spawn().map_err(|error| self.failed(&error))?;
+            let (limit, sink) = (Duration::from_secs(self.seconds as u64), Sink::Call(progress));
+            let ended = execute(started, sink, limit, cancel, CancellationToken::new()).await;
+            let (ending, output) = ended.map_err(|error| self.failed(&error))?;
             let lines = output.lines();
             let text = output.finish(Favour::End, &self.context.output_folder).await?;
             let (summary, note) = match ending {
@@ -119,47 +138,47 @@ impl Action for Shell {
 }
 
 impl Shell {
-    async fn execute(
-        &self,
-        progress: Progress,
-        cancel: CancellationToken,
-    ) -> io::Result<(Ending, Output)> {
-        let (mut shell, pipe) = self.spawn()?;
-        let mut group = Group(shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
-        let mut reader = Reader::new(pipe, progress);
-        let ending = tokio::select! {
-            status = shell.wait() => Ending::Exited(status?),
-            () = time::sleep(Duration::from_secs(self.seconds as u64)) => Ending::TimedOut,
-            () = cancel.cancelled() => Ending::Interrupted,
-            never = async { reader.read_to_end().await; std::future::pending().await } => never,
-        };
-        if let Ending::Exited(_) = ending {
-            // What it left in the background was meant to go on.
-            group.0 = None;
-        } else {
-            group.signal(Signal::TERM);
-            let _ = time::timeout(GRACE, reader.read_to_end()).await;
-        }
-        drop(group);
-        Ok((ending, reader.finish()))
+    fn start_job(&self, jobs: &Jobs) -> Result<ToolResult, ToolError> {
+        let job = jobs.add(&self.command)?;
+        let started = self.spawn().map_err(|error| {
+            job.end("failed".to_owned());
+            self.failed(&error)
+        })?;
+        let id = job.id;
+        tokio::spawn(async move {
+            let (sink, stop) = (Sink::Job(job.clone()), job.stop.clone());
+            job.end(match execute(started, sink, Duration::MAX, stop.clone(), stop).await {
+                Ok((Ending::Exited(status), _)) => match status.code() {
+                    Some(code) => format!("exit {code}"),
+                    None => format!("signal {}", status.signal().unwrap_or(0)),
+                },
+                Ok((Ending::Interrupted | Ending::TimedOut, _)) => "stopped".to_owned(),
+                Err(error) => format!("failed: {error}"),
+            });
+        });
+        Ok(ToolResult::new(format!("[Started job {id}.]"), format!("job {id}")))
     }
 
     /// Starts the shell with stdout and stderr on one pipe, which keeps them in order.
-    fn spawn(&self) -> io::Result<(Child, pipe::Receiver)> {
+    fn spawn(&self) -> io::Result<Started> {
         let (reader, writer) = io::pipe()?;
-        let mut command = std::process::Command::new("bash");
-        command.args(["-c", "--", &self.command]).current_dir(&self.context.directory);
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        for (name, value) in env::vars_os() {
-            if self.hides(&name.to_string_lossy(), &value.to_string_lossy()) {
-                command.env_remove(name);
-            }
-        }
-        command.envs(UNATTENDED).env("PWD", &self.context.directory);
-        // Only the wrapper's call to setsid is wanted: `Group` does the killing.
-        ProcessSession.pre_spawn(&mut command, &CommandWrap::with_new("bash", |_| {}))?;
         let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
-        Ok((Command::from(command).spawn()?, pipe))
+        let (shell, family) = Family::start(&self.command, |command| {
+            command.current_dir(&self.context.directory).stdout(writer.try_clone()?).stderr(writer);
+            for (name, value) in env::vars_os() {
+                if self.hides(&name.to_string_lossy(), &value.to_string_lossy()) {
+                    command.env_remove(name);
+                }
+            }
+            command.envs(UNATTENDED).env("PWD", &self.context.directory);
+            Ok(())
+        })?;
+        Ok(Started { shell, family, pipe })
+    }
+
+    fn failed(&self, error: &io::Error) -> ToolError {
+        let directory = self.context.directory.display();
+        ToolError::new("failed", format!("Cannot run bash in {directory}: {error}."))
     }
 
     fn hides(&self, name: &str, value: &str) -> bool {
@@ -176,22 +195,41 @@ impl Shell {
     }
 }
 
-/// The shell's process group, which is killed when this is dropped.
-struct Group(Option<Pid>);
-
-impl Group {
-    fn signal(&self, signal: Signal) {
-        if let Some(leader) = self.0 {
-            // It fails only if they have all exited.
-            let _ = kill_process_group(leader, signal);
-        }
-    }
+struct Started {
+    shell: Child,
+    family: Family,
+    pipe: pipe::Receiver,
 }
 
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
+/// Runs a shell to its end. What it leaves behind was meant to go on, and does until `dismiss`.
+async fn execute(
+    Started { mut shell, mut family, pipe }: Started,
+    sink: Sink,
+    limit: Duration,
+    cancel: CancellationToken,
+    dismiss: CancellationToken,
+) -> io::Result<(Ending, Output)> {
+    let mut reader = Reader::new(pipe, sink);
+    let ending = tokio::select! {
+        status = shell.wait() => Ending::Exited(status?),
+        () = time::sleep(limit) => Ending::TimedOut,
+        () = cancel.cancelled() => Ending::Interrupted,
+        never = async { reader.read_to_end().await; std::future::pending().await } => never,
+    };
+    if let Ending::Exited(_) = ending {
+        tokio::spawn(async move { dismiss.run_until_cancelled(family.ended()).await });
+    } else {
+        family.signal(Signal::TERM);
+        let _ = time::timeout(GRACE, reader.read_to_end()).await;
+        drop(family);
     }
+    Ok((ending, reader.finish()))
+}
+
+/// Who takes a command's output as it comes.
+enum Sink {
+    Call(Progress),
+    Job(Arc<Job>),
 }
 
 /// Collects a command's output and passes it on live, as fast as the listener takes it.
@@ -200,25 +238,29 @@ struct Reader {
     ended: bool,
     decoder: Decoder,
     output: Output,
-    progress: Progress,
+    sink: Sink,
     unsent: String,
 }
 
 impl Reader {
-    fn new(pipe: pipe::Receiver, progress: Progress) -> Self {
+    fn new(pipe: pipe::Receiver, sink: Sink) -> Self {
         let decoder = UTF_8.new_decoder_with_bom_removal();
         let (output, unsent) = Default::default();
-        Self { pipe, ended: false, decoder, output, progress, unsent }
+        Self { pipe, ended: false, decoder, output, sink, unsent }
     }
 
     /// Loses nothing if it is dropped midway.
     async fn read_to_end(&mut self) {
         let mut buffer = vec![0; 64 * 1024];
-        let progress = self.progress.clone();
+        let progress = match &self.sink {
+            Sink::Call(progress) => Some(progress.clone()),
+            Sink::Job(_) => None,
+        };
+
         while !self.ended {
             tokio::select! {
                 biased;
-                Ok(permit) = progress.reserve(), if !self.unsent.is_empty() => {
+                Some(permit) = async { progress.as_ref()?.reserve().await.ok() }, if !self.unsent.is_empty() => {
                     permit.send(mem::take(&mut self.unsent));
                 }
                 read = self.pipe.read(&mut buffer) => {
@@ -236,6 +278,9 @@ impl Reader {
         let capacity = self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0);
         let mut text = String::with_capacity(capacity);
         let _ = self.decoder.decode_to_string(bytes, &mut text, last);
+        if let Sink::Job(job) = &self.sink {
+            return job.push(&text);
+        }
         self.output.push(&text);
         self.unsent.push_str(&text);
         keep_end(&mut self.unsent, MAX_UNSENT_BYTES);
@@ -248,8 +293,16 @@ impl Reader {
         self.take(&rest[..length], true);
         if !self.ended {
             // Closing the pipe would kill such a job with SIGPIPE.
-            let mut pipe = self.pipe;
-            tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+            let (mut pipe, sink) = (self.pipe, self.sink);
+            let job = if let Sink::Job(job) = sink { Some(job) } else { None };
+            tokio::spawn(async move {
+                let mut buffer = vec![0; 16 * 1024];
+                while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+                    if let Some(job) = &job {
+                        job.push(&String::from_utf8_lossy(&buffer[..length]));
+                    }
+                }
+            });
         }
         self.output
     }

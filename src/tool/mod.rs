@@ -7,13 +7,16 @@ mod arguments;
 mod atomic;
 mod bash;
 mod change;
+mod family;
 mod fetch;
 mod file;
 mod glob;
 mod grep;
+mod job;
 mod matching;
 mod output;
 mod read;
+mod skill;
 #[cfg(test)]
 mod tests;
 pub mod user_files;
@@ -23,19 +26,33 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
-pub use self::file::Stamps;
+pub use self::file::{MAX_FILE_BYTES, Stamps};
+pub use self::job::{JobInfo, Jobs};
 pub use self::output::prune_outputs;
+pub use self::read::{MAX_IMAGE_BYTES, image_type};
+pub use self::skill::Skill;
 use crate::protocol::{Access, FileDiff, Secret, ToolCall, ToolResult, ToolSpec};
 use crate::text::did_you_mean;
 
 /// The tools on offer in a turn, in a stable order.
 pub struct Toolbox {
     tools: Vec<Box<dyn Tool>>,
+    /// Those of `tools`, then the hosted ones.
     specs: Vec<ToolSpec>,
+}
+
+/// What a session adds to the tools that every turn has.
+#[derive(Default)]
+pub struct Extras {
+    pub skills: Vec<Skill>,
+    pub jobs: Option<Jobs>,
+    /// Tools that the caller runs itself.
+    pub hosted: Vec<ToolSpec>,
 }
 
 /// The session that a call belongs to.
@@ -99,22 +116,43 @@ pub struct ToolError {
 impl Toolbox {
     /// Every built-in tool, or `only` those named.
     pub fn new(only: Option<&[String]>) -> Result<Self, UnknownTool> {
-        let tools: Vec<Box<dyn Tool>> = vec![
+        Self::with(Extras::default(), only, |_| true)
+    }
+
+    /// Every tool, or `only` those named, as far as the agent `offers` them.
+    pub fn with(
+        Extras { skills, jobs, hosted }: Extras,
+        only: Option<&[String]>,
+        offers: impl Fn(&str) -> bool,
+    ) -> Result<Self, UnknownTool> {
+        let is_wanted =
+            |name: &str| offers(name) && only.is_none_or(|only| only.iter().any(|it| it == name));
+        let has_skills = !skills.is_empty();
+        let jobs = jobs.filter(|_| is_wanted("bash") && is_wanted("job"));
+        let has_jobs = jobs.is_some();
+        let mut tools: Vec<Box<dyn Tool>> = vec![
             Box::new(read::Read),
             Box::new(change::Write),
             Box::new(change::Edit),
-            Box::new(bash::Bash),
+            Box::new(bash::Bash { jobs: jobs.clone() }),
             Box::new(grep::Grep),
             Box::new(glob::Glob),
             Box::new(fetch::Fetch),
+            Box::new(jobs.unwrap_or_default()),
+            Box::new(skill::Skills(skills)),
         ];
-        let all = Self { specs: tools.iter().map(|tool| tool.spec()).collect(), tools };
-        let Some(only) = only else { return Ok(all) };
-        let names = only.iter().filter(|name| !name.trim().is_empty());
-        let chosen = names.map(|name| all.position(name)).collect::<Result<Vec<_>, _>>()?;
-        let (tools, specs) = (all.tools.into_iter().zip(all.specs).enumerate())
-            .filter_map(|(index, tool)| chosen.contains(&index).then_some(tool))
-            .unzip();
+        let mut specs: Vec<_> = tools.iter().map(|tool| tool.spec()).chain(hosted).collect();
+        for name in only.into_iter().flatten().filter(|name| !name.trim().is_empty()) {
+            position(&specs, name)?;
+        }
+        let is_offered = |name: &str| match name {
+            "job" => has_jobs,
+            "skill" => has_skills && is_wanted(name),
+            _ => is_wanted(name),
+        };
+        let mut names = specs.iter().map(|spec| &spec.name);
+        tools.retain(|_| names.next().is_some_and(|name| is_offered(name)));
+        specs.retain(|spec| is_offered(&spec.name));
         Ok(Self { tools, specs })
     }
 
@@ -124,23 +162,31 @@ impl Toolbox {
 
     /// Parses a call's arguments. Touches no file.
     pub fn prepare(&self, call: &ToolCall, context: &Context) -> Result<Call, ToolError> {
-        let index =
-            self.position(&call.name).map_err(|error| ToolError::new("unknown tool", error))?;
-        self.tools[index].prepare(&Arguments::parse(&call.arguments, &self.specs[index])?, context)
+        let unknown = |error| ToolError::new("unknown tool", error);
+        let index = position(&self.specs, &call.name).map_err(|it| unknown(it.to_string()))?;
+        let tool = self.tools.get(index);
+        let tool = tool.ok_or_else(|| unknown(format!("`{}` cannot be run here", call.name)))?;
+        tool.prepare(&Arguments::parse(&call.arguments, &self.specs[index])?, context)
     }
 
-    /// Names match exactly, since permission rules are looked up by the name in the call.
-    fn position(&self, name: &str) -> Result<usize, UnknownTool> {
-        let names = || self.specs.iter().map(|spec| spec.name.as_str());
-        names().position(|known| known == name).ok_or_else(|| UnknownTool {
-            name: name.to_owned(),
-            suggestion: did_you_mean(name, names()),
-            known: match self.specs.is_empty() {
-                true => "none".to_owned(),
-                false => names().collect::<Vec<_>>().join(", "),
-            },
-        })
+    /// The arguments as an object, if the call is to a hosted tool that is on offer.
+    pub fn hosted(&self, call: &ToolCall) -> Option<Result<Value, ToolError>> {
+        let spec = self.specs[self.tools.len()..].iter().find(|spec| spec.name == call.name)?;
+        Some(Arguments::parse(&call.arguments, spec).map(Arguments::into_json))
     }
+}
+
+/// Names match exactly, since permission rules are looked up by the name in the call.
+fn position(specs: &[ToolSpec], name: &str) -> Result<usize, UnknownTool> {
+    let names = || specs.iter().map(|spec| spec.name.as_str());
+    names().position(|known| known == name).ok_or_else(|| UnknownTool {
+        name: name.to_owned(),
+        suggestion: did_you_mean(name, names()),
+        known: match specs.is_empty() {
+            true => "none".to_owned(),
+            false => names().collect::<Vec<_>>().join(", "),
+        },
+    })
 }
 
 impl Call {

@@ -112,7 +112,7 @@ pub fn keep_end(text: &mut String, bytes: usize) {
 }
 
 /// Output without colours and other terminal sequences, which only cost a model tokens.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0B])")
             .expect("the pattern is valid")

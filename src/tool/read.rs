@@ -21,7 +21,7 @@ const MAX_LINES: usize = 2000;
 const MAX_BYTES: usize = 50 * 1024;
 const MAX_LINE_BYTES: usize = 2000;
 /// 5 MiB as base64, the least that the major providers accept.
-const MAX_IMAGE_BYTES: usize = (5 << 20) / 4 * 3;
+pub const MAX_IMAGE_BYTES: usize = (5 << 20) / 4 * 3;
 
 pub struct Read;
 
@@ -166,7 +166,7 @@ impl Reading {
 }
 
 /// The formats that models accept, told by content, since providers reject a wrong media type.
-fn image_type(bytes: &[u8]) -> Option<&'static str> {
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
     let at =
         |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|b| b.starts_with(magic));
     if at(0, b"\x89PNG\r\n\x1a\n") {

@@ -1,6 +1,7 @@
 //! The tools, called by a scripted model through `vireo run`.
 
 use std::fs;
+use std::io::Read;
 
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::{Value, json};
@@ -108,4 +109,27 @@ fn a_page_is_fetched_as_text() {
     });
     let told = play(&mock, &home, &[], &[("fetch", json!({ "url": site.url() }))]);
     assert_eq!(told, ["# Guide\n\nStep one\n"]);
+}
+
+#[test]
+fn nothing_that_a_command_started_outlives_vireo() {
+    let groups = if cfg!(target_os = "linux") { "set -m" } else { ":" };
+    let left = format!("mkfifo held; exec 3<> held; sleep 600 & {groups}; sleep 600 &");
+    for is_killed in [false, true] {
+        let (mock, home) = start("full-access");
+        mock.reply(Reply::tool("bash", json!({ "command": left })));
+        let last = "exec 3> held; echo >&3; until [ -e go ]; do sleep 0.01; done";
+        mock.reply(Reply::tool("bash", json!({ "command": last }))).reply(Reply::text("done"));
+        let mut vireo = home.command(&["run", "go"]).spawn().unwrap();
+        mock.wait_for_request(2);
+        let mut held = fs::File::open(home.project.join("held")).unwrap();
+        held.read_exact(&mut [0]).unwrap();
+        if is_killed {
+            vireo.kill().unwrap()
+        } else {
+            home.write("go", "")
+        }
+        assert_eq!(vireo.wait().unwrap().success(), !is_killed);
+        assert_eq!(held.read(&mut [0]).unwrap(), 0, "the pipe ends with its last holder");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod against_bash;
 mod commands;
+mod rights;
 
 use std::fs;
 use std::os::unix::fs::symlink;

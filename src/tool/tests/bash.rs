@@ -58,10 +58,10 @@ async fn it_returns_when_the_shell_exits_and_leaves_background_jobs_alive() {
 }
 
 /// A grandchild that ignores SIGTERM and holds the pipe `held` open for as long as it lives.
-const STUBBORN: &str = "(trap '' TERM; exec 3> held; echo ready; sleep 600) & wait";
+pub const STUBBORN: &str = "(trap '' TERM; exec 3> held; echo ready; sleep 600) & wait";
 
 /// Returns a task that ends when every process that holds `held` has died.
-async fn watch(project: &Project) -> tokio::task::JoinHandle<Vec<u8>> {
+pub async fn watch(project: &Project) -> tokio::task::JoinHandle<Vec<u8>> {
     project.output("bash", command("mkfifo held")).await;
     let held = project.path("held");
     tokio::task::spawn_blocking(move || fs::read(held).unwrap())

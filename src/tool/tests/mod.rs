@@ -3,6 +3,7 @@
 mod bash;
 mod change;
 mod fetch;
+mod job;
 mod search;
 
 use std::fs;

@@ -22,6 +22,7 @@ const PAGES: &[(&str, &str)] = docs![
     "lua",
     "models",
     "tools",
+    "agents",
     "permissions",
     "config",
     "command-line",
