@@ -17,6 +17,8 @@ mod protocol;
 
 mod provider;
 
+mod syntax;
+
 mod text;
 
 mod theme;

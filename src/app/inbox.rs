@@ -12,12 +12,15 @@ pub struct Inbox {
     pub terminal: VecDeque<TerminalEvent>,
     /// `None` marks the engine's end.
     pub engine: VecDeque<Option<Event>>,
+    /// Whether work on another thread has made something new to draw.
+    pub redraw: bool,
     channel: (Sender<Wake>, Receiver<Wake>),
 }
 
 enum Wake {
     Terminal(TerminalEvent),
     Engine(Option<Event>),
+    Redraw,
 }
 
 /// Says so when the engine's thread has ended, however it did.
@@ -37,7 +40,12 @@ impl Drop for EngineLine {
 
 impl Default for Inbox {
     fn default() -> Self {
-        Self { terminal: VecDeque::new(), engine: VecDeque::new(), channel: mpsc::channel() }
+        Self {
+            terminal: VecDeque::new(),
+            engine: VecDeque::new(),
+            redraw: false,
+            channel: mpsc::channel(),
+        }
     }
 }
 
@@ -52,9 +60,14 @@ impl Inbox {
         move |event| line.send(Some(event))
     }
 
+    pub fn redraw_line(&self) -> impl Fn() + Send + Sync + use<> {
+        let sender = self.channel.0.clone();
+        move || drop(sender.send(Wake::Redraw))
+    }
+
     /// Waits until something has happened, or until `deadline`.
     pub fn wait(&mut self, deadline: Option<Instant>) {
-        if self.terminal.is_empty() && self.engine.is_empty() {
+        if self.terminal.is_empty() && self.engine.is_empty() && !self.redraw {
             let wakes = &self.channel.1;
             let first = match deadline {
                 Some(at) => wakes.recv_timeout(at.saturating_duration_since(Instant::now())).ok(),
@@ -76,6 +89,7 @@ impl Inbox {
         match wake {
             Wake::Terminal(event) => self.terminal.push_back(event),
             Wake::Engine(event) => self.engine.push_back(event),
+            Wake::Redraw => self.redraw = true,
         }
     }
 }

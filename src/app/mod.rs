@@ -27,6 +27,7 @@ use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
 use crate::plugin::Plugins;
 use crate::protocol::{Level, SessionId};
+use crate::syntax::Highlighter;
 use crate::theme::{Colors, Theme};
 use crate::ui::{
     self, Caret, CaretShape, Effect, Facts, Host, Start, Surroundings, Ui, load_keymaps,
@@ -64,6 +65,7 @@ pub fn run(
         theme,
         memory,
     });
+    ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
     let mut outside = Outside { terminal, inbox };
     // First, since `keymap.toml` may name the commands that Lua registers.
     let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
@@ -126,6 +128,7 @@ impl App {
                 self.draw()?;
             }
             stale &= !typed;
+            stale |= std::mem::take(&mut self.outside.inbox.redraw);
             while let Some(event) = self.outside.inbox.engine.pop_front() {
                 self.ui.event(event.context("the engine stopped; your draft is saved")?);
                 stale = true;

@@ -35,6 +35,12 @@ impl Document {
         })
     }
 
+    /// What follows a block's opening fence.
+    pub fn info_string(&self, block: &CodeBlock) -> &str {
+        let open = block.outer.start;
+        self.text(open)[self.margin(open)..].trim_start_matches(['`', '~']).trim()
+    }
+
     /// Where the link at a byte of a line leads. A bare URL is a link too, even in code.
     pub fn link_at(&self, line: usize, byte: usize) -> Option<String> {
         let text = (line < self.len()).then(|| self.text(line))?;

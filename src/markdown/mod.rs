@@ -12,6 +12,7 @@ mod table;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use find::{CodeBlock, bare_url};
@@ -97,6 +98,21 @@ impl Document {
     /// The source of a line, without its line break.
     pub fn text(&self, line: usize) -> &str {
         &self.text[self.lines[line].source.clone()]
+    }
+
+    /// The source of one or more lines, up to the end of the last.
+    pub fn source(&self, lines: Range<usize>) -> &str {
+        &self.text[self.lines[lines.start].source.start..self.lines[lines.end - 1].source.end]
+    }
+
+    /// The length of a line's indentation, quote marks and list markers.
+    pub fn margin(&self, line: usize) -> usize {
+        self.lines[line].prefix
+    }
+
+    /// How many lines a line break has ended, so that they will not change.
+    pub fn ended_lines(&self) -> usize {
+        self.lines.len() - 1
     }
 
     fn kind(&self, line: usize) -> Option<Kind> {

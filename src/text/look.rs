@@ -77,6 +77,20 @@ tokens! {
     /// Rules, quote bars, table lines and fences.
     Decoration = "markdown.decoration",
 
+    Keyword = "syntax.keyword",
+    String = "syntax.string",
+    Escape = "syntax.escape",
+    Comment = "syntax.comment",
+    Function = "syntax.function",
+    Type = "syntax.type",
+    Constant = "syntax.constant",
+    Number = "syntax.number",
+    Property = "syntax.property",
+    Attribute = "syntax.attribute",
+    Tag = "syntax.tag",
+    Operator = "syntax.operator",
+    Punctuation = "syntax.punctuation",
+
     DiffContext = "diff.context",
     DiffAdded = "diff.added",
     DiffRemoved = "diff.removed",

@@ -1,9 +1,12 @@
 //! A unified diff with line numbers, and the words that changed within a line marked.
 
 use std::ops::Range;
+use std::path::Path;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::protocol::FileDiff;
+use crate::syntax::{Highlighter, Language, LineColors, Snippet};
 use crate::text::layout::{Body, Breaks, Line, Run};
 use crate::text::{Look, Token};
 
@@ -16,6 +19,9 @@ pub struct Diff {
     lines: Vec<DiffLine>,
     /// The width of the largest line number.
     digits: usize,
+    language: Option<&'static Language>,
+    /// The `@@` lines that part the hunks.
+    breaks: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -29,7 +35,8 @@ struct DiffLine {
 
 impl Diff {
     /// The first `@@` line is left out: the line numbers say the same.
-    pub fn new(hunks: &str) -> Self {
+    pub fn new(FileDiff { path, hunks, .. }: &FileDiff) -> Self {
+        let mut breaks = Vec::new();
         let mut lines: Vec<DiffLine> = Vec::new();
         let (mut old, mut new) = (1, 1);
         // Removed lines that have no partner yet, and whether added ones have followed them.
@@ -50,6 +57,7 @@ impl Diff {
                     if source.start == 0 {
                         continue;
                     }
+                    breaks.push(index);
                     (None, None)
                 }
                 Some(b'\\') => (None, None),
@@ -74,7 +82,8 @@ impl Diff {
             lines.push(DiffLine { source, number, partner });
         }
         let largest = lines.iter().filter_map(|line| line.number).max().unwrap_or(0);
-        Self { hunks: hunks.to_owned(), lines, digits: largest.to_string().len() }
+        let language = Language::for_path(Path::new(path));
+        Self { hunks: hunks.clone(), lines, digits: largest.to_string().len(), language, breaks }
     }
 
     pub fn len(&self) -> usize {
@@ -117,6 +126,35 @@ impl Diff {
             hang: vec![Run::blank(digits + 3)],
             body: Body::Wrapped(runs, Breaks::Anywhere),
         }
+    }
+
+    /// The colours of as many of `lines` as are in the hunk that the first is in. The code before
+    /// the change and the code after it are parsed apart, since together they are neither.
+    pub fn colors(
+        &self,
+        lines: Range<usize>,
+        highlighter: &Highlighter,
+    ) -> Option<Vec<LineColors>> {
+        let language = self.language?;
+        let next = self.breaks.binary_search(&lines.start).err()?;
+        let start = self.breaks[..next].last().map_or(0, |line| line + 1);
+        let end = self.breaks.get(next).copied().unwrap_or(self.len());
+        let source = &self.hunks[self.lines[start].source.start..self.lines[end - 1].source.end];
+        let wanted = lines.start - start..lines.end.min(end) - start;
+        let side = |sign: char| {
+            let reading = sign as usize;
+            let snippet = Snippet { language, source, reading, lines: end - start, growing: false };
+            let code = |line| self.text(start + line).strip_prefix([sign, ' ']).unwrap_or_default();
+            highlighter.snippet(&snippet, code, wanted.clone())
+        };
+        let (mut old, new) = (None, side('+'));
+        let colors = lines.zip(new).enumerate().map(|(index, (line, new))| {
+            match self.text(line).starts_with('-') {
+                true => old.get_or_insert_with(|| side('-'))[index].clone(),
+                false => new,
+            }
+        });
+        Some(colors.map(|colors| colors.after_margin(1)).collect())
     }
 
     /// The bytes that the line's partner lacks, or none if the two have too little in common.
@@ -167,8 +205,12 @@ fn words(text: &str) -> Vec<&str> {
 mod tests {
     use super::*;
 
+    fn diff(hunks: &str) -> Diff {
+        Diff::new(&FileDiff { path: "a".into(), hunks: hunks.into(), added: 0, removed: 0 })
+    }
+
     fn changed(hunks: &str) -> Vec<Vec<String>> {
-        let diff = Diff::new(hunks);
+        let diff = diff(hunks);
         let words = |line| {
             diff.changed_words(line).into_iter().map(|at| diff.text(line)[at].to_owned()).collect()
         };
@@ -183,9 +225,8 @@ mod tests {
 
     #[test]
     fn numbers_follow_each_hunk_header() {
-        let diff = Diff::new(
-            "@@ -9,2 +9 @@\n a\n-b\n@@ -20 +19,2 @@\n c\n+d\n\\ No newline at end of file\n",
-        );
+        let diff =
+            diff("@@ -9,2 +9 @@\n a\n-b\n@@ -20 +19,2 @@\n c\n+d\n\\ No newline at end of file\n");
         let numbers: Vec<_> = diff.lines.iter().map(|line| line.number).collect();
         assert_eq!(numbers, [Some(9), Some(10), None, Some(19), Some(20), None]);
     }

@@ -5,6 +5,7 @@
 
 mod block;
 mod diff;
+mod highlight;
 mod lines;
 mod output;
 mod present;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows how many rows there are in all, since that would take laying them all out.
 
+use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::diff::Diff;
 use super::section::{Content, Section};
 use super::{Point, Transcript, tool};
 use crate::protocol::FileDiff;
+use crate::syntax::Highlighter;
 use crate::text::layout::{self, LineRow, Span};
 
 /// Many screens' worth. When the cache is full it starts again, which costs one screen.
@@ -23,11 +25,19 @@ pub struct Row {
     pub spans: Arc<[Span]>,
 }
 
-/// The rows of a diff, laid out as they are taken.
-pub fn diff_rows(diff: &FileDiff, width: usize) -> impl Iterator<Item = Row> + use<> {
-    let diff = Diff::new(&diff.hunks);
+/// The first rows of a diff, `most` at most.
+pub fn diff_rows(
+    diff: &FileDiff,
+    width: usize,
+    most: usize,
+    highlighter: &Highlighter,
+) -> Vec<Row> {
+    let diff = Diff::new(diff);
     let lines = diff.len();
-    section_rows(Content::Diff(diff, lines).at(0), width)
+    let mut section = Content::Diff(diff, lines).at(0);
+    let mut rows: Vec<_> = section_rows(&mut section, width).take(most).collect();
+    section.highlight(&mut rows, 0, false, highlighter);
+    rows
 }
 
 /// The rows of a shell command, in which every character can be seen.
@@ -35,9 +45,10 @@ pub fn command_rows(command: &str, width: usize) -> impl Iterator<Item = Row> + 
     section_rows(tool::command(command).at(0), width)
 }
 
-fn section_rows(mut section: Section, width: usize) -> impl Iterator<Item = Row> {
+fn section_rows(mut section: impl BorrowMut<Section>, width: usize) -> impl Iterator<Item = Row> {
     let (mut line, mut segment) = (0, 0);
     let segments = std::iter::from_fn(move || {
+        let section = section.borrow_mut();
         let rows = (line < section.len()).then(|| section.rows(line, segment, width))?;
         let own = line;
         let last = segment == section.last_segment(line);

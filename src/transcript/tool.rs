@@ -94,7 +94,7 @@ fn body(call: &ToolCall, fold: Option<Fold>) -> Glance {
     let (content, hidden) = match (fold, call.status, &call.result.diff) {
         (Some(Fold::Closed), ..) => return Glance::default(),
         (_, _, Some(diff)) => {
-            let diff = Diff::new(&diff.hunks);
+            let diff = Diff::new(diff);
             let (shown, hidden) =
                 split(diff.len(), if fold.is_some() { usize::MAX } else { DIFF_LINES });
             (Content::Diff(diff, shown), hidden)

@@ -165,7 +165,10 @@ impl Ui {
         let room = height.saturating_sub(1 + keys.len()).max(1);
         let label = |row: Row| Label::from(&*row.spans);
         let mut body: Vec<_> = match (&approval.diff, approval.tool.as_str()) {
-            (Some(diff), _) => diff_rows(diff, inner.into()).map(label).take(room + 1).collect(),
+            (Some(diff), _) => {
+                let rows = diff_rows(diff, inner.into(), room + 1, &self.highlighter);
+                rows.into_iter().map(label).collect()
+            }
             (None, "bash") => {
                 command_rows(&approval.subject, inner.into()).map(label).take(room + 1).collect()
             }

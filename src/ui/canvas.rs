@@ -5,6 +5,7 @@ use std::ops::Range;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use crate::syntax::Highlighter;
 use crate::text::layout::{Body, Breaks, Line, Run, Span};
 use crate::text::{Look, Token, display};
 use crate::theme::Theme;
@@ -95,6 +96,7 @@ pub fn cells(count: usize) -> u16 {
 pub struct Canvas<'f> {
     pub frame: &'f mut Buffer,
     pub theme: &'f Theme,
+    pub highlighter: &'f Highlighter,
     /// Where the terminal's cursor goes.
     pub caret: Option<Position>,
 }

@@ -35,7 +35,9 @@ impl Ui {
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
         self.follow_pick();
         let (mut area, theme) = (frame.area, self.theme.clone());
-        let canvas = &mut Canvas { frame, theme: &theme, caret: None };
+        let highlighter = self.highlighter.clone();
+        highlighter.sweep();
+        let canvas = &mut Canvas { frame, theme: &theme, highlighter: &highlighter, caret: None };
         canvas.clear(area);
         let rows = usize::from(area.height);
         let width = inset(area).width;

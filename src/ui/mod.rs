@@ -37,6 +37,7 @@ mod which_key;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 pub use draw::{Caret, CaretShape};
@@ -61,11 +62,14 @@ use self::which_key::WhichKey;
 use crate::config::{Config, Diagnostic, Flags};
 use crate::keymap::Scope;
 use crate::protocol::{PartId, PermissionMode, Request, RequestId, SessionId};
+use crate::syntax::Highlighter;
 use crate::theme::Theme;
 use crate::vim::{BufferKind, Editor, Mode};
 
 pub struct Ui {
     pub editor: Editor,
+    /// Colours nothing, unless whoever draws puts in one that can wake it.
+    pub highlighter: Rc<Highlighter>,
     theme: Theme,
     config: Config,
     flags: Flags,
@@ -149,6 +153,7 @@ impl Ui {
             overlays: Overlays::new(editor.add_buffer(BufferKind::OneLine)),
             permission_mode: flags.permission_mode(&config),
             editor,
+            highlighter: Rc::default(),
             theme,
             config,
             flags,

@@ -152,7 +152,8 @@ impl Reader {
                 self.viewport.reveal(&mut self.transcript, cursor);
             }
         }
-        let rows = self.viewport.rows(&mut self.transcript);
+        let mut rows = self.viewport.rows(&mut self.transcript);
+        self.transcript.highlight(&mut rows, canvas.highlighter);
         for (place, row) in area.rows().zip(&rows) {
             let marks = if focused { Marks::of(editor, row.line) } else { Marks::default() };
             canvas.spans(place, &row.spans, |bytes| marks.at(bytes));

@@ -15,7 +15,7 @@ use unicode_segmentation::UnicodeSegmentation;
 pub use wrap::Breaks;
 use wrap::Cell;
 
-use super::{Look, display};
+use super::{Look, Token, display};
 
 /// A longer line is laid out in segments of about this size, each from a new row, so that showing
 /// any part of it costs no more than that part.
@@ -201,6 +201,18 @@ impl Span {
             display::Glyph { source: if self.verbatim { own } else { start..end }, ..glyph }
         })
     }
+}
+
+/// The same row, with a token added to each glyph whose first source byte has one.
+pub fn mark(row: &[Span], token_at: impl Fn(usize) -> Option<Token>) -> Vec<Span> {
+    let token_at = &token_at;
+    spans(row.iter().flat_map(|span| {
+        span.glyphs().map(move |display::Glyph { source, shown, width, .. }| {
+            let token = source.clone().next().and_then(token_at);
+            let look = token.map_or(span.look, |token| span.look.with(token));
+            Cell { shown, width, look, source, verbatim: span.verbatim }
+        })
+    }))
 }
 
 fn spans<'t>(cells: impl Iterator<Item = Cell<'t>>) -> Vec<Span> {

@@ -145,5 +145,8 @@ fn motions_find_turns_and_messages() {
 fn an_approval_hides_nothing() {
     let rows = picture(command_rows("echo ok \x1b[8m\r; rm  -rf x\u{202e}\r\nls", 16));
     assert_eq!(rows, "$ echo ok ^[[8m\n  ^M; rm  -rf x\n  <202e>^M\n  ls\n");
-    insta::assert_snapshot!("approval_diff", picture(diff_rows(&diff(), 30)));
+    insta::assert_snapshot!(
+        "approval_diff",
+        picture(diff_rows(&diff(), 30, 99, &Default::default()))
+    );
 }

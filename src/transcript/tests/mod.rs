@@ -1,5 +1,6 @@
 //! Drives a transcript as the interface does: with records and deltas, through a viewport.
 
+mod highlighting;
 mod looks;
 mod properties;
 mod scrolling;

@@ -1,0 +1,41 @@
+//! Keeps from a grammar the input that its scanner would crash on. That is C, and would take the
+//! process with it.
+
+use std::collections::HashSet;
+
+use super::Language;
+
+/// The text to parse in place of `text`, byte for byte, or `None` if it has to stay plain.
+pub fn admit(language: &Language, text: String) -> Option<String> {
+    match language.name() {
+        // These two write their stack of indents past the end of its buffer: YAML from 254
+        // entries, with up to two for a column, and Python from 384.
+        "yaml" => has_few_indents(&text, b"-?:", 120).then_some(text),
+        "python" => has_few_indents(&text, b"", 300).then_some(text),
+        // It looks code points up in a table of bytes.
+        "bash" => {
+            Some(text.bytes().map(|it| if it.is_ascii() { it.into() } else { 'x' }).collect())
+        }
+        _ => Some(text),
+    }
+}
+
+/// Whether blocks start after `most` different indents at most. One of `marks` starts a block, and
+/// is part of the indent of the next.
+fn has_few_indents(text: &str, marks: &[u8], most: usize) -> bool {
+    let mut indents = HashSet::new();
+    text.split(['\n', '\r']).all(|line| {
+        let mut width = 0;
+        for (at, byte) in line.bytes().enumerate() {
+            if !byte.is_ascii_whitespace() {
+                indents.insert(width);
+                let spaced = line.as_bytes().get(at + 1).is_none_or(u8::is_ascii_whitespace);
+                if !(marks.contains(&byte) && spaced) {
+                    break;
+                }
+            }
+            width += if byte == b'\t' { 8 } else { 1 };
+        }
+        indents.len() <= most
+    })
+}
