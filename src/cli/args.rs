@@ -53,6 +53,9 @@ pub enum Command {
     Session(Session),
     /// List the models of the providers that are set up
     Models(Models),
+    /// Add, list, choose or remove the accounts of providers
+    #[command(subcommand)]
+    Auth(Auth),
     /// List every mapping, with its command and where it comes from
     Keys {
         /// Print a JSON array
@@ -120,6 +123,48 @@ pub struct Models {
     /// Print a JSON array
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Auth {
+    /// Add an account: by device login if the provider has a gateway, or else by a key on stdin
+    Login {
+        provider: String,
+        /// What to call it [default: default]
+        #[arg(value_name = "ACCOUNT")]
+        name: Option<String>,
+        /// Read a key from stdin even if the provider has a gateway
+        #[arg(long, group = "method")]
+        key: bool,
+        /// Save no key, and run this shell command whenever one is needed
+        #[arg(long, group = "method")]
+        command: Option<String>,
+        /// The gateway's organisation to act for, by name or id
+        #[arg(long, group = "method")]
+        organization: Option<String>,
+    },
+    /// List the accounts, with a * on those that new sessions use
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Choose the account that new sessions use
+    Use {
+        provider: String,
+        #[arg(value_name = "ACCOUNT")]
+        name: String,
+        /// The gateway's organisation to act for, by name or id
+        #[arg(long)]
+        organization: Option<String>,
+    },
+    /// Forget an account
+    Logout {
+        provider: String,
+        /// Needed if the provider has several
+        #[arg(value_name = "ACCOUNT")]
+        name: Option<String>,
+    },
 }
 
 #[derive(Subcommand)]

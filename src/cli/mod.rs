@@ -1,6 +1,7 @@
 //! The command line: parses it, loads the config, and hands over to one command.
 
 mod args;
+mod auth;
 mod keys;
 mod log;
 mod markdown;
@@ -58,6 +59,7 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         }
         Some(Command::Session(command)) => session::main(&here, command)?,
         Some(Command::Models(models)) => models::main(&here, &models)?,
+        Some(Command::Auth(command)) => auth::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
         Some(Command::Permission(command)) => project::permission(&here, command)?,
         Some(Command::Config(command)) => project::config(&here, command)?,

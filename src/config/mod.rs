@@ -23,7 +23,7 @@ pub use flags::Flags;
 pub use layers::{Layers, Owner, UserFile};
 pub use links::resolve_links;
 pub use paths::{Paths, project_root};
-pub use provider::{ModelConfig, ProviderConfig};
+pub use provider::{ModelConfig, OauthConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
 pub use source::{Diagnostic, Entry, Located, Source};
 pub use trust::{Project, Trust};

@@ -14,6 +14,18 @@ pub struct ProviderConfig {
     pub stall_timeout: Option<f64>,
     pub max_retries: Option<u32>,
     pub models: BTreeMap<String, ModelConfig>,
+    pub oauth: Option<OauthConfig>,
+}
+
+/// A gateway for device login.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct OauthConfig {
+    pub client_id: Option<String>,
+    pub device_url: Option<String>,
+    pub token_url: Option<String>,
+    pub scope: Option<String>,
+    pub organizations_url: Option<String>,
+    pub organization_header: Option<String>,
 }
 
 /// Overrides for one row of the model table. Prices are US dollars per million tokens.
@@ -35,7 +47,7 @@ impl ProviderConfig {
         problems: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         const KEYS: &[&str] =
-            &["api", "base_url", "api_key_env", "stall_timeout", "max_retries", "models"];
+            &["api", "base_url", "api_key_env", "stall_timeout", "max_retries", "models", "oauth"];
         match entry.key {
             "api" => self.api = Some(entry.get()?),
             "base_url" => self.base_url = Some(entry.get()?),
@@ -47,8 +59,28 @@ impl ProviderConfig {
                 each(model.entries()?, problems, |field, _| config.set(field));
                 Ok(())
             }),
+            "oauth" => each(entry.entries()?, problems, |field, _| {
+                self.oauth.get_or_insert_default().set(field)
+            }),
             _ => return Err(entry.unknown(KEYS)),
         }
+        Ok(())
+    }
+}
+
+impl OauthConfig {
+    fn set(&mut self, entry: Entry) -> Result<(), Diagnostic> {
+        let fields = [
+            ("client_id", &mut self.client_id),
+            ("device_url", &mut self.device_url),
+            ("token_url", &mut self.token_url),
+            ("scope", &mut self.scope),
+            ("organizations_url", &mut self.organizations_url),
+            ("organization_header", &mut self.organization_header),
+        ];
+        let keys = fields.each_ref().map(|(key, _)| *key);
+        let field = fields.into_iter().find(|(key, _)| *key == entry.key);
+        *field.ok_or_else(|| entry.unknown(&keys))?.1 = Some(entry.get()?);
         Ok(())
     }
 }

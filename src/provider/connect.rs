@@ -44,7 +44,7 @@ impl Providers {
                 "config.toml has {provider} take its key from {variable}; change or unset that variable"
             )));
         }
-        let endpoint = Endpoint { key: Some(key.clone()), ..self.endpoint_as_set_up(&provider)? };
+        let endpoint = Endpoint { key: Some(key.clone()), ..self.endpoint_without_key(&provider)? };
         report(Progress { label: format!("Checking the key with {provider}"), bytes: None });
         let preset = preset::find(&provider);
         let id = match preset.and_then(|preset| preset.model.clone()) {
@@ -166,7 +166,10 @@ impl Providers {
         let saved = self.accounts.load().unwrap_or_default();
         let presets = preset::all().iter().map(|preset| &preset.name);
         let names = self.config.keys().chain(saved.providers.keys()).chain(presets);
-        names.filter_map(|name| self.endpoint_as_set_up(name).ok()).find(|it| it.base_url == *url)
+        let endpoint = |name: &String| {
+            self.endpoint_as(name, None).or_else(|_| self.endpoint_without_key(name)).ok()
+        };
+        names.filter_map(endpoint).find(|it| it.base_url == *url)
     }
 
     /// A name for a new provider, after its host: `example.com`, `localhost-9000`.
@@ -188,7 +191,7 @@ impl Providers {
 }
 
 /// A key as it arrives from the clipboard: perhaps with space, quotes or its header's scheme.
-fn pasted(Secret(text): &Secret) -> Option<Key> {
+pub(super) fn pasted(Secret(text): &Secret) -> Option<Key> {
     let is_wrapping = |c: char| c.is_whitespace() || "\"'`\u{feff}\u{200b}".contains(c);
     let key = text.trim_matches(is_wrapping).trim_start_matches("Bearer ");
     (!key.is_empty()).then(|| Key { secret: Secret(key.to_owned()), origin: Origin::Given })

@@ -34,6 +34,14 @@ impl Providers {
         let saved = self.accounts.load();
         let none_saved = Saved::default();
         let known = saved.as_ref().unwrap_or(&none_saved);
+        // Another provider must not stand in for an account that is gone.
+        if known.last.as_ref().is_none_or(|last| self.model(last).is_err()) {
+            for provider in known.providers.keys() {
+                if self.endpoint_without_key(provider).is_ok() {
+                    self.account(provider)?;
+                }
+            }
+        }
         if let Some(info) = self.at_hand(known) {
             return Ok(Some(info));
         }
@@ -110,7 +118,7 @@ impl Providers {
     }
 
     fn has_key(&self, preset: &Preset) -> bool {
-        preset.is_hosted() && self.endpoint(&preset.name).is_ok_and(|it| it.key.is_some())
+        preset.is_hosted() && self.endpoint(&preset.name).is_ok_and(|it| it.has_key())
     }
 
     /// The providers that must be asked for their models: the user's own, then the local presets.
@@ -129,9 +137,7 @@ impl Providers {
         let patience = if is_guess { PROBE_TIMEOUT } else { LIST_TIMEOUT };
         let has_own_list = self.config.get(provider).is_some_and(|it| !it.models.is_empty());
         match self.served_models(&endpoint, patience).await {
-            Err(error)
-                if is_guess && (error.kind != Kind::Unauthorized || endpoint.key.is_none()) =>
-            {
+            Err(error) if is_guess && (error.kind != Kind::Unauthorized || !endpoint.has_key()) => {
                 Ok(Vec::new())
             }
             // Many gateways have no list to give.
@@ -149,6 +155,7 @@ impl Providers {
         endpoint: &Endpoint,
         patience: Duration,
     ) -> Result<Vec<ModelId>> {
+        let endpoint = &endpoint.signed(None).await?;
         let get = async {
             http::read(endpoint.send(&self.http, "models", None).await?, MAX_LIST_BYTES).await
         };

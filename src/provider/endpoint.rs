@@ -9,10 +9,11 @@ use std::time::Duration;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode, Url};
 
-use super::accounts::{Saved, SavedProvider};
+use super::accounts::{Login, Saved, SavedProvider};
 use super::error::{Fault, Kind, tidy};
 use super::http::{self, Http};
 use super::preset::{self, Quirks};
+use super::renew::Renewer;
 use super::{ProviderError, Providers, Result, local};
 use crate::protocol::{Api, Secret};
 use crate::text::did_you_mean;
@@ -20,6 +21,7 @@ use crate::text::did_you_mean;
 /// A model may think, or a small machine read a prompt, for minutes without a word.
 const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_RETRIES: u32 = 8;
+const ORGANIZATION_HEADER: &str = "x-org-id";
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone)]
@@ -28,6 +30,12 @@ pub struct Endpoint {
     pub api: Api,
     pub base_url: Url,
     pub key: Option<Key>,
+    /// The account that the key belongs to, unless it is from the environment.
+    pub account: Option<String>,
+    /// Gets the key, if it is not a fixed one.
+    pub renewer: Option<Renewer>,
+    /// The header that names the organisation, and its value.
+    pub organization: Option<(String, String)>,
     pub quirks: Quirks,
     pub stall_timeout: Duration,
     pub max_retries: u32,
@@ -43,20 +51,31 @@ pub struct Key {
 #[derive(Debug, Clone)]
 pub enum Origin {
     Variable(String),
-    Saved(PathBuf),
+    Saved(PathBuf, Login),
+    Account(Login),
     Given,
 }
 
 impl Providers {
     /// The provider, provided that it has the key it needs.
     pub(super) fn endpoint(&self, name: &str) -> Result<Endpoint> {
-        let endpoint = self.endpoint_as_set_up(name)?;
+        self.usable_endpoint(name, None)
+    }
+
+    pub(super) fn usable_endpoint(&self, name: &str, account: Option<&str>) -> Result<Endpoint> {
+        let endpoint = self.endpoint_as(name, account)?;
         let needs_key = self.config.get(name).is_some_and(|config| config.api_key_env.is_some())
             || preset::find(name).is_some_and(|preset| {
                 preset.is_hosted() && parse_url(&preset.base_url).as_ref() == Ok(&endpoint.base_url)
             });
+        let has_gateway = self.config.get(name).is_some_and(|config| config.oauth.is_some());
+        if has_gateway && !endpoint.has_key() {
+            self.accounts.load()?;
+            let advice = format!("run `vireo auth login {name}`");
+            return Err(ProviderError::fatal(format!("{name} needs a login: {advice}")));
+        }
         match self.key_names(name).next() {
-            Some(variable) if needs_key && endpoint.key.is_none() => {
+            Some(variable) if needs_key && !endpoint.has_key() => {
                 // A saved key may be out of reach, which is then the thing to say.
                 self.accounts.load()?;
                 // What is no variable's name is most likely the key itself.
@@ -71,7 +90,43 @@ impl Providers {
         }
     }
 
-    pub(super) fn endpoint_as_set_up(&self, name: &str) -> Result<Endpoint> {
+    /// With the key of `account`. Without one, a variable that the config names comes first, then
+    /// the active account, then the preset's variables.
+    pub(super) fn endpoint_as(&self, name: &str, account: Option<&str>) -> Result<Endpoint> {
+        let mut endpoint = self.endpoint_without_key(name)?;
+        let config = self.config.get(name);
+        let set = self.key_names(name).find_map(|variable| {
+            let secret = Secret(self.env.get(variable)?.to_owned());
+            Some(Key { secret, origin: Origin::Variable(variable.to_owned()) })
+        });
+        let saved = match account {
+            Some(_) => self.accounts.load()?,
+            None => self.accounts.load().unwrap_or_default(),
+        };
+        let is_outranked = set.is_some() && config.is_some_and(|it| it.api_key_env.is_some());
+        let active = saved.providers.get(name).and_then(SavedProvider::active);
+        let Some(account) = account.or(active.filter(|_| !is_outranked)) else {
+            return Ok(Endpoint { key: set, ..endpoint });
+        };
+        let login = Login::new(name, account);
+        let account = saved.account(&login)?;
+        endpoint.account = Some(login.name.clone());
+        if let Some(secret) = account.key.clone() {
+            let origin = Origin::Saved(self.accounts.path().to_owned(), login);
+            endpoint.key = Some(Key { secret, origin });
+        } else if let Some(command) = account.command.clone() {
+            endpoint.renewer = Some(Renewer::Command { command, commands: self.commands.clone() });
+        } else {
+            let header = config.and_then(|it| it.oauth.as_ref()?.organization_header.as_deref());
+            let header = header.unwrap_or(ORGANIZATION_HEADER).to_owned();
+            endpoint.organization = account.organization.as_ref().map(|it| (header, it.id.clone()));
+            let (accounts, http) = (self.accounts.clone(), self.http.clone());
+            endpoint.renewer = Some(Renewer::Oauth { accounts, login, http });
+        }
+        Ok(endpoint)
+    }
+
+    pub(super) fn endpoint_without_key(&self, name: &str) -> Result<Endpoint> {
         let (config, preset) = (self.config.get(name), preset::find(name));
         let all_saved = self.accounts.load();
         let saved = all_saved.as_ref().ok().and_then(|saved| saved.providers.get(name));
@@ -84,7 +139,6 @@ impl Providers {
         let api = config.and_then(|it| it.api).or(preset.map(|it| it.api));
         let mut endpoint = Endpoint::new(name, api.unwrap_or(Api::OpenaiChat), url)
             .map_err(|cause| ProviderError::fatal(format!("the base_url of {name} {cause}")))?;
-        endpoint.key = self.key(name, saved);
         endpoint.quirks = preset.map_or(endpoint.quirks, |preset| preset.quirks.clone());
         endpoint.quirks.alternate |= self.is_managed(name);
         endpoint.max_retries = config.and_then(|it| it.max_retries).unwrap_or(MAX_RETRIES);
@@ -100,21 +154,6 @@ impl Providers {
         let configured = self.config.get(name).and_then(|it| it.api_key_env.as_ref());
         let preset = preset::find(name).filter(|_| configured.is_none());
         configured.into_iter().chain(preset.into_iter().flat_map(|it| &it.key_env)).map(|it| &**it)
-    }
-
-    fn key(&self, name: &str, saved: Option<&SavedProvider>) -> Option<Key> {
-        let set = self.key_names(name).find_map(|variable| {
-            let secret = Secret(self.env.get(variable)?.to_owned());
-            Some(Key { secret, origin: Origin::Variable(variable.to_owned()) })
-        });
-        let saved = saved.and_then(SavedProvider::key).map(|secret| Key {
-            secret: secret.clone(),
-            origin: Origin::Saved(self.accounts.path().to_owned()),
-        });
-        match self.config.get(name).is_some_and(|config| config.api_key_env.is_some()) {
-            true => set.or(saved),
-            false => saved.or(set),
-        }
     }
 
     fn no_such_provider(&self, name: &str, saved: &Saved) -> ProviderError {
@@ -149,10 +188,27 @@ impl Endpoint {
             api,
             base_url,
             key: None,
+            account: None,
+            renewer: None,
+            organization: None,
             quirks: same_host.map(|preset| preset.quirks.clone()).unwrap_or_default(),
             stall_timeout: STALL_TIMEOUT,
             max_retries: MAX_RETRIES,
         })
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key.is_some() || self.renewer.is_some()
+    }
+
+    /// Ready to send: with a current key, and another than the one `refused` if that can be had.
+    pub async fn signed(&self, refused: Option<&Key>) -> Result<Self> {
+        let Some((renewer, account)) = self.renewer.as_ref().zip(self.account.as_ref()) else {
+            return Ok(self.clone());
+        };
+        let secret = renewer.key(refused.map(|key| &key.secret)).await?;
+        let origin = Origin::Account(Login::new(&self.name, account));
+        Ok(Self { key: Some(Key { secret, origin }), ..self.clone() })
     }
 
     /// Gets `path`, or posts `body` to it. Any answer but success is an error.
@@ -178,13 +234,19 @@ impl Endpoint {
 
     fn headers(&self) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
+        if self.api == Api::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        let is_token = matches!(self.renewer, Some(Renewer::Oauth { .. }));
         let (name, scheme) = match self.api {
-            Api::Anthropic => {
-                headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-                (HeaderName::from_static("x-api-key"), "")
-            }
-            Api::OpenaiResponses | Api::OpenaiChat => (AUTHORIZATION, "Bearer "),
+            Api::Anthropic if !is_token => (HeaderName::from_static("x-api-key"), ""),
+            _ => (AUTHORIZATION, "Bearer "),
         };
+        if let Some((header, id)) = &self.organization {
+            let pair = HeaderName::try_from(header).ok().zip(HeaderValue::try_from(id).ok());
+            let bad = || ProviderError::fatal(format!("{header:?}: {id:?} cannot be a header"));
+            headers.extend([pair.ok_or_else(bad)?]);
+        }
         if let Some(Key { secret: Secret(key), origin }) = &self.key {
             let value = HeaderValue::try_from(format!("{scheme}{key}")).ok();
             let mut value = value.filter(|_| key.is_ascii()).ok_or_else(|| {
@@ -249,10 +311,11 @@ impl Origin {
             Self::Variable(name) => {
                 (format!("the key in {name}"), format!("set {name} to a valid key"))
             }
-            Self::Saved(file) => (
+            Self::Saved(file, login) => (
                 format!("the key saved in {}", file.display()),
-                "run `:connect` in vireo to replace it".to_owned(),
+                format!("{} to replace it", login.advice()),
             ),
+            Self::Account(login) => (login.to_string(), login.advice()),
             Self::Given => ("that key".to_owned(), "check that it was copied whole".to_owned()),
         }
     }

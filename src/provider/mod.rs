@@ -4,6 +4,7 @@
 //! and [`Model::retry_delay`] only advises. No error made here holds a key.
 
 mod accounts;
+mod auth;
 mod catalog;
 mod connect;
 mod discover;
@@ -14,7 +15,9 @@ mod history;
 mod http;
 mod local;
 mod model;
+mod oauth;
 mod preset;
+mod renew;
 mod repair;
 mod reply;
 mod stream;
@@ -23,10 +26,13 @@ mod tests;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use auth::{AccountInfo, Method};
 pub use error::ProviderError;
 pub use model::{Model, Prompt};
+pub use oauth::Invitation;
 pub use reply::Chunk;
 pub use stream::Stream;
 
@@ -34,6 +40,7 @@ use self::accounts::Accounts;
 use self::catalog::Catalog;
 use self::http::Http;
 use self::local::Local;
+use self::renew::KeyCommands;
 use self::repair::RepairLog;
 use crate::config::{Config, Paths, ProviderConfig};
 use crate::protocol::{ModelId, ModelInfo, PresetInfo, Secret};
@@ -45,6 +52,7 @@ pub struct Providers {
     config: BTreeMap<String, ProviderConfig>,
     env: Env,
     accounts: Accounts,
+    commands: Arc<KeyCommands>,
     catalog: Catalog,
     http: Arc<Http>,
     local: Arc<Local>,
@@ -59,6 +67,7 @@ impl Providers {
         Self {
             config: config.providers.clone(),
             accounts: Accounts::new(&paths.data),
+            commands: Arc::new(KeyCommands::new(env.clone())),
             catalog: Catalog::new(&paths.cache),
             local: Arc::new(Local::new(paths, env.clone(), http.clone())),
             repairs: Arc::default(),
@@ -67,11 +76,24 @@ impl Providers {
         }
     }
 
+    /// In this process's environment.
+    pub fn from_env(config: &Config, paths: &Paths) -> Self {
+        let text = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        Self::new(config, paths, std::env::vars_os().filter_map(text).collect())
+    }
+
     /// A model to send prompts to. Uses no network, so any name is taken on trust.
     pub fn model(&self, id: &ModelId) -> Result<Model> {
+        self.model_as(id, None)
+    }
+
+    /// The same under a named account, and never under any other.
+    pub fn model_as(&self, id: &ModelId, account: Option<&str>) -> Result<Model> {
         Ok(Model {
             id: id.clone(),
-            endpoint: Arc::new(self.endpoint(&id.provider)?),
+            endpoint: Arc::new(self.usable_endpoint(&id.provider, account)?),
             spec: self.spec(id),
             http: self.http.clone(),
             launch: self.launch(id)?,
@@ -103,7 +125,7 @@ impl Providers {
         let names = self.key_variables();
         let set = names.iter().filter_map(|name| self.env.get(name)).map(|key| Secret(key.into()));
         let saved = self.accounts.load().unwrap_or_default();
-        set.chain(saved.keys().cloned()).collect()
+        set.chain(saved.keys().cloned()).chain(self.commands.secrets()).collect()
     }
 
     fn info(&self, id: ModelId) -> ModelInfo {

@@ -1,5 +1,6 @@
 //! One model of one provider, ready to be prompted.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -52,10 +53,11 @@ impl Model {
 
     /// Sends the prompt, and returns once the server has accepted it.
     pub async fn stream(&self, prompt: &Prompt<'_>) -> Result<Stream> {
-        let endpoint = match &self.launch {
+        let mut endpoint = match &self.launch {
             Some(launch) => Arc::new(launch.start(&self.endpoint, &|_| {}).await?),
-            None => self.endpoint.clone(),
+            None => Arc::new(self.endpoint.signed(None).await?),
         };
+        let mut may_renew = endpoint.renewer.is_some();
         let known = self.repairs.get(&self.id, prompt.cache_key);
         let mut repairs = known.unwrap_or_else(|| Repairs::none(&endpoint.quirks));
         loop {
@@ -67,6 +69,10 @@ impl Model {
                 }
                 Err(error) => error,
             };
+            if error.kind == Kind::Unauthorized && mem::take(&mut may_renew) {
+                endpoint = Arc::new(endpoint.signed(endpoint.key.as_ref()).await?);
+                continue;
+            }
             let Some(next) = self.repair(prompt, &repairs, &error) else { return Err(error) };
             tracing::warn!(%error, ?next, "sending the request again, repaired");
             repairs = next;

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary so that it links once.
 #![allow(clippy::unwrap_used)]
 
+mod auth;
 mod layering;
 mod lua;
 mod permissions;

@@ -204,3 +204,31 @@ async fn a_refreshed_table_lasts_and_a_bad_download_changes_nothing() {
     assert_says(setup.start().refresh().await, "the old table is kept");
     assert_eq!(setup.start().list().await, listed);
 }
+
+#[tokio::test]
+async fn a_named_account_is_used_or_missed_but_never_replaced() {
+    use crate::provider::Method;
+
+    let mock = Mock::start("anthropic");
+    let setup = Setup::new().var("ANTHROPIC_BASE_URL", &mock.url()).var("ANTHROPIC_API_KEY", KEY);
+    let setup = setup.var("GROQ_API_KEY", "key");
+    let (providers, id) = (setup.start(), "anthropic/m".parse().unwrap());
+    assert_eq!(providers.account("anthropic"), Ok(None));
+    for (name, key) in [("good", KEY), ("bad", "wrong-key")] {
+        let method = Method::Key(Secret(key.into()));
+        providers.login("anthropic", Some(name), method, |_| {}).await.unwrap();
+    }
+    assert_eq!(providers.account("anthropic"), Ok(Some("bad".into())));
+    let key = providers.model(&id).unwrap().endpoint.key.clone().unwrap();
+    assert_eq!(key.secret, Secret("wrong-key".into()));
+    mock.reply(Reply::text("hi"));
+    greet(&providers.model_as(&id, Some("good")).unwrap()).await.unwrap();
+
+    let missed = "the anthropic account `bad` is not there";
+    providers.logout("anthropic", Some("bad")).await.unwrap();
+    assert_says(providers.model(&id).map(drop), missed);
+    assert_says(providers.resolve(None).await, missed);
+    providers.logout("anthropic", None).await.unwrap();
+    assert_says(providers.model_as(&id, Some("bad")).map(drop), missed);
+    assert_eq!(providers.account("anthropic"), Ok(None));
+}

@@ -1,0 +1,118 @@
+//! `vireo auth`. A key comes in on stdin, never as an argument, where `ps` and history would show it.
+
+use std::io::{self, BufRead, IsTerminal, Read};
+
+use anyhow::{Context, ensure};
+use rustix::termios::{self, LocalModes, OptionalActions};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::Auth;
+use super::{Place, output};
+use crate::protocol::{Level, Secret};
+use crate::provider::{AccountInfo, Invitation, Method, Providers};
+
+const MAX_KEY_BYTES: u64 = 16 * 1024;
+
+pub fn main(here: &Place, command: Auth) -> anyhow::Result<()> {
+    let (setup, problems) = here.load();
+    problems.iter().filter(|it| it.level == Level::Error).for_each(output::problem);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let providers = Providers::from_env(&setup.config, &setup.paths);
+        tokio::select! {
+            result = run(&providers, command) => result,
+            _ = interrupt.recv() => anyhow::bail!("interrupted"),
+        }
+    });
+    runtime.shutdown_background();
+    result
+}
+
+async fn run(providers: &Providers, command: Auth) -> anyhow::Result<()> {
+    match command {
+        Auth::Login { provider, name, key, command, organization } => {
+            let has_gateway = providers.prepare_login(&provider, name.as_deref())?;
+            let method = match command {
+                Some(command) => Method::Command(command),
+                None if !key && (has_gateway || organization.is_some()) => {
+                    Method::Oauth { organization }
+                }
+                None => Method::Key(read_key(&provider).await?),
+            };
+            let invite = |Invitation { url, code }| {
+                output::progress(format!("Open {url} and enter the code {code}"));
+            };
+            report(&providers.login(&provider, name.as_deref(), method, invite).await?)?;
+        }
+        Auth::List { json: true } => output::json(&providers.accounts()?)?,
+        Auth::List { json: false } => {
+            let rows: Vec<_> = providers.accounts()?.into_iter().map(row).collect();
+            if rows.is_empty() {
+                output::progress("No account is saved; add one with `vireo auth login PROVIDER`.");
+            }
+            output::table(&rows)?;
+        }
+        Auth::Use { provider, name, organization } => {
+            report(&providers.use_account(&provider, &name, organization).await?)?;
+        }
+        Auth::Logout { provider, name } => {
+            let name = providers.logout(&provider, name.as_deref()).await?;
+            output::line(format!("Removed the {provider} account `{name}`."))?;
+        }
+    }
+    Ok(())
+}
+
+fn row(account: AccountInfo) -> [String; 5] {
+    let mark = if account.active { "*" } else { " " };
+    let organization = account.organization.map(|it| it.name).unwrap_or_default();
+    [mark.to_owned(), account.provider, account.name, account.kind.to_owned(), organization]
+}
+
+fn report(
+    AccountInfo { provider, name, active, organization, .. }: &AccountInfo,
+) -> io::Result<()> {
+    let within = organization.as_ref().map(|it| format!(", in {}", it.name)).unwrap_or_default();
+    output::line(match active {
+        true => format!("New sessions on {provider} use the account `{name}`{within}."),
+        false => format!(
+            "Saved `{name}`{within}, but the variable in api_key_env of {provider} outranks it."
+        ),
+    })
+}
+
+async fn read_key(provider: &str) -> anyhow::Result<Secret> {
+    let is_typed = io::stdin().is_terminal();
+    let _unechoed = is_typed.then(Unechoed::start).transpose()?;
+    if is_typed {
+        output::progress(format!("Paste the key for {provider}, then press Enter:"));
+    }
+    let read = tokio::task::spawn_blocking(move || {
+        let (mut stdin, mut bytes) = (io::stdin().lock().take(MAX_KEY_BYTES + 1), Vec::new());
+        if is_typed { stdin.read_until(b'\n', &mut bytes) } else { stdin.read_to_end(&mut bytes) }
+            .map(|_| bytes)
+    });
+    let bytes = read.await?.context("cannot read the key")?;
+    ensure!(bytes.len() as u64 <= MAX_KEY_BYTES, "the key is over {} KiB", MAX_KEY_BYTES / 1024);
+    Ok(Secret(crate::text::decode(&bytes)))
+}
+
+/// Keeps what is typed off the screen until it is dropped.
+struct Unechoed(termios::Termios);
+
+impl Unechoed {
+    fn start() -> io::Result<Self> {
+        let before = termios::tcgetattr(io::stdin())?;
+        let mut silent = before.clone();
+        silent.local_modes.remove(LocalModes::ECHO);
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &silent)?;
+        Ok(Self(before))
+    }
+}
+
+impl Drop for Unechoed {
+    fn drop(&mut self) {
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
+    }
+}
