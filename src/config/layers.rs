@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::trust::Contents;
+use super::trust::{Contents, Former};
 use super::{Diagnostic, Paths, Project, Trust, read_text};
 
 #[derive(Debug, Clone, Default)]
@@ -10,8 +10,8 @@ pub struct Layers {
     /// `None` under `--clean`.
     user: Option<PathBuf>,
     project: Option<Contents>,
-    /// The project's config as it was last trusted, if that trust has lapsed.
-    pub(super) lapsed_config: Option<String>,
+    /// What was last trusted, if that trust has lapsed.
+    pub(super) lapsed: Option<Former>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,18 +37,18 @@ impl Layers {
             problems.push(Diagnostic::error(folder.display(), None, message).into_warning());
             None
         };
-        let mut lapsed_config = None;
+        let mut lapsed = None;
         let contents = match project.trust() {
             Ok(Trust::Trusted(contents)) => Some(contents),
             Ok(Trust::Empty) => None,
             Ok(Trust::Unknown) => ignore("not trusted"),
-            Ok(Trust::Lapsed(config)) => {
-                lapsed_config = Some(config);
+            Ok(Trust::Lapsed(former)) => {
+                lapsed = Some(former);
                 ignore("changed since it was trusted")
             }
             Err(error) => ignore(&format!("{error:#}")),
         };
-        Self { user: Some(paths.config.clone()), project: contents, lapsed_config }
+        Self { user: Some(paths.config.clone()), project: contents, lapsed }
     }
 
     #[cfg(test)]
@@ -73,6 +73,12 @@ impl Layers {
     pub fn project_files(&self) -> impl Iterator<Item = (&Path, &[u8])> {
         let files = self.project.iter().flat_map(|contents| &contents.files);
         files.map(|(path, bytes)| (path.as_path(), bytes.as_slice()))
+    }
+
+    /// The project's agents as they were last trusted, if that trust has lapsed.
+    pub fn lapsed_agents(&self) -> impl Iterator<Item = (&Path, &[u8])> {
+        let agents = self.lapsed.iter().flat_map(|former| &former.agents);
+        agents.map(|(path, text)| (Path::new(path), text.as_bytes()))
     }
 
     pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {

@@ -70,9 +70,9 @@ impl Config {
             rules_lost |= first_error(&problems[before..]).is_some() && restricts(&file.text);
         }
         // Losing trust must never give the agent more room than it had.
-        if let Some(text) = &layers.lapsed_config {
+        if let Some(former) = &layers.lapsed {
             let mut trusted = Self::default();
-            trusted.read(FILE, text, &mut Vec::new());
+            trusted.read(FILE, &former.config, &mut Vec::new());
             config.permission.ask.extend(trusted.permission.ask);
             config.permission.deny.extend(trusted.permission.deny);
         }

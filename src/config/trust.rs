@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::files::read_bytes;
+use super::files::{MAX_FILE_BYTES, read_bytes};
 use super::{FILE, Paths, UserFile, project_root, read_text, write_private};
 use crate::text::decode;
 
@@ -27,9 +27,16 @@ pub enum Trust {
     /// There is nothing to trust.
     Empty,
     Unknown,
-    /// With the text that `config.toml` had when it was trusted.
-    Lapsed(String),
+    Lapsed(Former),
     Trusted(Contents),
+}
+
+/// The files that can hold limits, as they were when they were trusted.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Former {
+    pub(super) config: String,
+    #[serde(default)]
+    pub(super) agents: BTreeMap<String, String>,
 }
 
 /// The files that trust covers, read once.
@@ -44,7 +51,8 @@ pub struct Contents {
 struct Record {
     project: PathBuf,
     sha256: String,
-    config: String,
+    #[serde(flatten)]
+    former: Former,
 }
 
 impl Project {
@@ -75,7 +83,7 @@ impl Project {
         Ok(match Contents::read(self.folder()) {
             Ok(contents) if contents.hash() == record.sha256 => Trust::Trusted(contents),
             // Files that could be read when they were trusted, and now cannot, have changed too.
-            _ => Trust::Lapsed(record.config),
+            _ => Trust::Lapsed(record.former),
         })
     }
 
@@ -107,8 +115,21 @@ impl Project {
 
     fn record(&self, contents: &Contents) -> anyhow::Result<()> {
         let config = contents.file(FILE).map(|file| file.text).unwrap_or_default();
-        let record = Record { project: self.root.clone(), sha256: contents.hash(), config };
-        write_private(&self.record, &serde_json::to_vec(&record)?)
+        let folder = self.folder().join("agents");
+        let agents = (contents.files.iter())
+            .filter(|(path, _)| {
+                path.starts_with(&folder) && path.extension() == Some("md".as_ref())
+            })
+            .map(|(path, bytes)| (path.display().to_string(), decode(bytes)));
+        let former = Former { config, agents: agents.collect() };
+        let record = Record { project: self.root.clone(), sha256: contents.hash(), former };
+        let record = serde_json::to_vec(&record)?;
+        ensure!(
+            record.len() as u64 <= MAX_FILE_BYTES,
+            "its config and agents are over {} MiB",
+            MAX_FILE_BYTES >> 20
+        );
+        write_private(&self.record, &record)
             .with_context(|| format!("cannot write {}", self.record.display()))
     }
 }

@@ -83,6 +83,9 @@ impl Agent {
         if !shelf.is_trusted {
             // A model is a choice of who gets the code, and at what price.
             (agent.model, agent.effort) = (None, None);
+        }
+        // The shared folders are not guarded against the agent's own edits, as vireo's are.
+        if !(shelf.is_trusted && shelf.is_native) {
             agent.rights.rules.allow.clear();
         }
         Ok(agent)

@@ -34,8 +34,8 @@ pub struct Shelf<'a> {
 
 enum Source<'a> {
     Shipped,
-    /// The very bytes that were checked against the trust record.
-    Checked(&'a Layers),
+    /// The very bytes that were trusted, never what is on the disk now.
+    Checked(Vec<(&'a Path, &'a [u8])>),
     /// With the test of whether a file may be read.
     Disk(&'a dyn Fn(&Path) -> bool),
 }
@@ -68,7 +68,12 @@ impl<'a> Shelf<'a> {
         };
         let root = project_root(directory);
         let mut shelves = vec![
-            native(root.join(".vireo"), Source::Checked(layers)),
+            native(root.join(".vireo"), Source::Checked(layers.project_files().collect())),
+            // Losing trust must never put a laxer agent in the place of the project's.
+            Self {
+                is_trusted: false,
+                ..native(root.join(".vireo"), Source::Checked(layers.lapsed_agents().collect()))
+            },
             native(user.to_owned(), Source::Disk(&|_| true)),
             shipped,
         ];
@@ -97,7 +102,7 @@ impl<'a> Shelf<'a> {
                         file(self.folder.join(name), &|_| Ok((*text).to_owned()))
                     }))
                 }
-                Source::Checked(layers) => Box::new(layers.project_files().map(|(path, bytes)| {
+                Source::Checked(ref files) => Box::new(files.iter().map(|&(path, bytes)| {
                     file(path.to_owned(), &|_| Ok(crate::text::decode(bytes)))
                 })),
                 Source::Disk(readable) => Box::new(

@@ -94,6 +94,7 @@ fn an_untrusted_project_adds_limits_but_no_rights() {
         ("app/.agents/commands/ship.md", "---\nagent: build\nmodel: far/away\n---\n!`make`"),
         ("app/.claude/commands/mine.md", "Theirs"),
         (".claude/commands/mine.md", "Mine"),
+        (".claude/agents/shared.md", eager),
         ("app/.agents/skills/pdf/SKILL.md", "Fill forms"),
         ("secret.md", "Hidden"),
     ]);
@@ -105,6 +106,7 @@ fn an_untrusted_project_adds_limits_but_no_rights() {
     assert!(library.agent(Some("eager")).unwrap_err().contains("`mode`"));
     assert_eq!(library.agent(Some("plan")).unwrap().rights.mode, Some(PermissionMode::ReadOnly));
     assert!(library.subagent("own").is_err());
+    assert_eq!(library.subagent("shared").unwrap().rights.rules.allow, []);
     let (ship, text) = library.expand("/ship").unwrap();
     assert_eq!((&ship.agent, &ship.model, &*text), (&None, &None, "!`make`"));
     assert_eq!(library.expand("/mine").unwrap().1, "Mine");
@@ -116,7 +118,9 @@ fn an_untrusted_project_adds_limits_but_no_rights() {
     let own = home.load().subagent("own").unwrap().clone();
     assert_eq!((own.rights.rules.allow.len(), own.model), (1, "far/away".parse().ok()));
     home.put("app/.vireo/agents/own.md", "Changed");
-    assert!(home.load().subagent("own").is_err());
+    let lapsed = home.load().subagent("own").unwrap().clone();
+    assert_eq!((&*lapsed.prompt, lapsed.model), ("Go.", None));
+    assert_eq!((lapsed.rights.rules.allow.len(), lapsed.rights.rules.deny.len()), (0, 1));
 }
 
 #[test]
