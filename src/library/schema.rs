@@ -21,8 +21,11 @@ impl Schema {
         }
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let added = compiler.add_resource(LOCATION, schema.clone());
-        match added.and_then(|()| compiler.compile(LOCATION, &mut schemas)) {
+        let compiled = match compiler.add_resource(LOCATION, schema.clone()) {
+            Ok(()) => compiler.compile(LOCATION, &mut schemas),
+            Err(error) => Err(error),
+        };
+        match compiled {
             Ok(root) => Ok(Self { schemas, root }),
             Err(CompileError::ValidationError { src, .. }) => {
                 Err(format!("the schema is not valid: {}", describe(&src)))

@@ -22,7 +22,10 @@ const LISTED_COMMAND_BYTES: usize = 200;
 
 /// One session's jobs. Clones share them, and dropping the last stops them all.
 #[derive(Clone, Default)]
-pub struct Jobs(Arc<Mutex<Vec<(Arc<Job>, DropGuard)>>>);
+pub struct Jobs(Arc<Mutex<Vec<Held>>>);
+
+/// A job, and what stops it when it is forgotten.
+type Held = (Arc<Job>, DropGuard);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct JobInfo {
