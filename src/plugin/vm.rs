@@ -204,6 +204,7 @@ fn describe(error: &mlua::Error) -> String {
 fn tidy(report: &str) -> String {
     let mut parts = report.split(TRACEBACK);
     let message = parts.next().unwrap_or_default();
+    let message = message.replace("(global 'vim')", "(global 'vim'); here the API is `vireo`");
     let is_ours = |line: &str| ["[C]", LIBRARY, "(..."].iter().any(|it| line.starts_with(it));
     let frames = parts.next().unwrap_or_default().lines().map(str::trim);
     let frames: Vec<_> = frames.filter(|line| !line.is_empty() && !is_ours(line)).collect();

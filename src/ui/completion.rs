@@ -1,4 +1,4 @@
-//! Completes the `:` line: a command's name, then its argument.
+//! Completes the `:` line: a command's name, then its argument, or a whole earlier line.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,17 @@ use super::Ui;
 use super::canvas::Label;
 use super::command::{Command, Outcome};
 use super::menu::{Entry, Menu, Showing};
+use super::picker::{Item, Picker};
 use crate::text::Token;
 use crate::vim::{SETTINGS, ex_commands};
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("cmdline.complete", "Complete, or go to the next match", |ui, _| ui.complete(1)),
     Command::new("cmdline.complete_back", "Go to the previous match", |ui, _| ui.complete(-1)),
+    Command::new("history.pick", "Find an earlier command line, or with / a search", |ui, call| {
+        ui.pick_earlier_line(call.args.chars().next().filter(|c| "/?".contains(*c)).unwrap_or(':'))
+    })
+    .ex(&["history", "his"]),
 ];
 
 /// A word that could be typed, and what it means.
@@ -51,6 +56,18 @@ impl Ui {
             entries: matches.iter().map(entry).collect(),
             showing: selected.map_or(Showing::Page(0), Showing::Selected),
         })
+    }
+
+    /// Stands in for Vim's command-line window. The line is offered for editing, not run.
+    fn pick_earlier_line(&mut self, prompt: char) -> Outcome {
+        let lines = self.editor.history(prompt).iter().rev();
+        let items = lines.map(|line| Item::new(line, format!("{prompt}{line}"))).collect();
+        let picker = Picker::new("History", move |ui, item| {
+            ui.editor.start_cmdline(prompt, &item.value);
+            Ok(())
+        });
+        self.open_picker(picker.with_items(items).when_empty("Nothing has been entered yet."));
+        Ok(())
     }
 
     fn ex_line(&self) -> Option<&str> {

@@ -8,14 +8,13 @@ use anyhow::anyhow;
 
 use super::command::{Command, Outcome};
 use super::{Effect, Focus, Host, Ui};
-use crate::keymap::{Key, Role};
+use crate::keymap::Role;
 use crate::protocol::Level;
 use crate::vim::{self, Editor, ExCall, Invocation, Region};
 
 pub(super) const COMMANDS: &[Command] = &[Command::new(LUA, "Run Lua code", |ui, _| {
     // With code to run, the line never gets here.
-    ui.editor.run_keys(&Key::sequence("lua "), false);
-    ui.editor.run("cmdline.open", None);
+    ui.editor.start_cmdline(':', "lua ");
     Ok(())
 })
 .ex(&["lua"])];
@@ -128,6 +127,9 @@ impl Ui {
                 if ["lua", LUA].contains(&name.as_str()) && !args.is_empty() =>
             {
                 return Some(scripts.execute(self, host, args));
+            }
+            vim::Effect::Ex(ExCall { name, args, .. }) if name == "=" && !args.is_empty() => {
+                return Some(scripts.execute(self, host, &format!("={args}")));
             }
             vim::Effect::Ex(ExCall { name, bang, args, range }) if scripts.has(name) => {
                 self.editor.keymap.commands.get(name).filter(|it| it.role == Role::Action)?;

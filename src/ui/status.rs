@@ -117,6 +117,7 @@ impl Ui {
                 Label::new(self.others(|it| *it == Status::Waiting, "waiting"), Token::Approval),
             ),
             right(7, Label::new(Key::notation(&self.editor.pending_keys()), Token::KeyHint)),
+            right(5, muted(self.editor.search_count().map(str::to_owned))),
             right(5, Label::new(recording.unwrap_or_default(), Token::Warning)),
             right(9, self.activity_label()),
             right(0, muted(queued.map(|count| format!("{count} queued")))),

@@ -1,7 +1,7 @@
 //! Abbreviations: a word that has just been typed gives way to other keys once it is ended.
 
 use std::collections::BTreeMap;
-use std::iter;
+use std::{iter, mem};
 
 use super::Editor;
 use super::command::Call;
@@ -10,12 +10,7 @@ use super::walk::{Class, is_blank};
 use crate::keymap::{Key, MapMode};
 use crate::text::grapheme;
 
-#[derive(Default)]
-pub struct Abbreviations {
-    pub defined: BTreeMap<(MapMode, String), Vec<Key>>,
-    /// The next key has already ended a word, and waits behind what that stands for.
-    expanded: bool,
-}
+pub type Abbreviations = BTreeMap<(MapMode, String), Vec<Key>>;
 
 fn is_keyword(c: char) -> bool {
     Class::of(c).is_keyword()
@@ -40,16 +35,15 @@ impl Editor {
             Some('\r' | '\n' | '\x1b' | '\x1d') => true,
             _ => key.text().is_some_and(|c| !is_keyword(c)),
         };
-        let abbreviations = &mut self.abbreviations;
-        if std::mem::take(&mut abbreviations.expanded)
-            || abbreviations.defined.is_empty()
+        if mem::take(&mut self.reader.abbreviated)
             || !ends_word
+            || self.options.abbreviations.is_empty()
         {
             return false;
         }
         let Some((word, erase)) = self.typed_word() else { return false };
         let length = grapheme::cells(&word).count();
-        let Some(keys) = self.abbreviations.defined.get(&(mode, word)) else { return false };
+        let Some(keys) = self.options.abbreviations.get(&(mode, word)) else { return false };
         let call = |id| Item::Step(Step::Call(Call::new(id)));
         let typed = self.keymap.expand(keys).into_iter().map(|key| match key {
             // In the prompt, Enter would send half of the expansion.
@@ -57,7 +51,7 @@ impl Editor {
             _ => Item::Key { key, remap: false },
         });
         self.typeahead.push_front(iter::repeat_n(call(erase), length).chain(typed));
-        self.abbreviations.expanded = true;
+        self.reader.abbreviated = true;
         true
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::command::{Builtin, Call, Kind, Outcome, Run, Stop, builtin, relay};
 use super::pattern::Pattern;
 use super::search::word_at;
+use super::typeahead::{Item, Step};
 use super::typing::{LITERALLY, start_of_last_word};
 use super::walk::Direction::{self, Backward, Forward};
 use super::{Argument, Editor, Register};
@@ -72,7 +73,7 @@ pub struct Histories {
 }
 
 impl Histories {
-    pub fn of(&mut self, prompt: char) -> &mut Vec<String> {
+    fn of(&mut self, prompt: char) -> &mut Vec<String> {
         if prompt == ':' { &mut self.commands } else { &mut self.searches }
     }
 
@@ -91,6 +92,22 @@ impl Editor {
             cmdline.replace(0..cmdline.text.len(), text);
             self.preview_search();
         }
+    }
+
+    /// The lines that were entered after a prompt, oldest first.
+    pub fn history(&mut self, prompt: char) -> &[String] {
+        self.histories.of(prompt)
+    }
+
+    /// Opens the command line, `:`, `/` or `?`, with some text on it.
+    pub fn start_cmdline(&mut self, prompt: char, text: &str) {
+        let id = match prompt {
+            '/' => "search.forward",
+            '?' => "search.backward",
+            _ => "cmdline.open",
+        };
+        self.typeahead.push_front([Item::Step(Step::Text(text.to_owned()))]);
+        self.run(id, None);
     }
 
     pub(super) fn open_cmdline(&mut self, prompt: char, call: Call) {

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::ops::Range;
 
-use super::abbreviation::Abbreviations;
 use super::buffer::Typing;
 use super::cmdline::Histories;
 use super::command::{Builtin, Stop};
@@ -58,7 +57,6 @@ pub struct Editor {
     pub(super) search: Search,
     pub(super) last_find: Option<Find>,
     pub(super) histories: Histories,
-    pub(super) abbreviations: Abbreviations,
 }
 
 impl Editor {
@@ -220,6 +218,13 @@ impl Editor {
         change(buffer);
         buffer.settle(suspended);
         buffer.undo.close();
+    }
+
+    /// Tells of a command that was typed and did more than is seen at a glance.
+    pub(super) fn report(&mut self, count: usize, what: &str) {
+        if count > 2 && self.typeahead.was_typed() && self.buffer.marks.queue.is_none() {
+            self.message(format!("{count} {what}"));
+        }
     }
 
     pub(super) fn message(&mut self, text: impl Into<String>) {

@@ -4,7 +4,6 @@
 //! ends it, and the next character typed starts another.
 
 use std::mem;
-use std::sync::Arc;
 
 use super::buffer::{LINE_END, Typing};
 use super::command::{Builtin, Call, Kind, Outcome, action, change, in_insert, limit_growth};
@@ -14,10 +13,11 @@ use super::operator::Operand;
 use super::operator::indent::indent_width;
 use super::region::spaces;
 use super::repeat::Change;
+use super::spread::{Side, Spread};
 use super::typeahead::Step;
 use super::walk::Direction::{self, Backward, Forward};
 use super::walk::{Walker, indent_of, is_blank};
-use super::{Block, Buffer, Editor, Reach, Region, Register};
+use super::{Buffer, Editor, Reach, Region, Register};
 use crate::text::{Pos, grapheme};
 
 #[rustfmt::skip]
@@ -64,7 +64,7 @@ pub struct Insert {
     pub typed: Vec<Step>,
     /// How many more times to type it all.
     pub repeats: usize,
-    /// It is being typed those further times.
+    /// What was typed before is being typed again.
     pub repeating: bool,
     /// Each repeat goes on a new line.
     pub opens_lines: bool,
@@ -73,6 +73,16 @@ pub struct Insert {
     /// What each character typed in Replace mode took the place of.
     pub overwritten: Vec<String>,
     pub spread: Option<Spread>,
+}
+
+impl Insert {
+    fn take_spread(&mut self) -> Option<Spread> {
+        let mut spread = self.spread.take()?;
+        if self.active {
+            spread.latest = self.pause;
+        }
+        Some(spread)
+    }
 }
 
 /// The mode to go back to after one Normal-mode command.
@@ -92,56 +102,6 @@ impl Typing {
             Self::Insert => "insert.before",
             Self::Replace => "insert.replace",
         }
-    }
-}
-
-/// Copies what is typed on the first line of a block to its other lines.
-pub struct Spread {
-    block: Block,
-    side: Side,
-    /// Where typing began, and what that line was.
-    origin: (Pos, Arc<str>),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Side {
-    Left,
-    Right,
-    /// The left, of a block that has been deleted.
-    Changed,
-}
-
-impl Spread {
-    pub fn over(region: Region, side: Side) -> Option<Self> {
-        let Region::Block(block) = region else { return None };
-        Some(Self { block, side, origin: Default::default() })
-    }
-
-    /// Returns where the cursor should end up, if not where Insert mode left it.
-    fn apply(self, buffer: &mut Buffer) -> Option<Pos> {
-        let Self { block, side, origin: (start, old) } = self;
-        if side != Side::Changed && buffer.cursor.line != start.line {
-            return None;
-        }
-        let line = buffer.text.line(start.line.min(buffer.text.last_line()));
-        // A change of the indent before the block is not part of the text.
-        let (old_indent, indent) = match indent_of(&old).len() {
-            old_indent if old_indent < start.col => (old_indent, indent_of(&line).len()),
-            _ => (0, 0),
-        };
-        let added = (line.len() - indent).checked_sub(old.len() - old_indent)?;
-        let col = start.col - old_indent + indent;
-        let text = line.get(col..col + added).filter(|text| !text.is_empty())?;
-        for number in block.lines.start + 1..block.lines.end.min(buffer.text.line_count()) {
-            match side {
-                Side::Right if block.ragged => buffer.insert(buffer.text.line_end(number), text),
-                Side::Right => buffer.insert_at_column(number, block.columns.end, text),
-                _ if grapheme::width(&buffer.text.line(number)) < block.columns.start => continue,
-                _ => buffer.insert_at_column(number, block.columns.start, text),
-            };
-            buffer.marks.changed_at(Pos::new(block.lines.start + 1, 0));
-        }
-        (side != Side::Changed).then(|| buffer.at_column(start.line, block.columns.start, false))
     }
 }
 
@@ -176,6 +136,7 @@ fn open_line(editor: &mut Editor, call: &Call, direction: Direction) -> Outcome 
     buffer.go(Pos::new(line, indent.len()));
     let (repeats, only_indent) = (call.times() - 1, options.autoindent);
     editor.start_insert(Insert { repeats, opens_lines: true, only_indent, ..Insert::default() });
+    (editor.insert.start.col, editor.insert.pause.col) = (0, 0);
     Ok(())
 }
 
@@ -194,7 +155,7 @@ pub fn after_operand(editor: &mut Editor, call: &Call, operand: Operand) -> Outc
             Some(short @ 1..) => buffer.insert(line_end, &spaces(short)),
             _ => Pos::new(first, block.cut(&line).touched.end),
         },
-        _ if operand.end.col == 0 => operand.end,
+        _ if buffer.columns_at(operand.end).end == 1 => operand.end,
         _ if operand.want == LINE_END => buffer.text.previous(buffer.text.next(operand.end)),
         _ => buffer.text.next(operand.end),
     };
@@ -206,7 +167,7 @@ pub fn after_operand(editor: &mut Editor, call: &Call, operand: Operand) -> Outc
 
 fn leave(editor: &mut Editor, _: &Call) -> Outcome {
     let repeated = editor.repeat_typed();
-    let (spread, typed_to) = (editor.insert.spread.take(), editor.buffer.cursor);
+    let (spread, typed_to) = (editor.insert.take_spread(), editor.buffer.cursor);
     editor.end_insert(true);
     let buffer = &mut editor.buffer;
     buffer.marks.set('^', buffer.cursor);
@@ -292,7 +253,10 @@ impl Editor {
     pub(super) fn retype(&mut self, steps: &[Step]) -> Outcome {
         for step in steps {
             match step {
-                Step::Text(text) => self.put_typed(text),
+                Step::Text(text) => {
+                    self.put_typed(text);
+                    self.buffer.mark_batch(text);
+                }
                 Step::Call(call) => {
                     if let Some(Kind::Insert(run)) = Builtin::get(&call.id).map(|it| it.kind) {
                         run(self, call)?;
@@ -310,9 +274,11 @@ impl Editor {
         }
         match &steps[..] {
             [] => {}
+            _ if repeats == 0 => {}
             [Step::Text(text)] => {
                 limit_growth(text.len(), repeats)?;
                 self.put_typed(&text.repeat(repeats));
+                self.buffer.mark_batch(text);
             }
             _ => {
                 // Each step is an edit of its own, which costs far more than its text.
@@ -333,9 +299,7 @@ impl Editor {
         }
         let Insert { active: true, start, typed, .. } = mem::take(&mut self.insert) else { return };
         self.buffer.marks.set_changed(start, self.buffer.cursor);
-        if !typed.is_empty() {
-            self.remember_inserted(typed.clone());
-        }
+        self.remember_inserted(typed.clone());
         if let Some(change) = &mut self.repeats.change {
             change.typed = Some(typed);
         }
@@ -357,7 +321,7 @@ impl Editor {
     }
 
     fn move_while_typing(&mut self, to: Pos) {
-        let spread = self.insert.spread.take();
+        let spread = self.insert.take_spread();
         self.end_insert(to.line != self.buffer.cursor.line);
         self.insert.spread = spread;
         self.buffer.undo.close();
@@ -372,7 +336,7 @@ impl Editor {
     /// Leaves Insert mode, if in it, for one command. `onto_text` moves off the end of the line.
     pub(super) fn suspend_insert(&mut self, onto_text: bool) {
         let Some(typing) = self.buffer.typing else { return };
-        let (interrupted, spread) = (self.insert.active, self.insert.spread.take());
+        let (interrupted, spread) = (self.insert.active, self.insert.take_spread());
         self.end_insert(true);
         let buffer = &mut self.buffer;
         buffer.marks.set('^', buffer.cursor);

@@ -36,6 +36,8 @@ const NEAR_BYTES: usize = 79;
 pub struct Marks {
     named: BTreeMap<char, Pos>,
     pub visual: Option<LastVisual>,
+    /// While an operator takes the whole lines of a selection, the shape that `gv` is to restore.
+    pub widened_from: Option<Shape>,
     pub jumps: Trail,
     pub changes: Trail,
     change_is_new: bool,
@@ -241,6 +243,7 @@ fn go(editor: &mut Editor, call: &Call) -> Outcome<Reach> {
 
 fn go_to_line(editor: &mut Editor, call: &Call) -> Outcome<Reach> {
     let buffer = &mut editor.buffer;
+    buffer.keeps_want = false;
     buffer.go(buffer.first_non_blank(buffer.mark(call.char())?.line));
     Ok(Reach::Linewise)
 }

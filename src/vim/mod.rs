@@ -28,6 +28,7 @@ mod register;
 mod repeat;
 mod script;
 mod search;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod typeahead;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Editor;
+use super::abbreviation::Abbreviations;
 use crate::keymap::{Code, Key};
 use crate::text::grapheme;
 
@@ -28,6 +29,8 @@ pub struct Options {
     pub whichkeydelay: usize,
     clipboard: String,
     pub(super) langmap: Langmap,
+    /// Set by `:abbreviate`, not by `:set`.
+    pub(super) abbreviations: Abbreviations,
 }
 
 impl Default for Options {
@@ -50,6 +53,7 @@ impl Default for Options {
             whichkeydelay: 300,
             clipboard: String::new(),
             langmap: Langmap::default(),
+            abbreviations: Abbreviations::new(),
         }
     }
 }

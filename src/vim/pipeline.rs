@@ -17,6 +17,8 @@ const PATIENCE: usize = 5_000;
 pub struct Reader {
     pub awaiting: Option<Awaiting>,
     pub times_out: bool,
+    /// The next key has already ended an abbreviation, and waits behind the expansion.
+    pub abbreviated: bool,
 }
 
 /// A command whose argument is being typed.

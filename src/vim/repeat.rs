@@ -155,6 +155,8 @@ fn record(editor: &mut Editor, call: &Call) -> Outcome {
     } else if call.argument.is_none() {
         editor.ask(call.clone(), Argument::Register);
         return Ok(());
+    } else if ":/?".contains(call.char()) {
+        editor.start_ex(&format!("history {}", call.char()));
     } else {
         let register = call.char();
         require(register.is_ascii_alphanumeric() || register == '"')?;

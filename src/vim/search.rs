@@ -7,7 +7,7 @@ use super::ex::{self, substitute};
 use super::pattern::{Matcher, Pattern, escape, split_at_delimiter};
 use super::walk::Direction::{self, Backward, Forward};
 use super::walk::{Class, Walker};
-use super::{Argument, Editor, Reach, Register};
+use super::{Argument, BufferId, Editor, Reach, Register};
 use crate::text::{Pos, Text, grapheme};
 
 #[rustfmt::skip]
@@ -38,7 +38,15 @@ pub struct Search {
     pub substitution: Option<substitute::Last>,
     /// `:global` then ends on the first non-blank.
     pub substituted_in_global: bool,
+    /// Where the last search led, and in which state of which buffer.
+    landing: Option<(Landing, String)>,
 }
+
+type Landing = (BufferId, u64, Pos);
+
+/// Matches are counted up to this number, in a text of up to this size.
+const MAX_COUNTED: usize = 999;
+const MAX_COUNTED_BYTES: usize = 1 << 20;
 
 /// Where the cursor goes, in relation to the match.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -205,7 +213,37 @@ impl Editor {
         let (pos, reach) = self.find(from, direction, count)?;
         self.buffer.go(pos);
         self.clamp_cursor();
+        self.search.landing = self.count_matches(pos).map(|count| (self.landing(), count));
         Ok(reach)
+    }
+
+    fn landing(&self) -> Landing {
+        (self.current, self.buffer.tick(), self.buffer.cursor)
+    }
+
+    /// Which match the last search went to, as in `[2/5]`, while the cursor stays there.
+    pub fn search_count(&self) -> Option<&str> {
+        let (landing, count) = self.search.landing.as_ref()?;
+        (*landing == self.landing() && self.search.highlighted.is_some()).then_some(count)
+    }
+
+    /// A search within a macro or a mapping is not counted, unless it is the last thing there.
+    fn count_matches(&self, at: Pos) -> Option<String> {
+        let text = &self.buffer.text;
+        let is_seen = self.typeahead.peek(0).is_none() && self.jobs.is_empty();
+        let wanted = is_seen && text.size() <= MAX_COUNTED_BYTES;
+        let mut matcher = self.search.highlighted.as_ref().filter(|_| wanted)?.over(text);
+        let (mut passed, mut total) = (0, 0);
+        for line in 0..text.line_count() {
+            for found in matcher.on_line(line) {
+                (passed, total) = (passed + usize::from(found.ok()?.start <= at), total + 1);
+                if total > MAX_COUNTED {
+                    let place = if passed == total { "?".to_owned() } else { passed.to_string() };
+                    return Some(format!("[{place}/>{MAX_COUNTED}]"));
+                }
+            }
+        }
+        Some(format!("[{passed}/{total}]"))
     }
 
     /// Searches for a pattern made from the text at `from`.

@@ -8,7 +8,7 @@ use super::region::spaces;
 use super::typeahead::Step;
 use super::walk::Direction::{self, Backward, Forward};
 use super::walk::{Class, indent_of, is_blank, is_blank_line};
-use super::{Argument, BufferKind, Editor, Region, Register};
+use super::{Argument, Buffer, BufferKind, Editor, Region, Register};
 use crate::text::{Pos, grapheme};
 
 #[rustfmt::skip]
@@ -31,10 +31,15 @@ pub const COMMANDS: &[Builtin] = &[
     in_insert("insert.char_below", "Insert the character below", |e, _| copy_character(e, Forward)),
 ];
 
-const MAX_RUN: usize = 100;
-
-fn is_plain(byte: &u8) -> bool {
-    matches!(byte, b' '..=b'~') && !b"0^".contains(byte)
+impl Buffer {
+    /// Neovim inserts plain characters that were already waiting, up to 100, as one change.
+    pub(super) fn mark_batch(&mut self, typed: &str) {
+        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !b"0^".contains(byte);
+        let run = typed.bytes().rev().take(100).take_while(is_plain).count();
+        if run > 0 && self.typing == Some(Typing::Insert) {
+            self.marks.changed_at(Pos { col: self.cursor.col.saturating_sub(run), ..self.cursor });
+        }
+    }
 }
 
 impl Editor {
@@ -51,14 +56,10 @@ impl Editor {
             Some(Step::Text(earlier)) => earlier.push_str(text),
             _ => self.insert.typed.push(Step::Text(text.to_owned())),
         }
-        // Neovim inserts plain characters that were already waiting as one change.
         if let Some(Step::Text(typed)) = self.insert.typed.last()
             && !self.typeahead.was_typed()
-            && self.buffer.typing == Some(Typing::Insert)
-            && let run @ 1.. = typed.bytes().rev().take(MAX_RUN).take_while(is_plain).count()
         {
-            let cursor = self.buffer.cursor;
-            self.buffer.marks.changed_at(Pos { col: cursor.col.saturating_sub(run), ..cursor });
+            self.buffer.mark_batch(typed);
         }
         Ok(())
     }
@@ -200,8 +201,10 @@ fn backspace(editor: &mut Editor, _: &Call) -> Outcome {
     let column = buffer.columns_at(cursor).start.saturating_sub(1) / step * step;
     let from = buffer.at_column(cursor.line, column, true);
     let short = column - buffer.columns_at(from).start;
+    let only_indent = editor.insert.only_indent;
     editor.erase_to(from);
     editor.put_typed(&spaces(short));
+    editor.insert.only_indent = only_indent && editor.buffer.cursor.col > 1;
     Ok(())
 }
 
@@ -310,7 +313,10 @@ fn register(editor: &mut Editor, call: &Call) -> Outcome {
         return editor.type_text(&text);
     }
     let has_lines = editor.registers.get(name).is_some_and(|it| it.body().contains('\n'));
-    if (name == '-' && !text.ends_with('\n')) || (name.is_ascii_alphanumeric() && has_lines) {
+    let is_small = name == '-' && !text.ends_with('\n');
+    if (is_small && editor.buffer.typing == Some(Typing::Insert))
+        || (name.is_ascii_alphanumeric() && has_lines)
+    {
         return editor.dispatch(Call { id: "insert.put".into(), ..call.clone() });
     }
 
@@ -348,7 +354,10 @@ fn last_inserted(editor: &mut Editor, _: &Call) -> Outcome {
 }
 
 fn type_steps(editor: &mut Editor, steps: Vec<Step>) -> Outcome {
-    editor.retype(&steps)?;
+    editor.insert.repeating = true;
+    let outcome = editor.retype(&steps);
+    editor.insert.repeating = false;
+    outcome?;
     if editor.insert.active {
         editor.insert.typed.extend(steps);
     }

@@ -61,6 +61,7 @@ impl Buffer {
     pub(super) fn end_visual(&mut self) {
         if let Some(Visual { anchor, shape }) = self.visual {
             self.settle_want();
+            let shape = self.marks.widened_from.unwrap_or(shape);
             self.marks.visual =
                 Some(LastVisual { anchor, cursor: self.cursor, shape, want: self.want });
             self.visual = None;
@@ -238,8 +239,8 @@ fn widen(editor: &mut Editor, call: &Call, operator: &str, how: Widen) -> Outcom
     } else if how == Widen::Ends {
         buffer.set_want(LINE_END);
     }
+    buffer.marks.widened_from = Some(visual.shape);
     let outcome = editor.dispatch(Call { id: operator.into(), ..call.clone() });
-    // `gv` selects what was selected, and not the whole lines.
-    editor.buffer.marks.visual.iter_mut().for_each(|last| last.shape = visual.shape);
+    editor.buffer.marks.widened_from = None;
     outcome
 }

@@ -182,6 +182,12 @@ fn init_lua_cannot_require_from_an_untrusted_directory() {
 }
 
 #[test]
+fn a_line_copied_from_neovim_is_told_the_name_of_the_api() {
+    let finished = run(&Home::new(), "vim.o.shiftwidth = 4");
+    assert!(finished.stderr.contains("(global 'vim'); here the API is `vireo`"));
+}
+
+#[test]
 fn the_interface_starts_despite_a_broken_init_lua() {
     let mock = Mock::start("anthropic");
     let home = Home::with_model("anthropic", &mock.url(), "");

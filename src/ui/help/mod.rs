@@ -37,6 +37,26 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 const INDEX: &str = "index";
+/// A topic of up to so many characters may be a whole command, such as `gUiw`.
+const LONGEST_COMMAND: usize = 4;
+
+/// Whether `lowered` is in `text` at the start of a word, in any case.
+fn starts_a_word(lowered: &str, text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.match_indices(lowered).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+}
+
+/// Turns the keys of a Vim help tag, such as `CTRL-W_j`, into key notation.
+fn notation(tag: &str) -> String {
+    if !tag.to_uppercase().contains("CTRL-") {
+        return tag.to_owned();
+    }
+    let key = |part: &str| match part.to_lowercase().strip_prefix("ctrl-") {
+        Some(key) => format!("<C-{key}>"),
+        None => part.to_owned(),
+    };
+    tag.split('_').map(key).collect()
+}
 
 struct Page {
     name: &'static str,
@@ -70,7 +90,8 @@ impl Ui {
         self.open_page(page, line)
     }
 
-    /// The tag itself, then the command that it is the key of, then the shortest tag that holds it.
+    /// The tag itself; the command that it is the key of; the shortest tag with a word that starts
+    /// so; the command whose key it starts with, as `ciw` does with `c`; the manual's first mention.
     /// `PAGE#TAG` looks in one page.
     fn look_up(&self, topic: &str) -> anyhow::Result<(&'static str, usize)> {
         let pages = self.pages();
@@ -90,9 +111,21 @@ impl Ui {
             .or_else(|| {
                 [topic.trim_matches('\''), &format!(":{topic}")].into_iter().find_map(exact)
             })
-            .or_else(|| tags.iter().find(|(tag, ..)| tag.to_lowercase().contains(&lowered)));
-        match found {
-            Some((_, page, line)) => Ok((page, *line)),
+            .or_else(|| tags.iter().find(|(tag, ..)| starts_a_word(&lowered, tag)));
+        let is_short = topic.chars().count() <= LONGEST_COMMAND;
+        let mention = || {
+            let words = lowered.replace('-', " ");
+            pages.iter().filter(|_| !is_short).find_map(|page| {
+                Some((page.name, page.text.lines().position(|line| starts_a_word(&words, line))?))
+            })
+        };
+        let first_key = || {
+            let mut ends = topic.char_indices().rev().filter(|_| is_short);
+            ends.find_map(|(end, _)| exact(&self.command_for_keys(&topic[..end])?))
+        };
+        let place = |(_, page, line): &(String, &'static str, usize)| (*page, *line);
+        match found.or_else(first_key).map(place).or_else(mention) {
+            Some(place) => Ok(place),
             None => {
                 bail!("no help for `{topic}`{}", did_you_mean(topic, tags.iter().map(|it| &it.0)))
             }
@@ -107,7 +140,7 @@ impl Ui {
             prefixed.and_then(|(letter, keys)| Some((MapMode::from_letter(letter)?, keys)));
         let (modes, keys) = prefixed.unwrap_or((&MapMode::ALL, topic));
         let keymap = &self.editor.keymap;
-        let keys = Key::notation(&keymap.expand(&Key::parse_sequence(keys).ok()?));
+        let keys = Key::notation(&keymap.expand(&Key::parse_sequence(&notation(keys)).ok()?));
         let mut listing = keymap.listing();
         listing.retain(|it| Key::notation(&keymap.expand(&Key::sequence(&it.key))) == keys);
         listing.sort_by_key(|it| !["prompt", "global", "editor"].contains(&it.scope.as_str()));

@@ -52,12 +52,12 @@ fn define(editor: &mut Editor, args: &Args, modes: &[MapMode]) -> Outcome {
     }
     let keys = Key::sequence(expansion.trim_start());
     let entries = modes.iter().map(|mode| ((*mode, word.to_owned()), keys.clone()));
-    editor.abbreviations.defined.extend(entries);
+    editor.options.abbreviations.extend(entries);
     Ok(())
 }
 
 fn list(editor: &mut Editor, modes: &[MapMode], prefix: &str) {
-    let defined = editor.abbreviations.defined.iter();
+    let defined = editor.options.abbreviations.iter();
     let lines = defined
         .filter(|((mode, word), _)| modes.contains(mode) && word.starts_with(prefix))
         .map(|((mode, word), keys)| {
@@ -67,7 +67,7 @@ fn list(editor: &mut Editor, modes: &[MapMode], prefix: &str) {
 }
 
 fn remove(editor: &mut Editor, args: &Args, modes: &[MapMode]) -> Outcome {
-    let (word, defined) = (args.text.trim(), &mut editor.abbreviations.defined);
+    let (word, defined) = (args.text.trim(), &mut editor.options.abbreviations);
     match modes.iter().filter_map(|mode| defined.remove(&(*mode, word.to_owned()))).count() {
         0 => error(format!("`{word}` is not an abbreviation")),
         _ => Ok(()),
@@ -75,6 +75,6 @@ fn remove(editor: &mut Editor, args: &Args, modes: &[MapMode]) -> Outcome {
 }
 
 fn clear(editor: &mut Editor, modes: &[MapMode]) -> Outcome {
-    editor.abbreviations.defined.retain(|(mode, _), _| !modes.contains(mode));
+    editor.options.abbreviations.retain(|(mode, _), _| !modes.contains(mode));
     Ok(())
 }

@@ -56,7 +56,6 @@ const COMMANDS: &[ExCommand] = &[
     ex("reg[isters]", "Show the registers", show::registers),
     ex("di[splay]", "Show the registers", show::registers),
     ex("dig[raphs]", "Show the digraphs", show::digraphs),
-    ex("his[tory]", "Show earlier command lines, or with / earlier searches", show::history),
     ex("marks", "Show the marks", show::marks),
     ex("ju[mps]", "Show the jump list", |e, _| show::trail(e, |marks| &marks.jumps)),
     ex("changes", "Show the change list", |e, _| show::trail(e, |marks| &marks.changes)),

@@ -46,13 +46,6 @@ pub(super) fn digraphs(editor: &mut Editor, _: &Args) -> Outcome {
     Ok(())
 }
 
-pub(super) fn history(editor: &mut Editor, args: &Args) -> Outcome {
-    let prompt = if args.text.starts_with(['/', '?', 's']) { '/' } else { ':' };
-    let lines = editor.histories.of(prompt).clone();
-    editor.show(lines, "the history is empty");
-    Ok(())
-}
-
 pub(super) fn marks(editor: &mut Editor, args: &Args) -> Outcome {
     let wanted = editor.buffer.marks().into_iter().filter(|(name, _)| is_wanted(args, *name));
     let lines = wanted.map(|(name, pos)| format!("{name} {}", editor.place(pos)));

@@ -164,11 +164,13 @@ fn substitute(editor: &mut Editor, args: &Args, source: String, replacement: Str
         let buffer = &mut editor.buffer;
         let before = buffer.text.line_count();
         let first = substitution.current(&buffer.text).unwrap_or_default().start.line;
+        let count = substitution.edits.len();
         substitution.apply(buffer, usize::MAX);
         buffer.marks.changed_at(Pos::new(first, 0));
         let last = (lines.end - 1 + buffer.text.line_count()).saturating_sub(before);
         buffer.marks.set_changed(Pos::new(lines.start, 0), Pos::new(last, 0));
         editor.search.substituted_in_global = in_global;
+        editor.report(count, "substitutions");
     }
     Ok(())
 }

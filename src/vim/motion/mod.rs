@@ -239,7 +239,9 @@ fn seek(editor: &mut Editor, find: &Find, count: usize, skip_neighbour: bool) ->
     let ahead = ahead.skip(1 + usize::from(skip_neighbour));
     let found = ahead.filter(|col| line[*col..].starts_with(&find.target)).nth(count - 1);
     let found = found.ok_or(Stop::Failed)?;
-    let col = step(&found, find.direction.reversed()).filter(|_| find.till).unwrap_or(found);
-    let reach = if find.direction == Forward { Reach::Inclusive } else { Reach::Exclusive };
-    editor.arrive(Pos::new(number, col), reach)
+    let (short, reach) = match find.direction {
+        Forward => (grapheme::previous(&line, found), Reach::Inclusive),
+        Backward => (grapheme::next(&line, found), Reach::Exclusive),
+    };
+    editor.arrive(Pos::new(number, if find.till { short } else { found }), reach)
 }

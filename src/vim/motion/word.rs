@@ -103,7 +103,9 @@ pub fn next(editor: &mut Editor, call: &Call, size: Size) -> Outcome<Reach> {
     }
     let operating = editor.is_operating();
     forward(editor, call, Reach::Exclusive, |w, nth| {
-        size.to_next(w, operating && nth == call.times())
+        // A word that ran into the end of the text makes up for the rest of the count.
+        let ran_out = nth > 1 && w.pos == w.text.end() && !w.on_empty_line();
+        ran_out || size.to_next(w, operating && nth == call.times())
     })
 }
 

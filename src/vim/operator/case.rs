@@ -32,7 +32,13 @@ impl Case {
     }
 }
 
-pub fn convert(editor: &mut Editor, operand: Operand, case: Case) -> Outcome {
+pub fn convert(editor: &mut Editor, mut operand: Operand, case: Case) -> Outcome {
+    // Neovim takes an empty motion in the first column for the line, or at the top for a character.
+    if operand.empty && operand.start.col == 0 {
+        let (text, start) = (&editor.buffer.text, operand.start);
+        let end = if start.line == 0 { text.next(start) } else { text.line_end(start.line) };
+        operand.region = Region::Chars(start..end);
+    }
     editor.buffer.rewrite_region(&operand.region, |text| case.apply(text));
     editor.buffer.mark_operand(&operand);
     Ok(())

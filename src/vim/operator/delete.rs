@@ -3,14 +3,16 @@
 use super::Operand;
 use crate::text::Pos;
 use crate::vim::command::{Call, Outcome};
-use crate::vim::insert::{Insert, Side, Spread};
+use crate::vim::insert::Insert;
 use crate::vim::region::spaces;
+use crate::vim::spread::{Side, Spread};
 use crate::vim::walk::{indent_of, is_blank_line};
 use crate::vim::{Buffer, Editor, Region};
 
 pub fn yank(editor: &mut Editor, call: &Call, operand: Operand) -> Outcome {
     editor.store_yank(call.register, operand.region.contents(&editor.buffer.text))?;
     editor.buffer.mark_operand(&operand);
+    editor.report(operand.region.lines().len(), "lines yanked");
     Ok(())
 }
 
@@ -45,6 +47,9 @@ pub fn delete(editor: &mut Editor, call: &Call, mut operand: Operand) -> Outcome
 
 pub fn change(editor: &mut Editor, call: &Call, operand: Operand) -> Outcome {
     let mut insert = Insert::default();
+    if editor.buffer.emptied && matches!(operand.region, Region::Lines(_)) {
+        editor.buffer.touch();
+    }
     if editor.cut(call.register, &operand)? {
         let buffer = &mut editor.buffer;
         if let Region::Lines(lines) = &operand.region {

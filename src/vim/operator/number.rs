@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Operand;
 use crate::text::Pos;
-use crate::vim::command::{Call, Outcome, Stop};
+use crate::vim::command::{Call, Outcome, require};
 use crate::vim::repeat::Change;
 use crate::vim::{Editor, Region};
 
@@ -67,7 +67,7 @@ pub fn at_cursor(editor: &mut Editor, call: &Call, sign: i128) -> Outcome {
     let buffer = &mut editor.buffer;
     let (line, cursor) = (buffer.line(), buffer.cursor);
     buffer.touch();
-    let Some(number) = find(&line, cursor.col) else { return Err(Stop::Failed) };
+    let Some(number) = find(&line, cursor.col) else { return require(line.is_empty()) };
     let sum = number.plus(&line, sign * call.times() as i128);
     let end = buffer.replace_in(cursor.line, number.bytes.clone(), &sum);
     buffer.go(buffer.text.previous(end));
@@ -83,6 +83,7 @@ pub fn in_selection(
     progressive: bool,
 ) -> Outcome {
     if let Region::Lines(lines) = &operand.region {
+        editor.buffer.touch();
         editor.buffer.go(Pos::new(lines.start, 0));
     }
     let mut found = 0;

@@ -81,6 +81,9 @@ pub fn over_selection(editor: &mut Editor, call: &Call, swap: bool) -> Outcome {
         (Region::Block(_), Shape::Line) if swap => {
             (buffer.cursor.line, how.after) = (last_line, true)
         }
+        (Region::Block(_), Shape::Line) => {
+            how.after = buffer.cursor.col > 0 && buffer.text.char_at(buffer.cursor).is_none();
+        }
         (Region::Block(block), Shape::Char) if !register.text.contains('\n') => {
             limit_growth(register.text.len() * block.lines.len(), call.times())?;
             let (text, column) =
@@ -119,7 +122,13 @@ impl Editor {
         let padding = register.width * register.text.lines().count().max(1);
         limit_growth(register.text.len() + padding, times)?;
         match register.shape {
-            Shape::Char => self.buffer.put_characters(&register.text.repeat(times), how),
+            Shape::Char => {
+                let text = match register.text.split_once('\n').filter(|_| how.indents) {
+                    Some((first, rest)) => &format!("{first}\n{}", self.reindented(rest)),
+                    None => &register.text,
+                };
+                self.buffer.put_characters(&text.repeat(times), how);
+            }
             Shape::Line => {
                 let body =
                     if how.indents { &self.reindented(register.body()) } else { register.body() };

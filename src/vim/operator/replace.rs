@@ -39,6 +39,7 @@ pub fn characters(editor: &mut Editor, call: &Call) -> Outcome {
     let end = buffer.replace(range, &text);
     buffer.go(buffer.text.previous(end));
     buffer.marks.set_changed(start, buffer.cursor);
+    buffer.marks.changed_at(buffer.cursor);
     Ok(())
 }
 

@@ -187,3 +187,25 @@ fn the_pattern_of_an_ex_command_is_highlighted_while_it_is_typed() {
         assert_eq!(editor.search_matches("a b").len(), matches, "{line}");
     }
 }
+
+#[test]
+fn a_search_is_counted_while_the_cursor_stays_on_its_match() {
+    let mut editor = editor_on("|a b a\nb a");
+    for (keys, count) in [("*", Some("[2/3]")), ("2n", Some("[1/3]")), ("l", None), ("nx", None)] {
+        press(&mut editor, keys);
+        assert_eq!(editor.search_count(), count, "{keys}");
+    }
+    press(&mut editor, "2000ia <Esc>0n");
+    assert_eq!(editor.search_count(), Some("[2/>999]"));
+}
+
+#[test]
+fn large_yanks_and_substitutes_are_reported_if_they_were_typed() {
+    let mut editor = editor_on("|a a\na\nb");
+    assert_eq!(press(&mut editor, "yj:normal yG<CR>"), []);
+    assert_eq!(press(&mut editor, "yG"), [Effect::Message("3 lines yanked".to_owned())]);
+    assert_eq!(
+        press(&mut editor, ":%s/a/c/g<CR>"),
+        [Effect::Message("3 substitutions".to_owned())]
+    );
+}

@@ -180,6 +180,27 @@ fn the_command_line_completes_and_reaches_every_command() {
 }
 
 #[test]
+fn an_earlier_command_line_or_search_can_be_picked_and_edited() {
+    let (_mock, home) = setup("");
+    let mut pty = Pty::start(&home, &[]);
+    pty.send("one two one").send(ESC).say("/one").wait_for("[1/2]");
+    pty.say(":s/one/1/").say(":=6*7").wait_for("42");
+    pty.send("q:").wait_for(":=6*7");
+    pty.say("one").wait_for("\n:s/one/1/");
+    pty.say("g").wait_for("1 two 1");
+    pty.send("uq?").wait_for("?one");
+    pty.send(ENTER).send(ENTER).wait_for("[1/1]");
+}
+
+#[test]
+fn a_tab_is_drawn_as_wide_as_it_is_counted_and_enter_ends_an_abbreviation() {
+    let (_mock, home) = setup("");
+    let mut pty = Pty::start(&home, &[]);
+    pty.send(ESC).say(":iabbrev pls please").send("ia\x16\tb").wait_for("❯ a       b");
+    pty.say("\x15go pls").wait_for("   go please");
+}
+
+#[test]
 fn help_finds_pages_commands_options_and_keys_and_follows_links() {
     let (_mock, home) = setup("");
     let mut pty = Pty::start(&home, &[]);
@@ -193,6 +214,9 @@ fn help_finds_pages_commands_options_and_keys_and_follows_links() {
         ("i_<C-w>", "insert.delete_word"),
         ("<leader>sn", "session.new"),
         ("sort", ":sort"),
+        ("i_CTRL-K", "insert.digraph"),
+        ("dd", "operator.delete"),
+        ("text-objects", "Text objects"),
     ] {
         pty.say(&format!(":help {topic}")).wait_until(topic, |screen| {
             let (row, _) = screen.cursor_position();
