@@ -38,8 +38,7 @@ impl Drop for Log {
 /// Types at random into each kind of buffer, mostly keys that mean something where they are typed.
 fn play(seed: u64, kind: BufferKind, keymap: Keymap, check: impl Fn(&mut Editor, &str)) -> Keymap {
     let mut rng = Rng::with_seed(seed);
-    let mut editor = Editor::default();
-    editor.keymap = keymap;
+    let mut editor = Editor { keymap, ..Editor::default() };
     let id = editor.add_buffer(kind);
     editor.focus(id);
     editor.set_text(id, rng.choice(TEXTS).unwrap());

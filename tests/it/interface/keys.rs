@@ -194,10 +194,11 @@ fn an_earlier_command_line_or_search_can_be_picked_and_edited() {
 
 #[test]
 fn a_tab_is_drawn_as_wide_as_it_is_counted_and_enter_ends_an_abbreviation() {
-    let (_mock, home) = setup("");
+    let (mock, home) = setup("");
+    mock.reply(Reply::text("Gone."));
     let mut pty = Pty::start(&home, &[]);
     pty.send(ESC).say(":iabbrev pls please").send("ia\x16\tb").wait_for("❯ a       b");
-    pty.say("\x15go pls").wait_for("   go please");
+    assert!(pty.say("\x15go pls").wait_for("Gone.").contains("go please"));
 }
 
 #[test]
