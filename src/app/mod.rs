@@ -22,13 +22,13 @@ use self::inbox::Inbox;
 use self::keymaps::Keymaps;
 use self::memory::Memory;
 use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, TerminalEvent, Wheel};
-use crate::config::{Diagnostic, Flags};
+use crate::config::{self, Diagnostic, Flags, Paths};
 use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
 use crate::plugin::Plugins;
 use crate::protocol::{Level, SessionId};
 use crate::syntax::Highlighter;
-use crate::theme::{Colors, Theme};
+use crate::theme::{Colors, Themes};
 use crate::ui::{
     self, Caret, CaretShape, Effect, Facts, Host, Start, Surroundings, Ui, load_keymaps,
 };
@@ -53,7 +53,8 @@ pub fn run(
     let mouse = setup.config.mouse.unwrap_or(true);
     let terminal = Terminal::open(mouse, inbox.terminal_line())?;
 
-    let theme = Theme::load(&setup.layers, Colors::from_env(), &mut problems);
+    let themes =
+        Themes::new(&setup.layers, setup.config.theme.clone(), Colors::from_env(), &mut problems);
     let memory = Box::new(Memory::new(setup.paths.state.clone()));
     let editor = ui::editor(&setup.config, &setup.layers, &mut problems);
     let keymaps = Keymaps::new(&setup.layers, &setup.paths, &directory);
@@ -62,7 +63,7 @@ pub fn run(
         config: setup.config.clone(),
         flags,
         directory,
-        theme,
+        themes,
         memory,
     });
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
@@ -70,10 +71,18 @@ pub fn run(
     // First, since `keymap.toml` may name the commands that Lua registers.
     let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
+    let paths = setup.layers.user_folder().map(|_| setup.paths.clone());
     let engine = Engine::start(setup, outside.inbox.engine_line())?;
 
-    let mut app =
-        App { ui, outside, engine, keymaps, kitty_keyboard: false, frame: Buffer::default() };
+    let mut app = App {
+        ui,
+        outside,
+        engine,
+        keymaps,
+        paths,
+        kitty_keyboard: false,
+        frame: Buffer::default(),
+    };
     let result = app.run(start, problems);
     app.ui.save_draft();
     let status = result?.map_or(plugins.exit_status(), |signal| 128 + signal as u8);
@@ -86,6 +95,8 @@ struct App {
     outside: Outside,
     engine: Engine,
     keymaps: Keymaps,
+    /// `None` if the user's files are not to be touched.
+    paths: Option<Paths>,
     kitty_keyboard: bool,
     frame: Buffer,
 }
@@ -160,6 +171,8 @@ impl App {
             TerminalEvent::Input(Input::Wheel(Wheel::Down, _)) => ui.scroll(ROWS_PER_NOTCH),
             TerminalEvent::Input(Input::Focus(_) | Input::Mouse(..)) => {}
             TerminalEvent::Input(Input::KittyKeyboard) => self.kitty_keyboard = true,
+            TerminalEvent::Input(Input::Background(color)) => ui.set_background(color),
+            TerminalEvent::Input(Input::SchemeChanged) => outside.terminal.ask()?,
             TerminalEvent::Resize => outside.terminal.invalidate(),
             TerminalEvent::Suspend => self.suspend(),
             TerminalEvent::Continued => outside.terminal.reclaim()?,
@@ -183,6 +196,13 @@ impl App {
                 Effect::CheckHealth => {
                     let clipboard = clipboard::command_name();
                     self.ui.show_health(&Facts { kitty_keyboard: self.kitty_keyboard, clipboard });
+                }
+                Effect::SaveSetting { key, value } => {
+                    if let Some(paths) = &self.paths
+                        && let Err(error) = config::set_key(paths, None, key, &value)
+                    {
+                        self.ui.notify(Level::Error, format!("`{key}` is not saved: {error:#}"));
+                    }
                 }
                 Effect::Redraw => self.outside.terminal.invalidate(),
                 Effect::Suspend => self.suspend(),
@@ -209,7 +229,9 @@ impl App {
             };
             Cursor { position, shape }
         });
-        if let Err(error) = self.outside.terminal.draw(&self.frame, cursor) {
+        let terminal = &mut self.outside.terminal;
+        let colored = terminal.set_cursor_color(self.ui.caret_color());
+        if let Err(error) = colored.and_then(|()| terminal.draw(&self.frame, cursor)) {
             bail!("cannot write to the terminal: {error}");
         }
         Ok(())

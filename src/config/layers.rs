@@ -81,6 +81,13 @@ impl Layers {
         agents.map(|(path, text)| (Path::new(path), text.as_bytes()))
     }
 
+    /// The names of the files in a folder of the user's and of the project's.
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        let user = self.user.iter().flat_map(|user| user.join(folder).read_dir()).flatten();
+        let user = user.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        user.chain(self.project.iter().flat_map(|contents| contents.names_in(folder))).collect()
+    }
+
     pub fn user_file(&self, name: &str, problems: &mut Vec<Diagnostic>) -> Option<UserFile> {
         let path = self.user.as_ref()?.join(name);
         let name = path.display().to_string();

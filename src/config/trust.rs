@@ -187,6 +187,12 @@ impl Contents {
         hex(&hash.finalize())
     }
 
+    pub(super) fn names_in(&self, folder: &str) -> impl Iterator<Item = String> {
+        let folder = self.folder.join(folder);
+        let inside = self.files.keys().filter(move |path| path.parent() == Some(&folder));
+        inside.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))
+    }
+
     pub(super) fn file(&self, name: &str) -> Option<UserFile> {
         let path = self.folder.join(name);
         let text = decode(self.files.get(&path)?);

@@ -23,7 +23,7 @@ use crate::engine::{Engine, Setup};
 use crate::keymap::{Key, Keymap, Layer, Mapping};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::text::display;
-use crate::theme::{Colors, Theme};
+use crate::theme::{Colors, Themes};
 use crate::ui::{self, Effect, Forgetful, Host, Start, Surroundings, Ui, load_keymaps};
 use crate::vim::Options;
 
@@ -66,10 +66,10 @@ impl Instance {
 
     fn start(self, headless: Option<Rc<Headless>>) -> (Ui, Rc<Plugins>) {
         let Self { setup: Setup { config, layers, .. }, flags, directory, mut problems } = self;
-        let theme = Theme::load(&layers, Colors::from_env(), &mut problems);
+        let themes = Themes::new(&layers, config.theme.clone(), Colors::from_env(), &mut problems);
         let editor = ui::editor(&config, &layers, &mut problems);
         let memory = Box::new(Forgetful);
-        let mut ui = Ui::new(Surroundings { editor, config, flags, directory, theme, memory });
+        let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
         ui.leave_unattended();
         let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers, &mut problems);
         problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));

@@ -11,7 +11,10 @@ pub fn admit(language: &Language, text: String) -> Option<String> {
         // These two write their stack of indents past the end of its buffer: YAML from 254
         // entries, with up to two for a column, and Python from 384.
         "yaml" => has_few_indents(&text, b"-?:", 120).then_some(text),
-        "python" => has_few_indents(&text, b"", 300).then_some(text),
+        "python" => {
+            let joined = text.replace('\r', "\n").replace("\\\n\n", "").replace("\\\n", "");
+            has_few_indents(&joined, b"", 300).then_some(text)
+        }
         // It looks code points up in a table of bytes.
         "bash" => {
             Some(text.bytes().map(|it| if it.is_ascii() { it.into() } else { 'x' }).collect())

@@ -77,6 +77,9 @@ tokens! {
     /// Rules, quote bars, table lines and fences.
     Decoration = "markdown.decoration",
 
+    DiffContext = "diff.context",
+    DiffAdded = "diff.added",
+
     Keyword = "syntax.keyword",
     String = "syntax.string",
     Escape = "syntax.escape",
@@ -91,11 +94,12 @@ tokens! {
     Operator = "syntax.operator",
     Punctuation = "syntax.punctuation",
 
-    DiffContext = "diff.context",
-    DiffAdded = "diff.added",
+    /// After the colours of code, so that a theme can take those from what is gone.
     DiffRemoved = "diff.removed",
     DiffAddedWord = "diff.added_word",
     DiffRemovedWord = "diff.removed_word",
+    DiffAddedSign = "diff.added_sign",
+    DiffRemovedSign = "diff.removed_sign",
     LineNumber = "diff.line_number",
 
     Info = "level.info",

@@ -104,10 +104,12 @@ impl Diff {
             };
             return Body::Wrapped(vec![run], Breaks::Anywhere).into();
         };
-        let (sign, whole, word) = match text.as_bytes().first() {
-            Some(b'+') => ("+ ", Token::DiffAdded, Token::DiffAddedWord),
-            Some(b'-') => ("- ", Token::DiffRemoved, Token::DiffRemovedWord),
-            _ => ("  ", Token::DiffContext, Token::DiffContext),
+        let (sign, marker, whole, word) = match text.as_bytes().first() {
+            Some(b'+') => ("+ ", Token::DiffAddedSign, Token::DiffAdded, Token::DiffAddedWord),
+            Some(b'-') => {
+                ("- ", Token::DiffRemovedSign, Token::DiffRemoved, Token::DiffRemovedWord)
+            }
+            _ => ("  ", Token::DiffContext, Token::DiffContext, Token::DiffContext),
         };
         let code = usize::from(text.starts_with(['+', '-', ' ']));
         let mut runs = Vec::new();
@@ -121,10 +123,10 @@ impl Diff {
         Line {
             gutter: vec![
                 Run::decoration(format!("{number:>digits$} "), Token::LineNumber),
-                Run::replace(0..code, sign, whole),
+                Run::replace(0..code, sign, Look::from(whole).with(marker)),
             ],
-            hang: vec![Run::blank(digits + 3)],
-            body: Body::Wrapped(runs, Breaks::Anywhere),
+            hang: vec![Run::blank(digits + 1), Run::decoration("  ", whole)],
+            body: Body::Filled(runs, whole.into()),
         }
     }
 

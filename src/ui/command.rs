@@ -4,7 +4,7 @@ use anyhow::bail;
 
 use super::{
     Effect, Ui, approvals, completion, connect, document, health, help, keys, models, notices,
-    overlay, picker, prompt, queue, reader, script, sessions, which_key,
+    overlay, picker, prompt, queue, reader, script, sessions, themes, which_key,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionRequest};
@@ -29,6 +29,7 @@ const TABLES: &[&[Command]] = &[
     reader::COMMANDS,
     script::COMMANDS,
     sessions::COMMANDS,
+    themes::COMMANDS,
     which_key::COMMANDS,
 ];
 

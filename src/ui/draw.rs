@@ -34,7 +34,7 @@ impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
         self.follow_pick();
-        let (mut area, theme) = (frame.area, self.theme.clone());
+        let (mut area, theme) = (frame.area, self.themes.current().clone());
         let highlighter = self.highlighter.clone();
         highlighter.sweep();
         let canvas = &mut Canvas { frame, theme: &theme, highlighter: &highlighter, caret: None };

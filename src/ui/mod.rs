@@ -32,6 +32,7 @@ mod sessions;
 mod status;
 #[cfg(test)]
 mod tests;
+mod themes;
 mod thread;
 mod which_key;
 
@@ -63,14 +64,14 @@ use crate::config::{Config, Diagnostic, Flags};
 use crate::keymap::Scope;
 use crate::protocol::{PartId, PermissionMode, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
-use crate::theme::Theme;
+use crate::theme::Themes;
 use crate::vim::{BufferKind, Editor, Mode};
 
 pub struct Ui {
     pub editor: Editor,
     /// Colours nothing, unless whoever draws puts in one that can wake it.
     pub highlighter: Rc<Highlighter>,
-    theme: Theme,
+    themes: Themes,
     config: Config,
     flags: Flags,
     directory: PathBuf,
@@ -112,7 +113,7 @@ pub struct Surroundings {
     pub config: Config,
     pub flags: Flags,
     pub directory: PathBuf,
-    pub theme: Theme,
+    pub themes: Themes,
     pub memory: Box<dyn Memory>,
 }
 
@@ -132,6 +133,11 @@ pub enum Effect {
     EditDraft(String),
     /// Call [`Ui::show_health`].
     CheckHealth,
+    /// Set this key of the user's config to this TOML.
+    SaveSetting {
+        key: &'static str,
+        value: String,
+    },
     Redraw,
     Suspend,
     Quit,
@@ -146,7 +152,7 @@ enum Focus {
 impl Ui {
     /// Ready to draw. It has asked nothing of its memory or the engine.
     pub fn new(surroundings: Surroundings) -> Self {
-        let Surroundings { mut editor, config, flags, directory, theme, memory } = surroundings;
+        let Surroundings { mut editor, config, flags, directory, themes, memory } = surroundings;
         let mut ui = Self {
             prompt: Prompt::new(editor.current()),
             thread: Thread::new(None, Reader::new(&mut editor)),
@@ -154,7 +160,7 @@ impl Ui {
             permission_mode: flags.permission_mode(&config),
             editor,
             highlighter: Rc::default(),
-            theme,
+            themes,
             config,
             flags,
             directory,
@@ -184,6 +190,7 @@ impl Ui {
 
     pub fn start(&mut self, start: Start, problems: Vec<Diagnostic>) {
         self.report(problems);
+        self.report_new(self.themes.check());
         match start {
             Start::New => self.stay(),
             Start::Latest => self.open_latest(),

@@ -7,7 +7,7 @@ use super::{Effect, *};
 use crate::config::Layers;
 use crate::keymap::Key;
 use crate::protocol::*;
-use crate::theme::Colors;
+use crate::theme::{Colors, Themes};
 
 /// Stops a macro that runs long, as a user would.
 struct Impatient;
@@ -34,7 +34,7 @@ fn interface(options: &str) -> Ui {
         config,
         flags: Flags { model: Some("a/b".parse().unwrap()), ..Flags::default() },
         directory: "/project".into(),
-        theme: Theme::load(&layers, Colors::On, &mut Vec::new()),
+        themes: Themes::new(&layers, None, Colors::True, &mut Vec::new()),
         memory: Box::new(Forgetful),
     });
     ui.start(Start::Session(SessionId("s".into())), Vec::new());

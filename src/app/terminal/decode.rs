@@ -18,6 +18,12 @@ const SEQUENCE_WAIT: Duration = Duration::from_millis(500);
 /// Long, because the rest of a paste that was given up on would arrive as keys.
 const PASTE_WAIT: Duration = Duration::from_secs(5);
 
+/// The least that an Esc waits while it may be the start of a reply.
+const REPLY_WAIT: Duration = Duration::from_millis(100);
+
+/// Longer than any reply that is of use.
+const MAX_REPLY_BYTES: usize = 64;
+
 const PASTE_END: &[u8] = b"\x1b[201~";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,6 +40,10 @@ pub enum Input {
     Focus(bool),
     /// The terminal says that it speaks the kitty keyboard protocol.
     KittyKeyboard,
+    /// The terminal's background, in red, green and blue.
+    Background([u8; 3]),
+    /// The terminal has changed between dark and light.
+    SchemeChanged,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +64,8 @@ pub struct Decoder {
     /// Bytes that do not mean anything yet.
     pending: Vec<u8>,
     state: State,
+    /// Whether the terminal has been asked something, and has yet to send the last reply.
+    pub awaits_replies: bool,
 }
 
 #[derive(Default)]
@@ -62,8 +74,8 @@ enum State {
     Keys,
     /// The bytes so far, or `None` once there are too many.
     Paste(Option<Vec<u8>>),
-    /// Inside a string that the terminal sends in reply to a query.
-    Reply,
+    /// Inside a string that the terminal sends in reply to a query, with the start of it.
+    Reply(Vec<u8>),
 }
 
 impl Decoder {
@@ -71,9 +83,11 @@ impl Decoder {
         self.pending.extend_from_slice(bytes);
         let mut inputs = Vec::new();
         let mut done = 0;
-        while let Some(used) = self.state.step(&self.pending[done..], &mut inputs) {
+        let mut answered = false;
+        while let Some(used) = self.state.step(&self.pending[done..], &mut inputs, &mut answered) {
             done += used;
         }
+        self.awaits_replies &= !answered;
         self.pending.drain(..done);
         inputs
     }
@@ -84,19 +98,23 @@ impl Decoder {
         match self.state {
             State::Paste(_) => Some(PASTE_WAIT),
             State::Keys if self.pending.is_empty() => None,
-            State::Keys if self.could_be_typing() => Some(typing_wait),
-            State::Keys | State::Reply => Some(SEQUENCE_WAIT),
+            State::Keys if self.could_be_typing() => Some(match self.pending[1..] {
+                [] if self.awaits_replies => typing_wait.max(REPLY_WAIT),
+                [b']' | b'[', ..] if self.awaits_replies => typing_wait.max(SEQUENCE_WAIT),
+                _ => typing_wait,
+            }),
+            State::Keys | State::Reply(_) => Some(SEQUENCE_WAIT),
         }
     }
 
     /// Gives up waiting: what could be typing is typing, and half a sequence is dropped.
     pub fn expire(&mut self) -> Vec<Input> {
         let typing = self.could_be_typing();
-        let Self { pending, state } = std::mem::take(self);
-        match state {
+        let pending = std::mem::take(&mut self.pending);
+        match std::mem::take(&mut self.state) {
             State::Paste(text) => vec![pasted(text)],
             State::Keys if typing => sequence::as_typing(&pending).map(Input::Key).collect(),
-            State::Keys | State::Reply => Vec::new(),
+            State::Keys | State::Reply(_) => Vec::new(),
         }
     }
 
@@ -111,7 +129,12 @@ impl Decoder {
 
 impl State {
     /// Takes what it can from the front of `bytes` and says how much, or `None` if it needs more.
-    fn step(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
+    fn step(
+        &mut self,
+        bytes: &[u8],
+        inputs: &mut Vec<Input>,
+        answered: &mut bool,
+    ) -> Option<usize> {
         let first = *bytes.first()?;
         let before_escape = || bytes[1..].iter().take_while(|&&byte| byte != 0x1b).count() + 1;
         match self {
@@ -120,7 +143,8 @@ impl State {
                 match parsed {
                     Parsed::Input(input) => inputs.push(input),
                     Parsed::PasteStart => *self = Self::Paste(Some(Vec::new())),
-                    Parsed::ReplyStart => *self = Self::Reply,
+                    Parsed::ReplyStart => *self = Self::Reply(Vec::new()),
+                    Parsed::Attributes => *answered = true,
                     Parsed::Nothing => {}
                 }
                 Some(used)
@@ -141,8 +165,11 @@ impl State {
                 }
                 Some(used)
             }
-            Self::Reply if first >= b' ' => Some(1),
-            Self::Reply => {
+            Self::Reply(text) if first >= b' ' => {
+                text.extend((text.len() < MAX_REPLY_BYTES).then_some(first));
+                Some(1)
+            }
+            Self::Reply(text) => {
                 // Any control ends it, so that a reply that was cut short swallows little.
                 let used = match bytes {
                     [0x1b] => return None,
@@ -150,6 +177,8 @@ impl State {
                     [0x07, ..] => 1,
                     _ => 0,
                 };
+                inputs
+                    .extend(sequence::background(text).filter(|_| used > 0).map(Input::Background));
                 *self = Self::Keys;
                 Some(used)
             }
@@ -251,11 +280,34 @@ mod tests {
 
     #[test]
     fn replies_are_swallowed() {
-        check("a\x1b]11;rgb:00/00/00\x1b\\b\x1b]10;rgb:ff/ff/ff\x07c", "abc");
+        check("a\x1b]12;rgb:00/00/00\x1b\\b\x1b]10;rgb:ff/ff/ff\x07c", "abc");
         check("a\x1b[?62;22c\x1b[?2026;2$y\x1b[12;40R\x1b[0n\x1b[>1;2c\x1b[201~b", "ab");
         check("a\x1bP>|kitty(1)\x1b\\\x1bP1$r2 q\x1b\\\x1b_Gi=1;OK\x1b\\b", "ab");
         check("\x1b[?5u", "[KittyKeyboard]");
         check("\x1b]11;rgb\x03", "<C-c>");
+    }
+
+    #[test]
+    fn the_background_is_read_at_any_precision() {
+        check("a\x1b]11;rgb:ffff/8080/0000\x1b\\b", "a[Background([255, 128, 0])]b");
+        check(
+            "\x1b]11;rgba:f/1E/000/ffff\x07\x1b[?997;2n",
+            "[Background([255, 30, 0])][SchemeChanged]",
+        );
+        check("\x1b]11;rgb:ff/ff\x07\x1b]11;rgb:fffff/0/0\x07\x1b]11;rgb://\x07\x1b]11;?\x07", "");
+        check("\x1b]11;rgb:ff/ff/f\r", "<CR>");
+    }
+
+    #[test]
+    fn the_start_of_a_reply_is_given_time_until_the_last_has_come() {
+        let mut decoder = Decoder { awaits_replies: true, ..Decoder::default() };
+        let mut patience = |bytes: &[u8]| {
+            decoder.feed(bytes);
+            decoder.patience(TYPING_WAIT)
+        };
+        assert_eq!(patience(b"\x1b"), Some(REPLY_WAIT));
+        assert_eq!(patience(b"]1"), Some(SEQUENCE_WAIT));
+        assert_eq!(patience(b"1;rgb:0/0/0\x07\x1b[?62;22c\x1b"), Some(TYPING_WAIT));
     }
 
     #[test]

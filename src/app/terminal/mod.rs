@@ -66,9 +66,15 @@ impl Terminal {
         let reader = Reader::spawn(send).context("cannot read the terminal")?;
         let mut terminal = Self { reader, screen: Screen::default(), mouse, title: None };
         terminal.enter().context("cannot set up the terminal")?;
-        // Only a terminal that speaks the kitty keyboard protocol answers, and nothing waits for it.
-        modes::write(b"\x1b[?u")?;
+        terminal.ask()?;
         Ok(terminal)
+    }
+
+    /// Asks whether the terminal speaks the kitty keyboard protocol, and for its background. The
+    /// answers, if there are any, come as input, and nothing waits for them.
+    pub fn ask(&mut self) -> io::Result<()> {
+        self.reader.expect_replies()?;
+        modes::write(b"\x1b[?u\x1b]11;?\x1b\\\x1b[c")
     }
 
     /// The whole screen as it is now, or 80 by 24 if the terminal does not say.
@@ -117,6 +123,11 @@ impl Terminal {
             return Ok(());
         }
         modes::write_title(self.title.insert(sequence))
+    }
+
+    /// `None` is the terminal's own. Call it for each frame; it writes only a change.
+    pub fn set_cursor_color(&mut self, color: Option<[u8; 3]>) -> io::Result<()> {
+        modes::set_cursor_color(color)
     }
 
     pub fn bell(&mut self) -> io::Result<()> {

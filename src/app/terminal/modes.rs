@@ -15,12 +15,13 @@ const ENTER: &str = concat!(
     "\x1b[?7l",    // no wrapping, so that a glyph of disputed width cannot spill over
     "\x1b[?2004h", // bracketed paste
     "\x1b[?1004h", // focus events
+    "\x1b[?2031h", // word of a change between dark and light
     "\x1b[>4;2m",  // xterm's modifyOtherKeys
     "\x1b[>5u",    // kitty keyboard flags: disambiguate, report alternate keys
 );
 const LEAVE: &str = concat!(
     "\x1b[?2026l", // in case a frame was cut short
-    "\x1b[<u\x1b[>4m\x1b[?1004l\x1b[?2004l\x1b[?7h",
+    "\x1b[<u\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?7h",
     "\x1b[m\x1b[0 q\x1b[?25h", // the user's own colours and cursor
     "\x1b[?1049l",
 );
@@ -30,11 +31,13 @@ pub const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 const SAVE_TITLE: &str = "\x1b[22;2t";
 /// A terminal that keeps no stack of titles is left with none, and so shows its default.
 const RESTORE_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
+const RESET_CURSOR_COLOR: &str = "\x1b]112\x1b\\";
 
 struct Taken {
     settings: Termios,
     /// Whether the title has been saved and replaced.
     titled: bool,
+    cursor_color: Option<[u8; 3]>,
     /// Panics of other threads, to be printed where they can be read.
     panics: Vec<String>,
 }
@@ -55,14 +58,14 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     let mut raw = settings.clone();
     raw.make_raw();
     termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
-    taken.get_or_insert(Taken { settings, titled: false, panics: Vec::new() });
+    taken.get_or_insert(Taken { settings, titled: false, cursor_color: None, panics: Vec::new() });
     write_all([ENTER, if mouse { MOUSE_ON } else { "" }].concat().as_bytes())
 }
 
 /// Undoes [`enter`], if it is in force. Errors are ignored: they mean that the terminal is gone.
 pub fn leave() {
     let mut taken = taken();
-    let Some(Taken { settings, titled, panics }) = taken.take() else { return };
+    let Some(Taken { settings, titled, cursor_color, panics }) = taken.take() else { return };
     let _ =
         write_all([if titled { RESTORE_TITLE } else { "" }, MOUSE_OFF, LEAVE].concat().as_bytes());
     let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &settings);
@@ -81,6 +84,15 @@ pub fn write(bytes: &[u8]) -> io::Result<()> {
 pub fn write_title(sequence: &str) -> io::Result<()> {
     let saved = taken().as_mut().is_some_and(|taken| std::mem::replace(&mut taken.titled, true));
     write([if saved { "" } else { SAVE_TITLE }, sequence].concat().as_bytes())
+}
+
+pub fn set_cursor_color(color: Option<[u8; 3]>) -> io::Result<()> {
+    let before = taken().as_mut().map(|taken| std::mem::replace(&mut taken.cursor_color, color));
+    match color {
+        _ if before == Some(color) => Ok(()),
+        Some([r, g, b]) => write(format!("\x1b]12;#{r:02x}{g:02x}{b:02x}\x1b\\").as_bytes()),
+        None => write(RESET_CURSOR_COLOR.as_bytes()),
+    }
 }
 
 /// Goes around [`io::stdout`], whose buffer would cut a frame into pieces.

@@ -24,6 +24,10 @@ use super::{TerminalEvent, modes};
 /// Until the interface says otherwise.
 const ESCAPE_WAIT_MS: u64 = 25;
 
+/// How long replies are expected for. Only a terminal that answers nothing takes this long.
+const REPLY_TIME: Duration = Duration::from_millis(500);
+
+const EXPECT_REPLIES: u8 = b'e';
 const PAUSE: u8 = b'p';
 const READ: u8 = b'r';
 const STOP_JOB: u8 = b's';
@@ -49,6 +53,7 @@ impl Reader {
             signals: SignalDelivery::with_pipe(woken, wake, SignalOnly, caught)?,
             decoder: Decoder::default(),
             deadline: None,
+            asked: Instant::now(),
             state: State::Starting,
             typed_early: 0,
             terminating: false,
@@ -60,6 +65,11 @@ impl Reader {
             }
         })?;
         Ok(Self { control, escape_wait })
+    }
+
+    /// Call it before asking questions, the last of which is for the device attributes.
+    pub fn expect_replies(&mut self) -> io::Result<()> {
+        self.command(EXPECT_REPLIES)
     }
 
     /// Once this returns, no input is read until [`Self::resume`].
@@ -100,6 +110,8 @@ struct Worker<F> {
     escape_wait: Arc<AtomicU64>,
     /// When the decoder's patience ends.
     deadline: Option<Instant>,
+    /// When the terminal was last asked something.
+    asked: Instant,
     state: State,
     /// How many of the next bytes were typed before the terminal was raw.
     typed_early: u64,
@@ -145,6 +157,11 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
     }
 
     fn on_command(&mut self, command: u8) -> io::Result<()> {
+        if command == EXPECT_REPLIES {
+            (self.asked, self.decoder.awaits_replies) = (Instant::now(), true);
+            return Ok(());
+        }
+        self.take_replies();
         self.expire();
         self.state = match (self.state, command) {
             (State::Closed, _) => State::Closed,
@@ -153,6 +170,19 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
         };
         self.typed_early = rustix::io::ioctl_fionread(stdin()).unwrap_or(0);
         if command == STOP_JOB { self.stop_job() } else { Ok(()) }
+    }
+
+    /// Reads the replies that are on their way, which the next program would take for typing.
+    fn take_replies(&mut self) {
+        while self.decoder.awaits_replies && self.state == State::Reading {
+            let left = Timespec::try_from(REPLY_TIME.saturating_sub(self.asked.elapsed()));
+            match poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&left.unwrap_or_default()))
+            {
+                Ok(1..) => self.read(),
+                Err(Errno::INTR) => {}
+                _ => self.decoder.awaits_replies = false,
+            }
+        }
     }
 
     /// Threads run on for a moment after the signal is sent, so only SIGCONT proves the stop over.
@@ -228,6 +258,7 @@ impl<F: Fn(TerminalEvent)> Worker<F> {
 
     fn deliver(&mut self, inputs: Vec<Input>) {
         let escape_wait = Duration::from_millis(self.escape_wait.load(Ordering::Relaxed));
+        self.decoder.awaits_replies &= self.asked.elapsed() < REPLY_TIME;
         self.deadline = self.decoder.patience(escape_wait).map(|wait| Instant::now() + wait);
         inputs.into_iter().map(TerminalEvent::Input).for_each(&self.send);
     }

@@ -16,6 +16,8 @@ pub enum Parsed {
     Input(Input),
     PasteStart,
     ReplyStart,
+    /// The primary device attributes, which every terminal gives when asked.
+    Attributes,
     /// Invalid, or of no use to vireo.
     Nothing,
 }
@@ -65,6 +67,16 @@ pub fn as_typing(bytes: &[u8]) -> impl Iterator<Item = Key> {
     std::iter::once(first).chain(bytes.iter().skip(2).map(|&byte| char::from(byte).into()))
 }
 
+/// The colour in a reply such as `11;rgb:ffff/8080/0000`, with one to four digits a channel.
+pub fn background(reply: &[u8]) -> Option<[u8; 3]> {
+    let color = str::from_utf8(reply).ok()?.strip_prefix("11;rgb")?;
+    let mut channels = color.trim_start_matches('a').strip_prefix(':')?.split('/').map(|digits| {
+        let value = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 4)?;
+        u8::try_from(value * 255 / ((1 << (4 * digits.len())) - 1)).ok()
+    });
+    Some([channels.next()??, channels.next()??, channels.next()??])
+}
+
 fn character(bytes: &[u8], mods: Mods) -> Option<(Parsed, usize)> {
     let head = &bytes[..bytes.len().min(4)];
     let (key, used) = match head.utf8_chunks().next()?.valid().chars().next() {
@@ -89,6 +101,8 @@ fn csi(bytes: &[u8]) -> Option<(Parsed, usize)> {
     const RELEASE: Option<u32> = Some(3);
     let parsed = match (last, field(0, 0)) {
         (b'u', None) if text.starts_with('?') => Parsed::Input(Input::KittyKeyboard),
+        (b'c', None) if text.starts_with('?') => Parsed::Attributes,
+        (b'n', None) if text.starts_with("?997;") => Parsed::Input(Input::SchemeChanged),
         (b'M' | b'm', Some(button)) if mouse => {
             pointer(button, last == b'M', field(1, 0).unwrap_or(1), field(2, 0).unwrap_or(1))
         }

@@ -104,6 +104,8 @@ pub struct Line {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Body {
     Wrapped(Vec<Run>, Breaks),
+    /// Broken anywhere, with each row padded to the edge in this look, to show a background.
+    Filled(Vec<Run>, Look),
     /// At most this many rows, the last ending in an ellipsis if there is more.
     Clipped(Vec<Run>, usize),
     /// One row, on which `middle` gives way so that `end` can be seen.
@@ -143,7 +145,9 @@ impl Line {
         let rows = self.body.rows(text, room).into_iter().enumerate().map(|(index, body)| {
             let first_byte = body.iter().find(|cell| !cell.source.is_empty());
             let key = match (&self.body, first_byte) {
-                (Body::Wrapped(..), Some(cell)) if index > 0 => cell.source.start.max(next_key),
+                (Body::Wrapped(..) | Body::Filled(..), Some(cell)) if index > 0 => {
+                    cell.source.start.max(next_key)
+                }
                 _ => next_key,
             };
             next_key = key + 1;
@@ -159,6 +163,13 @@ impl Body {
     fn rows<'t>(&'t self, text: &'t str, room: usize) -> Vec<Vec<Cell<'t>>> {
         match self {
             Self::Wrapped(runs, breaks) => wrap::wrap(wrap::cells(text, runs), room, *breaks),
+            Self::Filled(runs, look) => {
+                let mut rows = wrap::wrap(wrap::cells(text, runs), room, Breaks::Anywhere);
+                for row in &mut rows {
+                    row.resize(row.len() + room - wrap::width(row), Cell::decoration(" ", *look));
+                }
+                rows
+            }
             Self::Clipped(runs, rows) => wrap::clip(wrap::cells(text, runs), room, *rows),
             Self::Squeezed { middle, end } => {
                 let end = wrap::clip(wrap::cells(text, end), room / 2, 1).concat();

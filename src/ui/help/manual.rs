@@ -19,6 +19,7 @@ const PAGES: &[(&str, &str)] = docs![
     "interface",
     "editing",
     "keymaps",
+    "themes",
     "lua",
     "models",
     "tools",

@@ -6,6 +6,7 @@ mod first_run;
 mod keys;
 mod prompt;
 mod terminal;
+mod themes;
 
 use crate::support::home::Home;
 use crate::support::mock::Mock;
