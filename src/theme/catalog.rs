@@ -155,11 +155,10 @@ impl Themes {
     }
 
     fn reload(&mut self, problems: &mut Vec<Diagnostic>) {
-        for name in [self.preview.as_deref().unwrap_or(self.chosen()), DEFAULT] {
-            match self.load(name, problems) {
-                Ok(theme) => return self.current = theme,
-                Err(problem) => problems.push(problem),
-            }
+        let wanted = self.preview.as_deref().unwrap_or(self.chosen());
+        let mut load = |name| self.load(name, problems).map_err(|fatal| problems.push(fatal));
+        if let Ok(theme) = load(wanted).or_else(|()| load(DEFAULT)) {
+            self.current = theme;
         }
     }
 

@@ -108,12 +108,16 @@ fn every_theme_with_colours_of_its_own_is_legible() {
             };
             check(token, Text, least);
         }
-        for &token in &code {
-            [DiffAdded, DiffRemoved, CursorLine].map(|on| check(token, on, 4.0));
-            [DiffAddedWord, DiffRemovedWord, Selection].map(|on| check(token, on, 3.0));
+        for (tokens, grounds, least) in [
+            (&code[..], &[DiffAdded, DiffRemoved, CursorLine][..], 4.0),
+            (&code, &[DiffAddedWord, DiffRemovedWord, Selection], 3.0),
+            (&[Muted, Warning, Error, Accent], &[StatusLine], 4.5),
+            (&[Text, Muted, PickerMatch], &[PickerSelection], 3.0),
+        ] {
+            for &on in grounds {
+                tokens.iter().for_each(|&token| check(token, on, least));
+            }
         }
-        [Muted, Warning, Error, Accent].map(|token| check(token, StatusLine, 4.5));
-        [Text, Muted, PickerMatch].map(|token| check(token, PickerSelection, 3.0));
     }
     assert_eq!(faults, [""; 0]);
     assert!([true, false].iter().all(|shade| shades.iter().filter(|it| *it == shade).count() >= 6));

@@ -66,8 +66,9 @@ pub fn enter(mouse: bool) -> io::Result<()> {
 pub fn leave() {
     let mut taken = taken();
     let Some(Taken { settings, titled, cursor_color, panics }) = taken.take() else { return };
-    let _ =
-        write_all([if titled { RESTORE_TITLE } else { "" }, MOUSE_OFF, LEAVE].concat().as_bytes());
+    let title = if titled { RESTORE_TITLE } else { "" };
+    let cursor = if cursor_color.is_some() { RESET_CURSOR_COLOR } else { "" };
+    let _ = write_all([title, cursor, MOUSE_OFF, LEAVE].concat().as_bytes());
     let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &settings);
     for message in panics {
         let _ = writeln!(io::stderr(), "{message}");
