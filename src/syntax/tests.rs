@@ -139,6 +139,39 @@ fn deep_nesting_and_junk_do_no_harm() {
 }
 
 #[test]
+fn any_jumble_of_code_is_coloured_and_edited_without_harm() {
+    let odd = [
+        "\0",
+        "\r",
+        "\n",
+        "\n  ",
+        "\u{10ffff}",
+        "日",
+        "<<",
+        "\\",
+        "\"",
+        "'",
+        "`",
+        "${",
+        "[[",
+        "- ",
+    ];
+    let words = SAMPLES.iter().flat_map(|sample| sample.1.split_inclusive([' ', '(', '<', '{']));
+    let pieces: Vec<_> = words.chain(odd.repeat(6)).collect();
+    let (highlighter, mut rng) = (highlighter(), fastrand::Rng::with_seed(1));
+    for (path, ..) in SAMPLES {
+        let (mut file, mut text) = (file(path), Rope::new());
+        for _ in 0..20 {
+            text.remove(..text.len_chars().saturating_sub(200));
+            for _ in 0..8 {
+                text.insert(rng.usize(..=text.len_chars()), pieces[rng.usize(..pieces.len())]);
+            }
+            assert_eq!(all_lines(&highlighter, &mut file, &text).len(), text.len_lines());
+        }
+    }
+}
+
+#[test]
 fn a_fence_is_known_by_name_alias_or_path() {
     let name = |info| Language::for_fence(info).map(Language::name);
     for info in ["rust", "RS", "rust,no_run", "{.rust}", "rust title=a.py", "src/a.rs", "1:9:a.rs"]

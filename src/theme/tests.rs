@@ -194,14 +194,14 @@ fn a_users_file_replaces_only_the_tokens_that_it_names() {
 #[test]
 fn a_palette_recolours_inherited_styles_and_what_commands_print() {
     let file =
-        "inherits = 'dawn'\npalette = { red = 'brick', brick = '#800000', base = '#ffffff' }";
+        "inherits = 'dawn'\npalette = { red = 'minus', minus = '#800000', base = '#ffffff' }";
     let (theme, problems) = load("mine", Colors::True, &[("mine", file)]);
     assert_eq!(problems, [""; 0]);
     let red = Sgr { foreground: Some(SgrColor::Indexed(9)), ..Sgr::default() };
     for look in [Token::Error.into(), Look::default().with_sgr(red)] {
         assert_eq!(theme.style(look).fg, Some(Color::Rgb(128, 0, 0)));
     }
-    assert_eq!(theme.style(Token::DiffRemoved).bg, Some(Color::Rgb(240, 224, 224)));
+    assert_eq!(theme.style(Token::DiffRemoved).bg, Some(Color::Rgb(237, 219, 219)));
 }
 
 #[test]

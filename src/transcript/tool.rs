@@ -75,8 +75,8 @@ fn header(call: &ToolCall, subject: &str, streaming: bool, fold: Fold) -> Label 
         (ToolStatus::Error, _) if summary.is_empty() => label.ending("failed", Token::Error),
         (ToolStatus::Error, _) => label.ending(summary, Token::Error),
         (ToolStatus::Completed, Some(diff)) => label
-            .ending(&format!("+{}", diff.added), Token::DiffAdded)
-            .ending(&format!("-{}", diff.removed), Token::DiffRemoved),
+            .ending(&format!("+{}", diff.added), Token::DiffAddedSign)
+            .ending(&format!("-{}", diff.removed), Token::DiffRemovedSign),
         (ToolStatus::Completed, None) => label.ending(summary, Token::ToolSummary),
     }
 }

@@ -201,6 +201,7 @@ fn control_sequences_from_models_and_tools_never_reach_the_terminal() {
     let mut pty = Pty::start(&home, &[]);
     pty.paste(attack).send(ENTER).wait_for("400");
     pty.send(ESC).send("\tzRgg").wait_for("you");
-    let output = pty.output();
+    // Apart from vireo's own question about the background.
+    let output = pty.output().replacen("\x1b]11;?", "", 1);
     assert!(!["\x1b]", "\x07", "\x1b[?1049l", "\u{9b}"].iter().any(|it| output.contains(it)));
 }

@@ -106,7 +106,7 @@ fn a_broken_theme_is_reported_and_left_out_and_a_projects_needs_trust() {
 fn a_terminal_gets_only_the_colours_that_it_has() {
     let colored = regex::Regex::new(r"\x1b\[(\d*;)*([349]\d|10\d)[;m]").unwrap();
     for (name, value, background) in [
-        ("TERM", "xterm-256color", Color::Idx(234)),
+        ("TERM", "xterm-256color", Color::Idx(235)),
         ("TERM", "xterm", Color::Default),
         ("NO_COLOR", "1", Color::Default),
     ] {
