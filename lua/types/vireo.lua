@@ -66,6 +66,7 @@
 
 ---What `:set` sets. `:help options` describes each.
 ---@class vireo.Options
+---@field alert string
 ---@field autocomplete boolean
 ---@field autoindent boolean
 ---@field clipboard string
@@ -76,11 +77,16 @@
 ---@field langmap string
 ---@field leader string
 ---@field localleader string
+---@field mouse string
+---@field number boolean
 ---@field shiftwidth integer
 ---@field smartcase boolean
+---@field splitbelow boolean
+---@field splitright boolean
 ---@field textwidth integer
 ---@field timeout boolean
 ---@field timeoutlen integer
+---@field title boolean
 ---@field ttimeoutlen integer
 ---@field whichkey boolean
 ---@field whichkeydelay integer

@@ -4,6 +4,7 @@
 //! at once for a key, and at most once in [`FRAME`] for what the engine says.
 
 mod clipboard;
+mod desktop;
 mod editor;
 mod inbox;
 mod keymaps;
@@ -14,14 +15,16 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use ratatui::buffer::Buffer;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::inbox::Inbox;
 use self::keymaps::Keymaps;
 use self::memory::Memory;
-use self::terminal::{Cursor, CursorShape, Input, MAX_PASTE_BYTES, Terminal, TerminalEvent, Wheel};
+use self::terminal::{
+    Cursor, CursorShape, Input, MAX_PASTE_BYTES, Mouse, Terminal, TerminalEvent, Wheel,
+};
 use crate::config::{self, Diagnostic, Flags, Paths};
 use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
@@ -30,7 +33,8 @@ use crate::protocol::{Level, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::{Colors, Themes};
 use crate::ui::{
-    self, Caret, CaretShape, Effect, Facts, Host, Start, Surroundings, Ui, load_keymaps,
+    self, Alert, Caret, CaretShape, Effect, Facts, Host, Pointer, Start, Surroundings, Ui,
+    load_keymaps,
 };
 
 const FRAME: Duration = Duration::from_millis(16);
@@ -84,7 +88,7 @@ pub fn run(
         frame: Buffer::default(),
     };
     let result = app.run(start, problems);
-    app.ui.save_draft();
+    app.ui.save_work();
     let status = result?.map_or(plugins.exit_status(), |signal| 128 + signal as u8);
     Ok((app.ui.session().cloned(), status))
 }
@@ -167,9 +171,19 @@ impl App {
                     format!("a paste may be {} MiB at most", MAX_PASTE_BYTES >> 20),
                 );
             }
-            TerminalEvent::Input(Input::Wheel(Wheel::Up, _)) => ui.scroll(-ROWS_PER_NOTCH),
-            TerminalEvent::Input(Input::Wheel(Wheel::Down, _)) => ui.scroll(ROWS_PER_NOTCH),
-            TerminalEvent::Input(Input::Focus(_) | Input::Mouse(..)) => {}
+            TerminalEvent::Input(Input::Wheel(wheel, at)) => {
+                let rows = if wheel == Wheel::Up { -ROWS_PER_NOTCH } else { ROWS_PER_NOTCH };
+                ui.point(Pointer::Wheel(rows), at, outside);
+            }
+            TerminalEvent::Input(Input::Mouse(mouse, at)) => {
+                let pointer = match mouse {
+                    Mouse::Press => Pointer::Press,
+                    Mouse::Drag => Pointer::Drag,
+                    Mouse::Release => Pointer::Release,
+                };
+                ui.point(pointer, at, outside);
+            }
+            TerminalEvent::Input(Input::Focus(focused)) => ui.set_watched(focused),
             TerminalEvent::Input(Input::KittyKeyboard) => self.kitty_keyboard = true,
             TerminalEvent::Input(Input::Background(color)) => ui.set_background(color),
             TerminalEvent::Input(Input::SchemeChanged) => outside.terminal.ask()?,
@@ -204,6 +218,18 @@ impl App {
                         self.ui.notify(Level::Error, format!("`{key}` is not saved: {error:#}"));
                     }
                 }
+                Effect::OpenLink(link) => match desktop::open(&link) {
+                    Ok(()) => self.ui.notify(Level::Info, format!("Opened {link}")),
+                    Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
+                },
+                Effect::Alert(Alert { bell, desktop }) => {
+                    if let Some((title, body)) = desktop {
+                        self.outside.terminal.notify(&title, &body)?;
+                    }
+                    if bell {
+                        self.outside.terminal.bell()?;
+                    }
+                }
                 Effect::Redraw => self.outside.terminal.invalidate(),
                 Effect::Suspend => self.suspend(),
                 Effect::Quit => return Ok(Flow::Break(None)),
@@ -213,7 +239,7 @@ impl App {
     }
 
     fn suspend(&mut self) {
-        self.ui.save_draft();
+        self.ui.save_work();
         if let Err(error) = self.outside.terminal.suspend() {
             self.ui.notify(Level::Error, format!("{error:#}"));
         }
@@ -230,11 +256,11 @@ impl App {
             Cursor { position, shape }
         });
         let terminal = &mut self.outside.terminal;
-        let colored = terminal.set_cursor_color(self.ui.caret_color());
-        if let Err(error) = colored.and_then(|()| terminal.draw(&self.frame, cursor)) {
-            bail!("cannot write to the terminal: {error}");
-        }
-        Ok(())
+        (terminal.set_cursor_color(self.ui.caret_color()))
+            .and_then(|()| terminal.draw(&self.frame, cursor))
+            .and_then(|_| terminal.set_mouse(!self.ui.editor.options.mouse.is_empty()))
+            .and_then(|()| self.ui.title().map_or(Ok(()), |title| terminal.set_title(&title)))
+            .context("cannot write to the terminal")
     }
 }
 

@@ -108,7 +108,7 @@ impl Headless {
             match effect {
                 Effect::Request(id, request) => self.unsent.borrow_mut().push((id, request)),
                 Effect::Quit => watch.stop(Stop::Exit),
-                Effect::Redraw => {}
+                Effect::Redraw | Effect::Alert(_) => {}
                 _ => ui.notify(Level::Error, "that command needs a terminal"),
             }
         }

@@ -44,6 +44,16 @@ fn tenths(number: f64) -> String {
     format!("{number:.1}").trim_end_matches(".0").to_owned()
 }
 
+/// "1 line", "2 matches".
+pub fn counted(number: usize, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{number} {noun}{ending}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

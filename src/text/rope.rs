@@ -45,6 +45,10 @@ pub struct Text {
 type CachedLine = (usize, Arc<str>);
 
 impl Text {
+    pub fn rope(&self) -> &Rope {
+        &self.rope
+    }
+
     /// The length in bytes.
     pub fn size(&self) -> usize {
         self.rope.len_bytes()
@@ -131,6 +135,18 @@ impl Text {
     fn chars(&self, bytes: Range<usize>) -> Range<usize> {
         let char_at = |offset: usize| self.rope.byte_to_char(offset.min(self.size()));
         char_at(bytes.start)..char_at(bytes.end.max(bytes.start))
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self { rope: text.into(), ..Self::default() }
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.rope == other.rope
     }
 }
 

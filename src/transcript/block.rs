@@ -2,12 +2,14 @@
 //!
 //! Blocks are never removed, only emptied, so a [`Position`] always leads somewhere.
 
+use serde::{Deserialize, Serialize};
+
 use super::section::{Content, Label, Section};
 use crate::markdown::Stale;
 use crate::protocol::{MessageId, PartId};
 
 /// Names a block for as long as the session lasts. Ids are in the order of the blocks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BlockId {
     pub(super) message: MessageId,
     /// `None` for the header.
@@ -15,7 +17,8 @@ pub struct BlockId {
     pub(super) slot: Slot,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Slot {
     Gap,
     Content,
@@ -33,12 +36,24 @@ impl From<PartId> for BlockId {
     }
 }
 
-/// A place in the text that holds through new output, paging, folding and resizing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A place in the text that holds through new output, paging, folding and resizing. Capital marks
+/// are stored in this form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
+    #[serde(flatten)]
     pub block: BlockId,
     pub line: usize,
     pub byte: usize,
+}
+
+impl Position {
+    pub fn start_of(message: MessageId) -> Self {
+        Self { block: BlockId::header(message), line: 0, byte: 0 }
+    }
+
+    pub fn message(self) -> MessageId {
+        self.block.message
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Transcript;
-use super::block::{Block, Kind, Position};
+use super::block::{Block, Fold, Position};
 
 /// A place by line number, from zero, and byte. It holds only until the transcript changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,26 +17,6 @@ pub struct Point {
 pub struct Splice {
     pub lines: Range<usize>,
     pub with: Vec<String>,
-}
-
-/// What a motion can jump to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Landmark {
-    /// The header of a user's message.
-    Turn,
-    /// Any header, or a note.
-    Message,
-}
-
-impl Landmark {
-    fn starts(self, block: &Block) -> bool {
-        match block.shown.kind {
-            _ if block.len() == 0 => false,
-            Kind::UserHeader => true,
-            Kind::AssistantHeader | Kind::Note => self == Self::Message,
-            Kind::Spacing | Kind::Prose | Kind::Aside => false,
-        }
-    }
 }
 
 impl Transcript {
@@ -89,16 +69,17 @@ impl Transcript {
         Ok(Point { line: block.first + position.line, byte })
     }
 
-    /// The first such line after `line`.
-    pub fn next(&self, landmark: Landmark, line: usize) -> Option<usize> {
-        let after = self.blocks.partition_point(|block| block.first <= line);
-        self.blocks[after..].iter().find(|block| landmark.starts(block)).map(|block| block.first)
-    }
-
-    /// The last such line before `line`.
-    pub fn previous(&self, landmark: Landmark, line: usize) -> Option<usize> {
-        let before = self.blocks.partition_point(|block| block.first < line);
-        self.blocks[..before].iter().rfind(|block| landmark.starts(block)).map(|block| block.first)
+    /// Where a position is, once the fold that hides it is open. If its part is gone, that is
+    /// the start of what follows.
+    pub fn uncover(&mut self, position: Position) -> Point {
+        let index = self.block_index(position.block).unwrap_or_else(|next| next);
+        if position.line > 0 && self.exact_point(position).is_err() && index < self.blocks.len() {
+            self.fold_block(index, Fold::Open);
+            self.settle();
+        }
+        let first = self.blocks.get(index).map_or(usize::MAX, |block| block.first);
+        let line = first.min(self.line_count().saturating_sub(1));
+        self.exact_point(position).unwrap_or(Point { line, byte: 0 })
     }
 
     /// The index of the block that holds a line.

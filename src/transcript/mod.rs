@@ -5,22 +5,29 @@
 
 mod block;
 mod diff;
+mod folds;
 mod highlight;
 mod lines;
 mod output;
+mod paging;
 mod present;
 mod rows;
 mod section;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod tool;
 mod viewport;
 
+use std::collections::BTreeMap;
+
 use block::{Block, BlockId, Presented, Slot};
 pub use block::{Fold, Position};
-pub use lines::{Landmark, Point};
+pub use folds::Seek;
+pub use lines::Point;
 use rows::RowCache;
 pub use rows::{Row, command_rows, diff_rows};
+pub use structure::{Extent, Landmark};
 pub use viewport::{Edge, Viewport};
 
 use crate::protocol::{
@@ -31,7 +38,12 @@ use crate::protocol::{
 #[derive(Debug, Default)]
 pub struct Transcript {
     messages: Vec<Message>,
-    has_earlier: bool,
+    /// In order, and apart.
+    holes: Vec<paging::Hole>,
+    /// Their names.
+    bookmarks: BTreeMap<MessageId, String>,
+    /// What the user last did to all folds at once.
+    all_folds: Option<Fold>,
     /// In id order, each with its gap before it.
     blocks: Vec<Block>,
     /// The first block whose line number or gap may be wrong. `None` between calls.
@@ -44,12 +56,6 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(page: Page) -> Self {
-        let mut transcript = Self::default();
-        transcript.prepend(page);
-        transcript
-    }
-
     /// One part by itself, with no header and nothing folded. Text is Markdown.
     pub fn of_part(part: Part) -> Self {
         let role =
@@ -79,32 +85,28 @@ impl Transcript {
         &self.messages
     }
 
-    /// Whether the session has messages before the first one here.
-    pub fn has_earlier(&self) -> bool {
-        self.has_earlier
+    /// The name of a message's bookmark, if it has one.
+    pub fn bookmark(&self, message: MessageId) -> Option<&str> {
+        self.bookmarks.get(&message).map(String::as_str)
     }
 
-    /// Adds earlier messages. A page that arrives twice is added once.
-    pub fn prepend(&mut self, Page { mut messages, has_earlier }: Page) {
-        if let Some(first) = self.blocks.first().map(|block| block.id.message) {
-            if messages.first().is_some_and(|message| message.id > first) {
-                return;
-            }
-            messages.retain(|message| message.id < first);
+    /// The bookmarked message under whose header a message stands.
+    pub fn bookmark_over(&self, message: MessageId) -> Option<MessageId> {
+        let before = &self.blocks[..self.blocks.partition_point(|it| it.id.message <= message)];
+        let is_header = |it: &&Block| it.id == BlockId::header(it.id.message) && it.len() > 0;
+        before
+            .iter()
+            .rfind(is_header)
+            .map(|it| it.id.message)
+            .filter(|id| self.bookmarks.contains_key(id))
+    }
+
+    pub fn set_bookmarks(&mut self, bookmarks: BTreeMap<MessageId, String>) {
+        let mut touched = std::mem::replace(&mut self.bookmarks, bookmarks);
+        touched.extend(self.bookmarks.clone());
+        for id in touched.into_keys() {
+            self.message_index(id).into_iter().for_each(|index| self.present_header(index));
         }
-        self.has_earlier = has_earlier;
-        let added = messages.len();
-        let ids = messages.iter().flat_map(|message| {
-            let parts = (0..message.parts.len()).map(Some);
-            [None]
-                .into_iter()
-                .chain(parts)
-                .map(|part| BlockId { part, ..BlockId::header(message.id) })
-        });
-        self.blocks.splice(..0, ids.flat_map(with_gap).collect::<Vec<_>>());
-        self.messages.splice(..0, messages);
-        (0..added).for_each(|index| self.present_message(index));
-        self.present_header(added);
         self.settle();
     }
 
@@ -154,43 +156,6 @@ impl Transcript {
         self.settle();
     }
 
-    /// The state of the fold that a line is in, if it is in one.
-    pub fn fold_at(&self, line: usize) -> Option<Fold> {
-        self.blocks[self.block_at(line)?].shown.fold
-    }
-
-    /// Opens or closes the fold that a line is in, and returns the line of its header.
-    pub fn set_fold(&mut self, line: usize, fold: Fold) -> Option<usize> {
-        let index = self.block_at(line)?;
-        self.fold_block(index, fold)?;
-        self.settle();
-        Some(self.blocks[index].first)
-    }
-
-    pub fn toggle_fold(&mut self, line: usize) -> Option<usize> {
-        match self.fold_at(line)? {
-            Fold::Open => self.set_fold(line, Fold::Closed),
-            Fold::Closed => self.set_fold(line, Fold::Open),
-        }
-    }
-
-    pub fn set_all_folds(&mut self, fold: Fold) {
-        for index in 0..self.blocks.len() {
-            self.fold_block(index, fold);
-        }
-        self.settle();
-    }
-
-    fn fold_block(&mut self, index: usize, fold: Fold) -> Option<()> {
-        let block = &mut self.blocks[index];
-        let index = block.shown.fold.and(block.id.part)?;
-        if block.fold.replace(fold) != Some(fold) {
-            let message = block.id.message;
-            self.present_part(PartId { message, index });
-        }
-        Some(())
-    }
-
     /// The part that the model is writing.
     fn streaming(&self) -> Option<PartId> {
         let last = self.messages.last()?;
@@ -207,7 +172,8 @@ impl Transcript {
 
     fn present_header(&mut self, index: usize) {
         let Some(message) = self.messages.get(index) else { return };
-        let shown = present::header(message, self.messages[..index].last());
+        let shown =
+            present::header(message, self.messages[..index].last(), self.bookmark(message.id));
         let block = self.block_for(BlockId::header(message.id));
         self.show(block, shown);
     }

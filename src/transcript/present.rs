@@ -6,6 +6,7 @@ use super::section::{Content, Fit, Label, Plain};
 use super::tool;
 use crate::markdown::Document;
 use crate::protocol::{Level, Message, Part, Role};
+use crate::text::figures::counted;
 use crate::text::layout::{Breaks, Run};
 use crate::text::{Look, Token};
 
@@ -13,8 +14,8 @@ use crate::text::{Look, Token};
 pub const BODY: usize = 2;
 pub const FOLDED: usize = 4;
 
-/// A step that carries on from `previous` shares its header.
-pub fn header(message: &Message, previous: Option<&Message>) -> Presented {
+/// A step that carries on from `previous` shares its header, unless it has a bookmark to show.
+pub fn header(message: &Message, previous: Option<&Message>, bookmark: Option<&str>) -> Presented {
     let (kind, name, token) = match &message.role {
         Role::User => (Kind::UserHeader, "you", Token::UserHeader),
         Role::Assistant { model, .. } => {
@@ -22,14 +23,16 @@ pub fn header(message: &Message, previous: Option<&Message>) -> Presented {
                 previous.turn == message.turn
                     && matches!(&previous.role, Role::Assistant { model: same, .. } if same == model)
             });
-            if carries_on {
+            if carries_on && bookmark.is_none() {
                 return Presented::default();
             }
             (Kind::AssistantHeader, model.name.as_str(), Token::AssistantHeader)
         }
         Role::Note { .. } => return Presented::default(),
     };
-    Presented::fixed(kind, Content::Label(Label::default().then(name, token)).at(0))
+    let bookmark = bookmark.map(|name| format!("★ {name}")).unwrap_or_default();
+    let label = Label::default().then(name, token).then(&bookmark, Token::Bookmark);
+    Presented::fixed(kind, Content::Label(label).at(0))
 }
 
 /// `streaming` says that the model is still writing this part.
@@ -68,7 +71,7 @@ pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Pr
             let fold = fold.unwrap_or(Fold::Closed);
             let label = Label::marked(fold.marker(), Token::ToolMarker)
                 .then(name, Token::ToolName)
-                .ending(&count(text.lines().count(), "line"), Token::ToolSummary);
+                .ending(&counted(text.lines().count(), "line"), Token::ToolSummary);
             let mut sections = vec![Content::Label(label).at(BODY)];
             if fold == Fold::Open {
                 let fit = Fit::Wrap(Breaks::Anywhere);
@@ -101,8 +104,4 @@ fn reasoning(text: &str, streaming: bool, fold: Option<Fold>) -> Presented {
 
 fn markdown(text: &str, look: Look) -> Content {
     Content::Markdown(Box::new(Document::new(text)), look)
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

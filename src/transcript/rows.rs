@@ -170,6 +170,22 @@ impl<'t> Rows<'t> {
         (Place { line, segment, row }, column)
     }
 
+    /// The text that a row shows at a column, or else the nearest on that row.
+    pub fn point_at(&mut self, place: Place, column: usize) -> Point {
+        let row = self.get(place);
+        let (mut end, mut byte) = (0, 0);
+        for glyph in row.spans.iter().flat_map(Span::glyphs) {
+            end += glyph.width;
+            if !glyph.source.is_empty() {
+                byte = glyph.source.start;
+                if end > column {
+                    break;
+                }
+            }
+        }
+        Point { line: place.line, byte }
+    }
+
     fn end_of_segment(&mut self, line: usize, segment: usize) -> Place {
         Place { line, segment, row: self.segment(line, segment).len() - 1 }
     }

@@ -6,9 +6,10 @@
 use super::block::{Fold, Kind, Presented};
 use super::diff::Diff;
 use super::output::Output;
-use super::present::{BODY, FOLDED, count};
+use super::present::{BODY, FOLDED};
 use super::section::{Content, Fit, Label, Plain};
 use crate::protocol::{ToolCall, ToolStatus};
+use crate::text::figures::counted;
 use crate::text::layout::{Breaks, Run};
 use crate::text::{Look, Token};
 
@@ -39,7 +40,7 @@ pub fn present(call: &ToolCall, streaming: bool, fold: Option<Fold>) -> Presente
     };
     sections.extend(content);
     if hidden > 0 {
-        let more = format!("… {}", count(hidden, "more line"));
+        let more = format!("… {}", counted(hidden, "more line"));
         sections.push(Content::Label(Label::default().then(&more, Token::Muted)));
     }
     let header = Content::Label(header(call, &subject, streaming, state)).at(BODY);

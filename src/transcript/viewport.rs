@@ -5,8 +5,9 @@
 
 use super::rows::{Place, Row, Rows};
 use super::{Point, Position, Transcript};
+use crate::protocol::PageAt;
 
-/// Earlier messages are wanted once the top is within this many screens of lines.
+/// Messages are wanted once they are within this many screens of lines.
 const SCREENS_AHEAD: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +15,18 @@ pub enum Edge {
     Top,
     Middle,
     Bottom,
+}
+
+impl Edge {
+    /// How many rows are above it in a window of some height.
+    pub fn row(self, height: usize) -> isize {
+        let bottom = isize::try_from(height.saturating_sub(1)).unwrap_or(isize::MAX);
+        match self {
+            Self::Top => 0,
+            Self::Middle => bottom / 2,
+            Self::Bottom => bottom,
+        }
+    }
 }
 
 /// A new one follows the end. Give it a size before anything else.
@@ -85,13 +98,41 @@ impl Viewport {
         !self.is_following() && self.seen != transcript.arrivals
     }
 
-    /// Whether to ask for the page before the transcript's first message.
-    pub fn wants_earlier(&self, transcript: &Transcript) -> bool {
+    /// The page to ask for, if a hole is near what it shows or within `rows` more.
+    pub fn missing(&self, transcript: &Transcript, rows: usize) -> Option<PageAt> {
         let top = match self.anchor {
             Some(anchor) => transcript.point(anchor).line,
             None => transcript.line_count().saturating_sub(self.height),
         };
-        transcript.has_earlier() && top <= SCREENS_AHEAD * self.height
+        let ahead = SCREENS_AHEAD * self.height + rows;
+        transcript.missing(top.saturating_sub(ahead)..=top + self.height + ahead, top)
+    }
+
+    /// The text at a column and row, or else the nearest.
+    pub fn point_at(
+        &self,
+        transcript: &mut Transcript,
+        column: usize,
+        row: usize,
+    ) -> Option<Point> {
+        let mut rows = self.over(transcript)?;
+        let places = self.places(&mut rows);
+        Some(rows.point_at(*places.get(row).or(places.last())?, column))
+    }
+
+    /// The point `by` rows below a cursor, or above, at `column` or else at the cursor's own; and
+    /// that column.
+    pub fn step(
+        &self,
+        transcript: &mut Transcript,
+        cursor: Point,
+        by: isize,
+        column: Option<usize>,
+    ) -> Option<(Point, usize)> {
+        let mut rows = self.over(transcript)?;
+        let (from, own) = rows.cursor(cursor);
+        let (to, column) = (rows.offset(from, by), column.unwrap_or(own));
+        (by == 0 || to != from).then(|| (rows.point_at(to, column), column))
     }
 
     /// Moves down by rows, or up if negative. Scrolling down to the end follows it.
@@ -116,7 +157,7 @@ impl Viewport {
         if places.first().is_some_and(|&top| place < top) {
             self.anchor_at(&mut rows, place);
         } else if places.last().is_some_and(|&bottom| place > bottom) {
-            let top = rows.offset(place, -self.row_of(Edge::Bottom));
+            let top = rows.offset(place, -Edge::Bottom.row(self.height));
             self.anchor_at(&mut rows, top);
         }
         if cursor.line + 1 >= transcript.line_count() && !self.has_more_below(transcript) {
@@ -130,7 +171,7 @@ impl Viewport {
     pub fn align(&mut self, transcript: &mut Transcript, cursor: Point, edge: Edge) {
         let Some(mut rows) = self.over(transcript) else { return };
         let (place, _) = rows.cursor(cursor);
-        let top = rows.offset(place, -self.row_of(edge));
+        let top = rows.offset(place, -edge.row(self.height));
         self.anchor_at(&mut rows, top);
     }
 
@@ -139,23 +180,14 @@ impl Viewport {
         let Some(mut rows) = self.over(transcript) else { return cursor };
         let (place, _) = rows.cursor(cursor);
         match self.places(&mut rows)[..] {
-            [top, ..] if place < top => start_of(&mut rows, top),
-            [.., bottom] if place > bottom => start_of(&mut rows, bottom),
+            [top, ..] if place < top => rows.point_at(top, 0),
+            [.., bottom] if place > bottom => rows.point_at(bottom, 0),
             _ => cursor,
         }
     }
 
     fn over<'t>(&self, transcript: &'t mut Transcript) -> Option<Rows<'t>> {
         Rows::of(transcript, self.width).filter(|_| self.width > 0 && self.height > 0)
-    }
-
-    fn row_of(&self, edge: Edge) -> isize {
-        let bottom = isize::try_from(self.height.saturating_sub(1)).unwrap_or(isize::MAX);
-        match edge {
-            Edge::Top => 0,
-            Edge::Middle => bottom / 2,
-            Edge::Bottom => bottom,
-        }
     }
 
     fn anchor_at(&mut self, rows: &mut Rows, top: Place) {
@@ -195,11 +227,4 @@ impl Viewport {
         places.extend(below);
         places
     }
-}
-
-/// The first point that a row shows.
-fn start_of(rows: &mut Rows, place: Place) -> Point {
-    let row = rows.get(place);
-    let first = row.spans.iter().find(|span| !span.source.is_empty());
-    Point { line: place.line, byte: first.map_or(0, |span| span.source.start) }
 }

@@ -2,44 +2,53 @@
 
 use anyhow::bail;
 
+use super::window::Content;
 use super::{
-    Effect, Ui, approvals, completion, connect, document, health, help, keys, models, notices,
-    overlay, picker, prompt, queue, reader, script, sessions, themes, which_key,
+    Effect, Ui, approvals, bookmarks, completion, connect, document, files, find, health, help,
+    home, keys, models, notices, overlay, picker, place, prompt, queue, quickfix, quote, script,
+    sessions, structure, tabs, themes, view, which_key, window,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionRequest};
 use crate::text::did_you_mean;
-use crate::vim::ExCall;
+use crate::vim::{ExCall, Region};
 
 const TABLES: &[&[Command]] = &[
     COMMANDS,
     approvals::COMMANDS,
+    bookmarks::COMMANDS,
     completion::COMMANDS,
     connect::COMMANDS,
     document::COMMANDS,
+    files::COMMANDS,
+    find::COMMANDS,
     health::COMMANDS,
     help::COMMANDS,
+    home::COMMANDS,
     keys::COMMANDS,
     models::COMMANDS,
     notices::COMMANDS,
     overlay::COMMANDS,
     picker::COMMANDS,
+    place::COMMANDS,
     prompt::COMMANDS,
     queue::COMMANDS,
-    reader::COMMANDS,
+    quickfix::COMMANDS,
+    quote::COMMANDS,
     script::COMMANDS,
     sessions::COMMANDS,
+    structure::COMMANDS,
+    tabs::COMMANDS,
     themes::COMMANDS,
+    view::COMMANDS,
     which_key::COMMANDS,
+    window::COMMANDS,
 ];
 
 const COMMANDS: &[Command] = &[
-    Command::new("app.quit", "Quit", |ui, _| ui.effect(Effect::Quit))
-        .ex(&["qall", "qa", "quitall", "wqall", "wqa", "xall", "xa"]),
-    Command::new("app.close", "Close what is open, or else quit", |ui, _| {
-        if ui.close_overlay() || ui.close_document() { Ok(()) } else { ui.effect(Effect::Quit) }
-    })
-    .ex(&["quit", "q", "wq", "x"]),
+    Command::new("app.quit", "Quit", |ui, call| ui.leave(call.bang)).ex(&["qall", "qa", "quitall"]),
+    Command::new("app.close", "Close what is open, or else quit", |ui, call| ui.close(call.bang))
+        .ex(&["quit", "q"]),
     Command::new("app.interrupt", "Interrupt the agent; twice when idle, quit", |ui, _| {
         ui.interrupt()
     }),
@@ -64,11 +73,21 @@ pub(super) struct Command {
 }
 
 /// One use of a command.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Call {
     pub count: Option<usize>,
+    pub register: Option<char>,
+    /// What an operator works on, or the range before a name on the command line.
+    pub region: Option<Region>,
     /// What followed its name on the command line.
+    pub bang: bool,
     pub args: String,
+}
+
+impl Call {
+    pub fn times(&self) -> usize {
+        self.count.unwrap_or(1)
+    }
 }
 
 impl Command {
@@ -87,6 +106,22 @@ impl Command {
         run: fn(&mut Ui, &Call) -> Outcome,
     ) -> Self {
         Self { role: Role::Motion, ..Self::new(id, description, run) }
+    }
+
+    pub const fn object(
+        id: &'static str,
+        description: &'static str,
+        run: fn(&mut Ui, &Call) -> Outcome,
+    ) -> Self {
+        Self { role: Role::Object, ..Self::new(id, description, run) }
+    }
+
+    pub const fn operator(
+        id: &'static str,
+        description: &'static str,
+        run: fn(&mut Ui, &Call) -> Outcome,
+    ) -> Self {
+        Self { role: Role::Operator, ..Self::new(id, description, run) }
     }
 
     pub const fn ex(self, names: &'static [&'static str]) -> Self {
@@ -119,9 +154,12 @@ impl Ui {
     }
 
     /// The `:` line reaches every command by its id, and some by shorter names too.
-    pub(super) fn run_ex(&mut self, ExCall { name, args, .. }: ExCall) -> Outcome {
-        if let Some(command) = Command::named(&name) {
-            return (command.run)(self, &Call { count: None, args: args.trim().to_owned() });
+    pub(super) fn run_ex(&mut self, ExCall { name, bang, args, range }: ExCall) -> Outcome {
+        // A motion or a text object has to be asked for by the editor, which waits for its answer.
+        let runs_alone = |it: &&Command| matches!(it.role, Role::Action | Role::Operator);
+        if let Some(command) = Command::named(&name).filter(runs_alone) {
+            let (region, args) = (range.map(Region::Lines), args.trim().to_owned());
+            return (command.run)(self, &Call { region, bang, args, ..Call::default() });
         }
         let commands = &self.editor.keymap.commands;
         if commands.get(&name).is_none() {
@@ -138,12 +176,44 @@ impl Ui {
         Ok(())
     }
 
+    /// Closes the nearest thing that is open: a picker, a window, what the last window shows in
+    /// place of the conversation, a tab, or else vireo. `force` drops a file's changes.
+    pub(super) fn close(&mut self, force: bool) -> Outcome {
+        let (window, content) = (self.thread.windows.active().clone(), self.active_content());
+        if self.close_overlay() || content == Content::Document && self.close_document() {
+            return Ok(());
+        }
+        if self.close_window(window.id) {
+            let is_hidden = self.threads().all(|it| it.windows.showing(window.buffer).is_none());
+            if force && is_hidden && content == Content::File {
+                self.drop_file(window.buffer);
+            }
+            return Ok(());
+        }
+        match content {
+            Content::Transcript if self.tab_count() == 1 => return self.leave(force),
+            Content::Transcript => return self.close_tab(),
+            Content::File if force => self.drop_file(window.buffer),
+            _ => self.ensure_saved(|it| it == window.buffer, "q")?,
+        }
+        self.show_buffer(self.thread.reader.buffer);
+        self.leave_empty_transcript();
+        Ok(())
+    }
+
+    /// Quits. `force` drops the changes of files.
+    pub(super) fn leave(&mut self, force: bool) -> Outcome {
+        self.ensure_saved(|_| !force, "qa")?;
+        self.forget_kept(|_| true);
+        self.effect(Effect::Quit)
+    }
+
     fn interrupt(&mut self) -> Outcome {
         let busy = self.status().is_some() || self.prompt.is_sending();
         if let Some(session) = self.thread.id().cloned().filter(|_| busy) {
             self.tell(SessionRequest::Interrupt { session });
         } else if self.input.repeats_idle_interrupt() {
-            self.effects.push_back(Effect::Quit);
+            self.leave(false)?;
         } else {
             let key = self.key_for("app.interrupt").unwrap_or_else(|| "it".into());
             let others = if self.activity.iter().next().is_some() {

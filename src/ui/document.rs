@@ -1,4 +1,4 @@
-//! Something to read that takes the transcript's place for a while: help, a report, a long request.
+//! Something to read that takes the active window for a while: help, a report, a long request.
 //! The prompt stays usable beneath it.
 
 use super::command::Command;
@@ -6,7 +6,7 @@ use super::reader::Reader;
 use super::{Focus, Ui};
 use crate::protocol::Part;
 use crate::text::Pos;
-use crate::transcript::Transcript;
+use crate::transcript::{Edge, Transcript};
 
 pub(super) const COMMANDS: &[Command] =
     &[Command::new("document.close", "Close the document", |ui, _| {
@@ -30,11 +30,12 @@ impl Ui {
     pub(super) fn open_document_at(&mut self, title: &str, part: Part, line: usize) {
         self.close_overlay();
         self.close_document();
-        let reader = Reader::at_top(Transcript::of_part(part), &mut self.editor);
+        let reader = Reader::new(Transcript::of_part(part), &mut self.editor);
         let buffer = reader.buffer;
         self.document = Some(Document { title: title.to_owned(), reader, opened_from: self.focus });
-        self.set_focus(Focus::Transcript);
+        self.enter_buffer(buffer);
         self.editor.set_cursor(buffer, Pos::new(line, 0));
+        self.view(self.thread.windows.active().id).align(Edge::Top);
     }
 
     /// Changes what the open document says, leaving the keyboard where it is.
@@ -51,7 +52,10 @@ impl Ui {
     /// Says whether one was open.
     pub(super) fn close_document(&mut self) -> bool {
         let Some(Document { reader, opened_from, .. }) = self.document.take() else { return false };
-        self.set_focus(if self.focus == Focus::Prompt { Focus::Prompt } else { opened_from });
+        let had_keyboard =
+            self.focus == Focus::Window && self.thread.windows.active().buffer == reader.buffer;
+        self.thread.windows.withdraw(reader.buffer, self.thread.reader.buffer);
+        self.set_focus(if had_keyboard { opened_from } else { self.focus });
         self.editor.remove_buffer(reader.buffer);
         true
     }

@@ -1,4 +1,4 @@
-//! Lays out one frame, from the bottom up: status line, prompt, what needs saying, the transcript.
+//! Lays out one frame, from the bottom up: status line, prompt, what needs saying, the windows.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
@@ -10,7 +10,7 @@ use super::{Ui, connect};
 use crate::text::Token;
 use crate::vim::Mode;
 
-/// A shorter screen has no title line.
+/// A shorter screen has a tab line only for several tabs.
 const ROOMY_ROWS: u16 = 16;
 /// The least room in which a menu is of use.
 const MENU_ROWS: u16 = 6;
@@ -75,7 +75,8 @@ impl Ui {
             Mode::Replace | Mode::Operator => CaretShape::Underline,
             Mode::Normal | Mode::Visual(_) => CaretShape::Block,
         };
-        canvas.caret.map(|position| Caret { position, shape })
+        self.caret = canvas.caret;
+        self.caret.map(|position| Caret { position, shape })
     }
 
     /// Draws the prompt, or the picker or dialog in its place, and returns that one's title and keys.
@@ -85,19 +86,22 @@ impl Ui {
         area: &mut Rect,
         rows: usize,
     ) -> Option<(Label, Label)> {
-        let can_delete = self.picker().is_some_and(|picker| picker.can_delete());
-        let delete =
-            if can_delete { self.hint("picker.delete", "delete") } else { Label::default() };
+        let (can_delete, has_places) =
+            self.picker().map(|it| (it.can_delete(), it.has_places())).unwrap_or_default();
+        let offered = [
+            ("picker.delete", "delete", can_delete),
+            ("picker.quickfix", "quickfix", has_places && !can_delete),
+            ("overlay.accept", "accept", true),
+            ("overlay.close", "close", true),
+        ];
         let keys = |ui: &Self| {
-            Label::join(
-                [delete, ui.hint("overlay.accept", "accept"), ui.hint("overlay.close", "close")],
-                "  ",
-            )
+            let offered = offered.iter().filter(|(.., applies)| *applies);
+            Label::join(offered.map(|(id, meaning, _)| ui.hint(id, meaning)), "  ")
         };
         let field = self.editor.get(self.overlays.field)?;
         let title = match &mut self.overlays.open {
             Some(Overlay::Picker(picker)) => {
-                let height = picker.height().min(rows * 2 / 3);
+                let height = picker.height(rows);
                 picker.draw(canvas, inset(take_bottom(area, height)), field);
                 &picker.title
             }
@@ -132,26 +136,16 @@ impl Ui {
         [approval, rows].concat()
     }
 
-    /// Draws the transcript, or the document in its place, and says if there is more below.
-    fn draw_reading_area(&mut self, canvas: &mut Canvas, area: Rect, roomy: bool) -> Label {
-        let mut area = inset(area);
-        if roomy && area.height > 2 {
-            self.draw_title(canvas, Rect { height: 1, ..area });
-            area = Rect { y: area.y + 2, height: area.height - 2, ..area };
+    /// Draws the tab line and the windows, or a picker's preview in their place, and gives a hint.
+    fn draw_reading_area(&mut self, canvas: &mut Canvas, mut area: Rect, roomy: bool) -> Label {
+        let tabs = u16::from((roomy || self.tab_count() > 1) && area.height > 2);
+        self.draw_tabs(canvas, inset(Rect { height: tabs, ..area }));
+        area = Rect { y: area.y + tabs, height: area.height - tabs, ..area };
+        if self.picker().is_some_and(|picker| picker.draw_preview(canvas, area)) {
+            return Label::default();
         }
-        if let Some(document) = &mut self.document {
-            document.reader.draw(canvas, area, &mut self.editor);
-            return self.hint("document.close", "close");
-        }
-        if self.thread.info.is_none() && self.opening == 0 && self.overlays.open.is_none() {
-            self.draw_home(canvas, area);
-        }
-        self.thread.reader.draw(canvas, area, &mut self.editor);
-        match self.thread.reader.more_below() {
-            Some(true) => Label::new("↓ new below", Token::Accent),
-            Some(false) => Label::new("↓ more below", Token::Muted),
-            None => Label::default(),
-        }
+        self.draw_windows(canvas, area, roomy);
+        self.window_hint()
     }
 }
 

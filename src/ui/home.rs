@@ -1,10 +1,35 @@
 //! What stands in place of the transcript before the first message.
 
-use ratatui::layout::Rect;
+use anyhow::Context;
+use ratatui::layout::{Position, Rect};
 
 use super::Ui;
 use super::canvas::{Canvas, Label, cells};
-use crate::text::{Look, Token, display};
+use super::command::Command;
+use crate::protocol::{SessionId, SessionInfo, SessionRequest, Timestamp};
+use crate::text::{Look, Token, display, figures};
+
+pub(super) const COMMANDS: &[Command] = &[Command::new(
+    "session.recent",
+    "Open the latest session, or recent one number count",
+    |ui, call| {
+        let info =
+            ui.home.recent.get(call.times() - 1).context("there is no such recent session")?;
+        ui.open_session(info.id.clone());
+        Ok(())
+    },
+)];
+
+const RECENT: usize = 5;
+/// Fixed, so that it holds still as modes change.
+const WIDTH: u16 = 44;
+
+#[derive(Default)]
+pub(super) struct Home {
+    recent: Vec<SessionInfo>,
+    /// Where they were last drawn, a row each.
+    area: Rect,
+}
 
 const TIPS: &[(&str, &str)] = &[
     ("prompt.send", "send"),
@@ -18,7 +43,24 @@ const TIPS: &[(&str, &str)] = &[
 ];
 
 impl Ui {
-    pub(super) fn draw_home(&self, canvas: &mut Canvas, area: Rect) {
+    pub(super) fn list_recent(&mut self) {
+        if self.thread.id().is_none() && !self.script.unattended {
+            let list =
+                SessionRequest::List { directory: self.directory.clone(), limit: Some(RECENT) };
+            // A database that cannot be read is reported when it is needed.
+            self.try_ask(list, |ui, recent| ui.home.recent = recent.unwrap_or_default());
+        }
+    }
+
+    pub(super) fn recent_at(&self, at: Position) -> Option<SessionId> {
+        let Home { recent, area } = &self.home;
+        let shown =
+            area.contains(at) && self.thread.windows.showing(self.thread.reader.buffer).is_some();
+        let info = recent.get(usize::from(at.y.saturating_sub(area.y)))?;
+        (shown && self.thread.id().is_none()).then(|| info.id.clone())
+    }
+
+    pub(super) fn draw_home(&mut self, canvas: &mut Canvas, area: Rect) {
         let in_home = std::env::home_dir().and_then(|home| self.directory.strip_prefix(home).ok());
         let place = in_home.map_or_else(
             || self.directory.display().to_string(),
@@ -38,11 +80,28 @@ impl Ui {
             Label::new(key, Token::KeyHint).then(gap + meaning, Look::default())
         }));
 
-        // Placed by the whole screen and a fixed width, so that it holds still as modes change.
-        const WIDTH: u16 = 36;
-        let screen = canvas.frame.area;
+        // Placed by the whole screen, and with room for the sessions that have yet to be listed.
         let x = area.x + area.width.saturating_sub(WIDTH) / 2;
-        let y = (screen.height.saturating_sub(cells(TIPS.len() + 6)) * 2 / 5).max(area.y);
+        let spare = canvas.frame.area.height.saturating_sub(cells(TIPS.len() + RECENT + 11));
+        let y = (spare * 2 / 5).max(area.y);
+        let column = |y, height| Rect::new(x, y, WIDTH, cells(height)).intersection(area);
         canvas.labels(Rect { x, y, ..area }.intersection(area), &rows);
+
+        let y = y + cells(TIPS.len() + 4);
+        self.home.area = column(y + 1, self.home.recent.len());
+        if !self.home.area.is_empty() {
+            let key =
+                Label::new(self.key_for("session.recent").unwrap_or_default(), Token::KeyHint);
+            let row = canvas.label_right(column(y, 1), &key);
+            canvas.label(row, &Label::new("Recent", Token::Title));
+        }
+        for ((number, info), row) in (1..).zip(&self.home.recent).zip(self.home.area.rows()) {
+            let age = format!("  {}", figures::age(Timestamp::now().since(info.updated)));
+            let row = canvas.label_right(row, &Label::new(age, Token::Muted));
+            canvas.label(
+                row,
+                &Label::new(format!("{number} "), Token::Muted).then(&info.title, Look::default()),
+            );
+        }
     }
 }

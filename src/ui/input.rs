@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::Ui;
-use super::command::Call;
+use super::command::{Call, Outcome};
+use super::window::Content;
+use super::{Focus, Ui};
 use crate::keymap::{Key, MapMode};
-use crate::protocol::Level;
+use crate::protocol::{Failure, Level, Reply, Request};
 use crate::vim::{self, Input, Invocation};
 
 /// What only the process can do for the editor, and must do before the next key is read.
@@ -23,13 +24,32 @@ pub trait Host {
 pub(super) struct State {
     /// When the last key came.
     pub last_key: Option<Instant>,
-    keys: u64,
+    pub keys: u64,
     /// The key, by number, that last interrupted with nothing to interrupt.
     idle_interrupt: Option<u64>,
     timed_out: bool,
+    /// Replies that the editor's input waits for.
+    waits: usize,
+    /// Counts the times that the user gave up waiting.
+    given_up: u64,
+    /// The waiting is over, and input may be left.
+    resumed: bool,
 }
 
 impl State {
+    /// Holds the keys back, in their order, until [`Self::resume`].
+    pub fn pause(&mut self) {
+        self.waits += 1;
+    }
+
+    pub fn resume(&mut self) {
+        (self.waits, self.resumed) = (self.waits.saturating_sub(1), true);
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.waits > 0
+    }
+
     /// Notes an interrupt while idle, and says whether the key before it was one too.
     pub fn repeats_idle_interrupt(&mut self) -> bool {
         self.idle_interrupt.replace(self.keys).is_some_and(|last| last + 1 >= self.keys)
@@ -39,6 +59,10 @@ impl State {
 impl Ui {
     pub fn key(&mut self, key: Key, host: &mut dyn Host) {
         self.notices.dismiss(key.text().is_some() && self.editor.mode().map_mode().takes_text());
+        if self.input.is_waiting() && self.interrupts(&[key]) {
+            (self.input.waits, self.input.given_up) = (0, self.input.given_up + 1);
+            self.editor.interrupt();
+        }
         self.input.keys += 1;
         match self.which_key_command(key) {
             Some(id) => self.attempt(|ui| ui.run_command(&id, &Call::default())),
@@ -50,7 +74,12 @@ impl Ui {
     }
 
     pub fn paste(&mut self, text: String, host: &mut dyn Host) {
-        self.leave_transcript_to_paste();
+        // It is meant for the prompt, unless it can be typed where the keyboard is.
+        let is_read_only =
+            self.focused_window().is_some() && self.active_content() != Content::File;
+        if is_read_only && self.editor.cmdline().is_none() {
+            self.set_focus(Focus::Prompt);
+        }
         self.feed(Input::Paste(text), host);
     }
 
@@ -60,11 +89,15 @@ impl Ui {
     }
 
     pub(super) fn input_deadline(&self) -> Option<Instant> {
-        [self.timeout(), self.which_key_deadline()].into_iter().flatten().min()
+        let resumed = self.input.resumed.then(Instant::now);
+        [resumed, self.timeout(), self.which_key_deadline()].into_iter().flatten().min()
     }
 
     /// Lets time pass. Draw afterwards.
     pub fn tick(&mut self, host: &mut dyn Host) {
+        if self.input.resumed {
+            self.drive(host);
+        }
         if self.timeout().is_some_and(|timeout| timeout <= Instant::now()) {
             self.feed(Input::Timeout, host);
             self.input.timed_out = true;
@@ -80,16 +113,42 @@ impl Ui {
     fn feed(&mut self, input: Input, host: &mut dyn Host) {
         self.input.last_key = Some(Instant::now());
         self.input.timed_out = false;
-        self.sync_reader();
         self.editor.feed(input);
-        while let Some(effect) = self.editor.step() {
+        self.drive(host);
+    }
+
+    /// Lets the editor act on its input, until that is used up or has to wait.
+    pub(super) fn drive(&mut self, host: &mut dyn Host) {
+        self.input.resumed = false;
+        self.sync_reader();
+        while !self.input.is_waiting()
+            && let Some(effect) = self.editor.step()
+        {
             self.follow_cursor();
             self.attempt(|ui| ui.obey(effect, host));
         }
         self.follow_cursor();
     }
 
-    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) {
+    /// Asks the engine for what the command in hand needs, so that a macro or a fast typist sees its
+    /// outcome. `then` is the rest of that command, and is dropped if the user interrupts.
+    pub(super) fn wait_for<T: TryFrom<Reply>>(
+        &mut self,
+        request: impl Into<Request>,
+        then: impl FnOnce(&mut Ui, Result<T, Failure>) -> Outcome + 'static,
+    ) -> Outcome {
+        let given_up = self.input.given_up;
+        self.input.pause();
+        self.try_ask(request, move |ui, reply| {
+            if ui.input.given_up == given_up {
+                ui.input.resume();
+                ui.attempt(|ui| then(ui, reply));
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Outcome) {
         if let Err(error) = work(self) {
             self.notify(Level::Error, format!("{error:#}"));
             self.editor.fail();
@@ -98,10 +157,14 @@ impl Ui {
 
     /// Whether a macro that runs on and on should stop.
     pub fn is_interrupted(&self, host: &mut dyn Host) -> bool {
-        let (pending, resolver) = (host.pending_keys(), self.editor.resolver(MapMode::Normal));
-        let typed = |keys: &Vec<Key>| pending.windows(keys.len()).any(|window| window == keys);
-        host.is_closing()
-            || !pending.is_empty() && resolver.keys_for("app.interrupt").iter().any(typed)
+        let pending = host.pending_keys();
+        host.is_closing() || !pending.is_empty() && self.interrupts(&pending)
+    }
+
+    /// Whether some of these keys interrupt. An overlay would hide them, so no scope is asked.
+    fn interrupts(&self, typed: &[Key]) -> bool {
+        let keys = self.editor.keymap.resolver(MapMode::Normal, &[]).keys_for("app.interrupt");
+        keys.iter().any(|keys| typed.windows(keys.len()).any(|window| window == keys))
     }
 
     pub(super) fn obey(&mut self, effect: vim::Effect, host: &mut dyn Host) -> anyhow::Result<()> {
@@ -109,9 +172,11 @@ impl Ui {
             return outcome;
         }
         match effect {
-            vim::Effect::Command(Invocation { id, count, .. }) => {
-                self.run_command(&id, &Call { count, ..Call::default() })?;
+            vim::Effect::Command(Invocation { id, count, register, region }) => {
+                self.run_command(&id, &Call { count, register, region, ..Call::default() })?;
             }
+            vim::Effect::Needs(need) => self.provide(need)?,
+            vim::Effect::Elsewhere(elsewhere) => self.go_elsewhere(elsewhere)?,
             vim::Effect::Ex(call) => self.run_ex(call)?,
             vim::Effect::Message(text) => self.say(text),
             vim::Effect::Error(text) => self.notify(Level::Error, text),

@@ -4,6 +4,8 @@
 //! so nothing here knows which key does what.
 
 mod approvals;
+mod attention;
+mod bookmarks;
 mod canvas;
 mod command;
 mod completion;
@@ -12,6 +14,8 @@ mod dialog;
 mod document;
 mod draw;
 mod field;
+mod files;
+mod find;
 mod health;
 mod help;
 mod home;
@@ -20,44 +24,61 @@ mod keys;
 mod memory;
 mod menu;
 mod models;
+mod mouse;
 mod notices;
 mod overlay;
+mod paging;
 mod picker;
+mod place;
 mod prompt;
 mod queue;
+mod quickfix;
+mod quote;
 mod reader;
 mod requests;
 mod script;
 mod sessions;
 mod status;
+mod structure;
+mod tabs;
 #[cfg(test)]
 mod tests;
+mod text_rows;
+mod text_view;
 mod themes;
 mod thread;
+mod view;
 mod which_key;
+mod window;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
+pub use attention::Alert;
 pub use draw::{Caret, CaretShape};
 pub use health::Facts;
 pub use input::Host;
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
+pub use mouse::Pointer;
+use ratatui::layout::Position;
 pub use script::{OnError, ScriptCall, Scripts};
 
 use self::completion::Completion;
 use self::document::Document;
+use self::files::Files;
+use self::home::Home;
 use self::keys::Hints;
 use self::models::Models;
 use self::notices::Notices;
 use self::overlay::Overlays;
 use self::prompt::Prompt;
-use self::reader::Reader;
+use self::quickfix::Quickfix;
 use self::requests::Requests;
+use self::tabs::Tabs;
 use self::thread::{Activity, Thread};
 use self::which_key::WhichKey;
 use crate::config::{Config, Diagnostic, Flags};
@@ -79,7 +100,12 @@ pub struct Ui {
 
     focus: Focus,
     prompt: Prompt,
+    /// The tab on screen.
     thread: Thread,
+    tabs: Tabs,
+    files: Files,
+    quickfix: Quickfix,
+    home: Home,
     overlays: Overlays,
     notices: Notices,
     document: Option<Document>,
@@ -100,6 +126,11 @@ pub struct Ui {
     /// Whether all the rules that "always" would save are shown with it.
     rules_on_screen: bool,
 
+    /// Where the last frame had the terminal's cursor.
+    caret: Option<Position>,
+    press: Option<mouse::Press>,
+    /// The terminal has said that it lost the keyboard.
+    unwatched: bool,
     input: input::State,
     requests: Requests,
     script: script::State,
@@ -138,6 +169,9 @@ pub enum Effect {
         key: &'static str,
         value: String,
     },
+    /// Give this web or mail address to the desktop.
+    OpenLink(String),
+    Alert(Alert),
     Redraw,
     Suspend,
     Quit,
@@ -146,7 +180,8 @@ pub enum Effect {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Focus {
     Prompt,
-    Transcript,
+    /// The active one.
+    Window,
 }
 
 impl Ui {
@@ -155,7 +190,11 @@ impl Ui {
         let Surroundings { mut editor, config, flags, directory, themes, memory } = surroundings;
         let mut ui = Self {
             prompt: Prompt::new(editor.current()),
-            thread: Thread::new(None, Reader::new(&mut editor)),
+            thread: Thread::unbegun(&mut editor),
+            tabs: Tabs::default(),
+            files: Files::default(),
+            quickfix: Quickfix::new(&mut editor),
+            home: Home::default(),
             overlays: Overlays::new(editor.add_buffer(BufferKind::OneLine)),
             permission_mode: flags.permission_mode(&config),
             editor,
@@ -178,11 +217,17 @@ impl Ui {
             opening: 0,
             approval_on_screen: None,
             rules_on_screen: false,
+            caret: None,
+            press: None,
+            unwatched: false,
             input: input::State::default(),
             requests: Requests::default(),
             script: script::State::default(),
             effects: VecDeque::new(),
         };
+        if ui.config.mouse == Some(false) {
+            ui.editor.options.mouse.clear();
+        }
         ui.set_focus(Focus::Prompt);
         ui.editor.set_mode(Mode::Insert);
         ui
@@ -204,15 +249,14 @@ impl Ui {
 
     /// When to call [`Self::tick`]. There is no such time while nothing is going on.
     pub fn deadline(&self) -> Option<Instant> {
-        [self.input_deadline(), self.spinner_deadline(), self.prompt.save_by]
-            .into_iter()
-            .flatten()
-            .min()
+        let drawing = [self.input_deadline(), self.spinner_deadline(), self.picker_deadline()];
+        drawing.into_iter().chain([self.prompt.save_by, self.files.keep_by]).flatten().min()
     }
 
     /// Work that can wait until the frame is on screen.
     pub fn after_frame(&mut self) {
         self.save_draft_when_due();
+        self.keep_files_when_due();
         self.page_in();
     }
 
@@ -230,17 +274,14 @@ impl Ui {
     fn refocus(&mut self) {
         let (buffer, scopes) = self.overlays.focus().unwrap_or_else(|| match self.focus {
             Focus::Prompt => (self.prompt.buffer, vec![Scope::view("prompt")]),
-            Focus::Transcript => {
-                let (reader, kind) = match &self.document {
-                    Some(document) => (&document.reader, "document"),
-                    None => (&self.thread.reader, "transcript"),
-                };
-                (reader.buffer, vec![Scope::view(kind), Scope::view("reader")])
-            }
+            Focus::Window => (self.thread.windows.active().buffer, self.window_scopes()),
         });
+        self.remember_marks();
         self.editor.focus(buffer);
         self.editor.set_scopes(scopes);
         self.hints.forget();
-        self.enter_reader();
+        if let Some(id) = self.focused_window() {
+            self.view(id).enter();
+        }
     }
 }

@@ -126,6 +126,7 @@ impl Ui {
                 label: model.id.to_string(),
                 detail: [model.price_label(), model.window_label()].join("  ").trim().to_owned(),
                 current: ui.models.chosen.as_ref() == Some(&model.id),
+                ..Item::default()
             };
             models.into_iter().map(item).collect()
         });

@@ -1,23 +1,20 @@
 //! Starting, finding, opening and deleting sessions.
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
+use super::Ui;
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
-use super::reader::Reader;
+use super::place::Place;
 use super::thread::Thread;
-use super::{Focus, Ui};
 use crate::protocol::{
     Failure, Level, SessionId, SessionInfo, SessionRequest, Snapshot, Status, Timestamp,
 };
 use crate::text::figures;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("session.new", "Start a new session", |ui, _| {
-        ui.show(None);
-        Ok(())
-    })
-    .ex(&["new", "enew"]),
+    Command::new("session.new", "Start a new session", |ui, _| ui.new_session())
+        .ex(&["new", "enew", "tabnew"]),
     Command::new("session.pick", "Open a session", |ui, call| match call.args.as_str() {
         "" => ui.pick_session(),
         id => {
@@ -48,62 +45,73 @@ impl Ui {
         });
     }
 
+    /// Keys that are typed meanwhile go to the prompt, and so to that session.
     pub(super) fn open_session(&mut self, session: SessionId) {
+        if let Some(tab) = self.tab_of(Some(&session)) {
+            return self.attempt(|ui| ui.go_to_tab(tab));
+        }
         self.opening += 1;
-        self.try_ask(
-            SessionRequest::Attach { session },
-            |ui, snapshot: Result<Box<Snapshot>, _>| {
-                ui.opening -= 1;
-                match snapshot {
-                    // The rules and trust that were loaded are this directory's.
-                    Ok(snapshot) if snapshot.info.directory != ui.directory => {
-                        let SessionInfo { id, directory, .. } = snapshot.info;
-                        let place = directory.display();
-                        ui.notify(
-                            Level::Error,
-                            format!("that session is in {place}; run `vireo --session {id}`"),
-                        );
-                        ui.tell(SessionRequest::Detach { session: id });
-                    }
-                    Ok(snapshot) => return ui.show(Some(*snapshot)),
-                    Err(failure) => ui.notify(Level::Error, failure.message),
-                }
+        self.try_ask(SessionRequest::Attach { session }, |ui, snapshot| {
+            ui.opening -= 1;
+            if let Err(error) = ui.adopt(snapshot) {
+                ui.notify(Level::Error, format!("{error:#}"));
                 ui.stay();
-            },
-        );
+            }
+        });
+    }
+
+    /// Does `then` once a session is on screen, and holds the keys back until then.
+    pub(super) fn in_session(
+        &mut self,
+        session: SessionId,
+        then: impl FnOnce(&mut Ui) -> Outcome + 'static,
+    ) -> Outcome {
+        self.ensure_settled()?;
+        match self.tab_of(Some(&session)) {
+            Some(tab) => self.go_to_tab(tab).and_then(|()| then(self)),
+            None => self.wait_for(SessionRequest::Attach { session }, |ui, snapshot| {
+                ui.adopt(snapshot).and_then(|()| then(ui))
+            }),
+        }
     }
 
     /// Goes on with the session that is on screen, there being no other to open.
     pub(super) fn stay(&mut self) {
         self.load_draft();
         self.settle_model(None);
+        self.list_recent();
     }
 
-    /// Puts a session on screen, or a new one. The one that was there goes on working unseen.
-    fn show(&mut self, snapshot: Option<Snapshot>) {
-        let leaving = self.thread.id().cloned();
-        if let Some(session) =
-            leaving.filter(|id| Some(id) != snapshot.as_ref().map(|it| &it.info.id))
-        {
-            self.tell(SessionRequest::Detach { session });
+    /// Gives a session that has just been attached a tab.
+    fn adopt(&mut self, snapshot: Result<Box<Snapshot>, Failure>) -> Outcome {
+        let snapshot = *snapshot?;
+        // The rules and trust that were loaded are this directory's.
+        if snapshot.info.directory != self.directory {
+            let SessionInfo { id, directory, .. } = snapshot.info;
+            self.tell(SessionRequest::Detach { session: id.clone() });
+            bail!("that session is in {}; run `vireo --session {id}`", directory.display());
         }
-        self.shelve_draft();
-        self.close_document();
-        let closed = self.thread.reader.buffer;
-        let mut reader = Reader::new(&mut self.editor);
-        self.thread = match snapshot {
-            None => Thread::new(None, reader),
-            Some(Snapshot { info, page, settings, queue, approvals, .. }) => {
-                reader.prepend(page, &mut self.editor);
-                self.settle_model(settings.as_ref());
-                let mut thread = Thread::new(Some(info), reader);
-                (thread.queue, thread.approvals) = (queue, approvals);
-                thread
+        if let Some(tab) = self.tab_of(Some(&snapshot.info.id)) {
+            return self.go_to_tab(tab);
+        }
+        let thread = Thread::of(snapshot, &mut self.editor);
+        self.open_tab(thread);
+        self.load_bookmarks();
+        Ok(())
+    }
+
+    /// There is one tab at most for a session that has not begun.
+    fn new_session(&mut self) -> Outcome {
+        self.ensure_settled()?;
+        match self.tab_of(None) {
+            Some(tab) => self.go_to_tab(tab)?,
+            None => {
+                let thread = Thread::unbegun(&mut self.editor);
+                self.open_tab(thread);
             }
-        };
-        self.load_draft();
-        self.set_focus(Focus::Prompt);
-        self.editor.remove_buffer(closed);
+        }
+        self.list_recent();
+        Ok(())
     }
 
     fn pick_session(&mut self) -> Outcome {
@@ -113,7 +121,9 @@ impl Ui {
         });
         let delete =
             |ui: &mut Ui, item: Item| ui.confirm_delete(SessionId(item.value), &item.label);
-        self.open_picker(picker.on_delete(delete).when_empty("This directory has no sessions."));
+        self.open_picker(
+            picker.previewing().on_delete(delete).when_empty("This directory has no sessions."),
+        );
         let list = SessionRequest::List { directory: self.directory.clone(), limit: None };
         self.ask_for_items(list, |ui, sessions: Vec<SessionInfo>| {
             sessions.into_iter().map(|info| ui.session_item(info)).collect()
@@ -121,14 +131,15 @@ impl Ui {
         Ok(())
     }
 
-    fn session_item(&self, info: SessionInfo) -> Item {
+    pub(super) fn session_item(&self, info: SessionInfo) -> Item {
         let detail = match self.activity.of(&info.id) {
             Some((Status::Waiting, _)) => "waiting for you".to_owned(),
             Some(_) => "working".to_owned(),
             None => figures::age(Timestamp::now().since(info.updated)),
         };
         let current = self.thread.id() == Some(&info.id);
-        Item { value: info.id.0, label: info.title, detail, current }
+        let item = Item::new(&info.id.0, info.title).detail(detail);
+        Item { current, ..item.at(Place::Session { session: info.id, at: None }) }
     }
 
     fn confirm_delete(&mut self, session: SessionId, title: &str) -> Outcome {
@@ -145,9 +156,8 @@ impl Ui {
 
     fn delete_session(&mut self, session: SessionId) {
         self.ask(SessionRequest::Delete { session: session.clone() }, move |ui, ()| {
-            if ui.thread.id() == Some(&session) {
-                ui.show(None);
-            }
+            ui.attempt(|ui| ui.close_tab_of(&session));
+            ui.list_recent();
             ui.memory.forget(&session.0);
             ui.notify(Level::Info, "The session is deleted.");
         });

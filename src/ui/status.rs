@@ -1,4 +1,4 @@
-//! The status line, and the title line above the transcript.
+//! The status line.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::Ui;
 use super::canvas::{Canvas, Label, wrap};
 use crate::keymap::Key;
-use crate::protocol::{Level, PermissionMode, Status, Timestamp};
+use crate::protocol::{Level, PermissionMode, SessionId, Status, Timestamp};
 use crate::text::{Look, Token, figures};
 use crate::vim::{Mode, Shape};
 
@@ -63,14 +63,6 @@ impl Ui {
         }
     }
 
-    pub(super) fn draw_title(&self, canvas: &mut Canvas, row: Rect) {
-        let working = self.others(|status| *status != Status::Waiting, "working");
-        let row = canvas.label_right(row, &Label::new(format!(" {working}"), Token::Muted));
-        let title = self.thread.info.as_ref().map_or("", |info| &info.title);
-        let document = self.document.as_ref().map(|it| Label::new(&it.title, Token::Title));
-        canvas.label(row, &document.unwrap_or_else(|| Label::new(title, Token::Muted)));
-    }
-
     /// Why a request is about to be made again, and when.
     pub(super) fn retry_rows(&self, width: u16) -> Vec<Label> {
         let Some((Status::Retrying { attempt, until, reason }, _)) = self.status() else {
@@ -81,10 +73,13 @@ impl Ui {
         wrap(&text, Token::Warning, width).take(2).collect()
     }
 
-    /// How many sessions that are not on screen are in some state, if any are.
-    fn others(&self, counts: fn(&Status) -> bool, state: &str) -> String {
-        let others = self.activity.iter().filter(|(session, _)| Some(*session) != self.thread.id());
-        match others.filter(|(_, status)| counts(status)).count() {
+    /// How many of the sessions that have no tab are in some state, if any are.
+    pub(super) fn unopened(&self, counts: fn(&Status) -> bool, state: &str) -> String {
+        self.count_sessions(|id, status| self.tab_of(Some(id)).is_none() && counts(status), state)
+    }
+
+    fn count_sessions(&self, counts: impl Fn(&SessionId, &Status) -> bool, state: &str) -> String {
+        match self.activity.iter().filter(|(session, status)| counts(session, status)).count() {
             0 => String::new(),
             count => format!("{count} other {state}"),
         }
@@ -103,6 +98,9 @@ impl Ui {
             PermissionMode::FullAccess => Token::Warning,
             _ => Token::Muted,
         };
+        let waits_unseen = |id: &SessionId, status: &Status| {
+            Some(id) != self.thread.id() && *status == Status::Waiting
+        };
         let recording = self.editor.recording().map(|register| format!("recording @{register}"));
         let broken = self.problems.iter().any(|problem| problem.level == Level::Error);
         let queued = Some(self.thread.queue.len()).filter(|count| *count > 0);
@@ -112,10 +110,7 @@ impl Ui {
             left(1, muted(self.models.effort.map(|effort| effort.to_string()))),
             left(8, Label::new(self.permission_mode.as_str(), permission)),
             left(4, Label::new(if broken { ":checkhealth" } else { "" }, Token::Error)),
-            right(
-                8,
-                Label::new(self.others(|it| *it == Status::Waiting, "waiting"), Token::Approval),
-            ),
+            right(8, Label::new(self.count_sessions(waits_unseen, "waiting"), Token::Approval)),
             right(7, Label::new(Key::notation(&self.editor.pending_keys()), Token::KeyHint)),
             right(5, muted(self.editor.search_count().map(str::to_owned))),
             right(5, Label::new(recording.unwrap_or_default(), Token::Warning)),

@@ -116,7 +116,11 @@ fn no_keys_panic_at_any_size_while_a_reply_streams() {
             random_keys(&ui, &mut random).into_iter().for_each(|key| ui.key(key, &mut Impatient));
             match random.u8(..12) {
                 0 => ui.paste("two\n\tlines 👍🏽".into(), &mut Impatient),
-                1 => ui.scroll(random.isize(-9..9)),
+                1 => ui.point(
+                    Pointer::Wheel(random.isize(-9..9)),
+                    Default::default(),
+                    &mut Impatient,
+                ),
                 2 | 3 => {
                     let text = random.choice(["*x", "\n", "日 ", "```", "|"]).unwrap().into();
                     let event = SessionEvent::Delta {

@@ -1,22 +1,30 @@
-//! The session on screen, kept up to date from the engine's events.
+//! An open session, kept up to date from the engine's events.
 
 use std::collections::HashMap;
 
 use super::Ui;
+use super::paging::Paging;
 use super::reader::Reader;
+use super::window::Windows;
 use crate::protocol::{
-    Approval, Change, Input, InputId, Level, Page, Record, SessionEvent, SessionId, SessionInfo,
-    SessionRequest, Status, Timestamp,
+    Approval, Change, Input, InputId, Level, Outcome, Record, SessionEvent, SessionId, SessionInfo,
+    Snapshot, Status, Timestamp, TurnSettings,
 };
+use crate::transcript::Transcript;
+use crate::vim::Editor;
 
 pub(super) struct Thread {
     /// `None` until the first message makes a session.
     pub info: Option<SessionInfo>,
     pub reader: Reader,
+    pub windows: Windows,
+    /// Those of its last turn.
+    pub settings: Option<TurnSettings>,
     pub queue: Vec<(InputId, Input)>,
     pub approvals: Vec<Approval>,
-    /// Whether an earlier page is on its way.
-    paging: bool,
+    /// How its last turn ended, if that was while another tab was on screen.
+    pub unseen: Option<Outcome>,
+    pub paging: Paging,
 }
 
 /// The sessions that are not idle, whether on screen or not, and since when.
@@ -43,8 +51,26 @@ impl Activity {
 }
 
 impl Thread {
-    pub fn new(info: Option<SessionInfo>, reader: Reader) -> Self {
-        Self { info, reader, queue: Vec::new(), approvals: Vec::new(), paging: false }
+    pub fn unbegun(editor: &mut Editor) -> Self {
+        let reader = Reader::new(Transcript::default(), editor);
+        Self {
+            info: None,
+            windows: Windows::new(reader.buffer),
+            reader,
+            settings: None,
+            queue: Vec::new(),
+            approvals: Vec::new(),
+            unseen: None,
+            paging: Paging::default(),
+        }
+    }
+
+    pub fn of(snapshot: Snapshot, editor: &mut Editor) -> Self {
+        let Snapshot { info, page, settings, queue, approvals, .. } = snapshot;
+        let mut thread =
+            Self { info: Some(info), settings, queue, approvals, ..Self::unbegun(editor) };
+        thread.reader.transcript = Transcript::new(page);
+        thread
     }
 
     pub fn id(&self) -> Option<&SessionId> {
@@ -56,9 +82,12 @@ impl Thread {
         self.info.iter_mut().for_each(|info| info.apply(&record));
         match record.change {
             Change::InputQueued { input } => self.queue.push((InputId(record.seq.0), input)),
-            Change::InputRemoved { input } | Change::TurnStarted { queued: Some(input), .. } => {
-                self.queue.retain(|(id, _)| *id != input);
+            Change::InputRemoved { input } => self.queue.retain(|(id, _)| *id != input),
+            Change::TurnStarted { input, queued } => {
+                self.queue.retain(|(id, _)| Some(*id) != queued);
+                self.settings = Some(input.settings);
             }
+            Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
             _ => {}
         }
     }
@@ -71,42 +100,28 @@ impl Ui {
     }
 
     pub(super) fn session_event(&mut self, session: SessionId, event: SessionEvent) {
-        let shown = self.thread.id() == Some(&session);
-        match event {
-            SessionEvent::Status(status) => self.activity.set(session, status),
-            SessionEvent::Broken { error } => self.notify(Level::Error, error),
-            _ if !shown => {}
-            SessionEvent::Recorded(record) => self.thread.apply(record),
-            SessionEvent::Delta { id, text } => self.thread.reader.transcript.grow(id, &text),
-            SessionEvent::Asked(approval) => self.thread.approvals.push(approval),
-            SessionEvent::Answered(part) => self.thread.approvals.retain(|it| it.part != part),
+        if let SessionEvent::Recorded(Record { change: Change::ToolFinished { .. }, .. }) = &event {
+            self.check_files();
         }
-    }
-
-    /// Asks for earlier messages once the view nears the first that it has, or while the cursor is
-    /// in the transcript, where a jump or a search may need any of them.
-    pub(super) fn page_in(&mut self) {
-        let Thread { reader, paging, info, .. } = &mut self.thread;
-        let (Some(info), Some(first)) = (info, reader.transcript.messages().first()) else {
-            return;
-        };
-        let focused = self.editor.current() == reader.buffer;
-        if *paging || !(reader.wants_earlier() || focused && reader.transcript.has_earlier()) {
-            return;
-        }
-        *paging = true;
-        let session = info.id.clone();
-        let request = SessionRequest::Page {
-            session: session.clone(),
-            at: crate::protocol::PageAt::Before(first.id),
-            limit: 50,
-        };
-        // After a failure `paging` stays set, so that a broken page is not asked for in a loop.
-        self.ask(request, move |ui, page: Page| {
-            if ui.thread.id() == Some(&session) {
-                ui.thread.paging = false;
-                ui.thread.reader.prepend(page, &mut ui.editor);
+        match (event, self.thread_of(&session)) {
+            (SessionEvent::Status(status), _) => {
+                self.call_for(&session, &status);
+                if status == Status::Idle {
+                    self.check_files();
+                }
+                self.activity.set(session, status);
             }
-        });
+            (SessionEvent::Broken { error }, _) => self.notify(Level::Error, error),
+            (_, None) => {}
+            (SessionEvent::Recorded(record), Some(thread)) => thread.apply(record),
+            (SessionEvent::Delta { id, text }, Some(thread)) => {
+                thread.reader.transcript.grow(id, &text);
+            }
+            (SessionEvent::Asked(approval), Some(thread)) => thread.approvals.push(approval),
+            (SessionEvent::Answered(part), Some(thread)) => {
+                thread.approvals.retain(|it| it.part != part);
+            }
+        }
+        self.thread.unseen = None;
     }
 }

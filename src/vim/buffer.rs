@@ -34,6 +34,8 @@ pub enum Typing {
 #[derive(Default)]
 pub struct Buffer {
     pub(super) kind: BufferKind,
+    /// The host leaves out some of its text until that is needed.
+    pub(super) partial: bool,
     pub(super) text: Text,
     pub(super) cursor: Pos,
     /// The column that vertical moves aim for. It is out of date unless `keeps_want` is set.

@@ -34,6 +34,8 @@ pub enum Stop {
     ReadOnly,
     /// Not a failure: run the command again once the host has filled this register.
     NeedsClipboard(char),
+    /// Nor is this.
+    Needs(super::Need),
 }
 
 pub type Outcome<T = ()> = Result<T, Stop>;

@@ -43,6 +43,8 @@ pub struct Editor {
     pub(super) reader: Reader,
     pub(super) pending: Pending,
     pub(super) delegated: Option<Delegated>,
+    /// The host has seen to the need of the command that is run again.
+    pub(super) provided: bool,
     pub(super) jobs: Vec<Job>,
     pub(super) effects: VecDeque<Effect>,
 
@@ -165,6 +167,12 @@ impl Editor {
         self.start_ex(line);
     }
 
+    /// Runs command lines one after another, until one fails.
+    pub fn run_all(&mut self, lines: Vec<String>) {
+        self.start_ex("");
+        self.jobs.push(Job::Lines(lines.into_iter()));
+    }
+
     /// Types keys before any waiting input, as the right side of a mapping does.
     pub fn run_keys(&mut self, keys: &[Key], remap: bool) {
         let keys = self.keymap.expand(keys);
@@ -202,7 +210,7 @@ impl Editor {
         self.registers.write(name, register);
     }
 
-    fn buffer_mut(&mut self, id: BufferId) -> Option<&mut Buffer> {
+    pub(super) fn buffer_mut(&mut self, id: BufferId) -> Option<&mut Buffer> {
         if id == self.current { Some(&mut self.buffer) } else { self.others.get_mut(&id) }
     }
 

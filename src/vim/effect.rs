@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Region;
+use super::{Elsewhere, Need, Region};
 use crate::keymap::Key;
 use crate::text::Pos;
 
@@ -38,6 +38,8 @@ pub enum Effect {
     GetClipboard {
         register: char,
     },
+    Needs(Need),
+    Elsewhere(Elsewhere),
     /// An edit was refused because the buffer is read-only.
     ReadOnly,
     /// A macro has run for a while. Look for a key that should
@@ -77,6 +79,8 @@ pub enum Answer {
         end: Pos,
         reach: Reach,
     },
+    /// The host has taken the cursor somewhere itself.
+    Left,
 }
 
 /// How much of the text between its two ends a motion covers.

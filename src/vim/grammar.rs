@@ -121,13 +121,22 @@ fn select_register(editor: &mut Editor, call: &Call) -> Outcome {
 impl Editor {
     /// Takes the next call of the sentence.
     pub(super) fn dispatch(&mut self, call: Call) -> Outcome {
+        let before = (self.buffer.cursor, self.buffer.visual);
         let outcome = match Builtin::get(&call.id) {
             Some(builtin) => self.dispatch_builtin(builtin, call.clone()),
             None => self.dispatch_to_host(call.clone()),
         };
-        let Err(Stop::NeedsClipboard(register)) = outcome else { return outcome };
-        self.typeahead.push_front([Item::Step(Step::Call(call))]);
-        self.effects.push_back(Effect::GetClipboard { register });
+        if matches!(outcome, Err(Stop::Needs(_))) {
+            (self.buffer.cursor, self.buffer.visual) = before;
+        }
+        if outcome.is_err() && self.postpone(&outcome) {
+            self.typeahead.push_front([Item::Step(Step::Call(call))]);
+        } else if let Some(elsewhere) = outcome.as_ref().err().and_then(|_| self.elsewhere(&call)) {
+            self.effects.push_back(Effect::Elsewhere(elsewhere));
+            self.delegated = Some(Delegated { question: Some(call), answer: None });
+        } else {
+            return outcome;
+        }
         Ok(())
     }
 
@@ -143,6 +152,9 @@ impl Editor {
         if let (Some(argument), None) = (builtin.argument, &call.argument) {
             self.ask(call, argument);
             return Ok(());
+        }
+        if self.buffer.partial && self.cmdline.is_none() {
+            self.need_for(builtin, &call)?;
         }
         match builtin.kind {
             Kind::Prefix(run) | Kind::Relay(run) => run(self, &call),
@@ -216,6 +228,7 @@ impl Editor {
             self.prepare_normal()?;
         }
         if role == Role::Operator {
+            self.need_selection()?;
             return self.begin_operator(call);
         }
         let call = self.complete(call);
@@ -247,6 +260,7 @@ impl Editor {
                 self.buffer.go(to);
                 self.moved(call, reach)
             }
+            Answer::Left => self.cancel(),
             Answer::Object { start, end, reach } => {
                 self.selected(call, Span { from: text.clamp(start), to: text.clamp(end), reach })
             }
@@ -390,7 +404,7 @@ impl Editor {
 
     pub(super) fn stop(&mut self, stop: Stop) {
         let report = match stop {
-            Stop::Failed | Stop::NeedsClipboard(_) => None,
+            Stop::Failed | Stop::NeedsClipboard(_) | Stop::Needs(_) => None,
             Stop::Error(message) => Some(Effect::Error(message)),
             Stop::ReadOnly => Some(Effect::ReadOnly),
         };
@@ -401,7 +415,7 @@ impl Editor {
                 self.abort_jobs();
             }
         }
-        self.reader.awaiting = None;
+        (self.reader.awaiting, self.provided) = (None, false);
         self.finish();
     }
 }

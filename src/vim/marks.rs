@@ -35,6 +35,10 @@ const NEAR_BYTES: usize = 79;
 #[derive(Default)]
 pub struct Marks {
     named: BTreeMap<char, Pos>,
+    /// The capital marks that were set or deleted, until the host asks.
+    pub new_capitals: Vec<char>,
+    /// The host's own positions.
+    pub pins: BTreeMap<usize, Pos>,
     pub visual: Option<LastVisual>,
     /// While an operator takes the whole lines of a selection, the shape that `gv` is to restore.
     pub widened_from: Option<Shape>,
@@ -105,10 +109,12 @@ impl LineQueue {
 impl Marks {
     pub fn set(&mut self, name: char, pos: Pos) {
         self.named.insert(name, pos);
+        self.new_capitals.extend(Some(name).filter(char::is_ascii_uppercase));
     }
 
     pub fn remove(&mut self, name: char) {
         self.named.remove(&name);
+        self.new_capitals.extend(Some(name).filter(char::is_ascii_uppercase));
     }
 
     /// Sets `'[` and `']`.
@@ -181,6 +187,7 @@ impl Marks {
             moved.is_ok() || !(name.is_ascii_lowercase() || "'^".contains(*name))
         });
         let ends = self.visual.iter_mut().flat_map(|last| [&mut last.anchor, &mut last.cursor]);
+        let ends = ends.chain(self.pins.values_mut());
         for pos in ends.chain(&mut self.jumps.positions).chain(&mut self.changes.positions) {
             *pos = to(*pos).unwrap_or_else(|nearest| nearest);
         }

@@ -6,6 +6,7 @@
 
 mod abbreviation;
 pub mod bench;
+mod beyond;
 mod buffer;
 mod cmdline;
 mod command;
@@ -38,6 +39,7 @@ mod view;
 mod visual;
 mod walk;
 
+pub use beyond::{Elsewhere, Need};
 pub use buffer::{Buffer, BufferKind};
 pub use cmdline::Cmdline;
 pub use command::Argument;

@@ -15,7 +15,13 @@ pub struct Options {
     pub hlsearch: bool,
     pub ignorecase: bool,
     pub incsearch: bool,
+    /// Any letters turn it on.
+    pub mouse: String,
+    pub number: bool,
     pub smartcase: bool,
+    pub splitbelow: bool,
+    pub splitright: bool,
+    pub title: bool,
     pub timeout: bool,
     pub whichkey: bool,
     pub wrapscan: bool,
@@ -27,6 +33,8 @@ pub struct Options {
     pub ttimeoutlen: usize,
     /// Milliseconds.
     pub whichkeydelay: usize,
+    /// `bell`, `desktop`, both with a comma, or empty.
+    pub alert: String,
     clipboard: String,
     pub(super) langmap: Langmap,
     /// Set by `:abbreviate`, not by `:set`.
@@ -42,7 +50,12 @@ impl Default for Options {
             hlsearch: true,
             ignorecase: false,
             incsearch: true,
+            mouse: "a".to_owned(),
+            number: true,
             smartcase: false,
+            splitbelow: false,
+            splitright: false,
+            title: true,
             timeout: true,
             whichkey: true,
             wrapscan: true,
@@ -51,6 +64,7 @@ impl Default for Options {
             timeoutlen: 1000,
             ttimeoutlen: 25,
             whichkeydelay: 300,
+            alert: "bell,desktop".to_owned(),
             clipboard: String::new(),
             langmap: Langmap::default(),
             abbreviations: Abbreviations::new(),
@@ -94,6 +108,7 @@ const fn setting(
 
 #[rustfmt::skip]
 pub const SETTINGS: &[Setting] = &[
+    setting("alert", "", "`bell`, `desktop`, both or neither: how to call you back to the terminal", Value::Text { get: |e| e.options.alert.clone(), set: set_alert }),
     setting("autocomplete", "ac", "List completions as you type, before they are asked for", Value::Flag(|o| &mut o.autocomplete)),
     setting("autoindent", "ai", "A new line takes the indent of the one before", Value::Flag(|o| &mut o.autoindent)),
     setting("clipboard", "cb", "`unnamedplus` or `unnamed`: yank to and put from the clipboard", Value::Text { get: |e| e.options.clipboard.clone(), set: set_clipboard }),
@@ -104,11 +119,16 @@ pub const SETTINGS: &[Setting] = &[
     setting("langmap", "lmap", "Characters of another layout, and the commands they stand for", Value::Text { get: |e| e.options.langmap.source.clone(), set: set_langmap }),
     setting("leader", "mapleader", "The key that `<leader>` stands for", Value::Text { get: |e| e.keymap.leaders().0.to_string(), set: set_leader }),
     setting("localleader", "maplocalleader", "The key that `<localleader>` stands for", Value::Text { get: |e| e.keymap.leaders().1.to_string(), set: set_local_leader }),
+    setting("mouse", "", "`a` to scroll, click and select with the mouse; empty leaves it to the terminal", Value::Text { get: |e| e.options.mouse.clone(), set: set_mouse }),
+    setting("number", "nu", "Show line numbers in files", Value::Flag(|o| &mut o.number)),
     setting("shiftwidth", "sw", "Columns in one step of indent", Value::Number(|o| &mut o.shiftwidth)),
     setting("smartcase", "scs", "A capital in the pattern overrides `ignorecase`", Value::Flag(|o| &mut o.smartcase)),
+    setting("splitbelow", "sb", "`:split` puts the new window below", Value::Flag(|o| &mut o.splitbelow)),
+    setting("splitright", "spr", "`:vsplit` puts the new window on the right", Value::Flag(|o| &mut o.splitright)),
     setting("textwidth", "tw", "The width that `gq` formats to; 0 means 79", Value::Number(|o| &mut o.textwidth)),
     setting("timeout", "to", "Stop waiting for a longer mapping after `timeoutlen`", Value::Flag(|o| &mut o.timeout)),
     setting("timeoutlen", "tm", "Milliseconds to wait for a longer mapping", Value::Number(|o| &mut o.timeoutlen)),
+    setting("title", "", "Name the session in the terminal's title", Value::Flag(|o| &mut o.title)),
     setting("ttimeoutlen", "ttm", "Milliseconds to wait for the rest of a key code after Esc", Value::Number(|o| &mut o.ttimeoutlen)),
     setting("whichkey", "wk", "Show what can follow an unfinished command", Value::Flag(|o| &mut o.whichkey)),
     setting("whichkeydelay", "wkd", "Milliseconds before `whichkey` shows it", Value::Number(|o| &mut o.whichkeydelay)),
@@ -120,6 +140,22 @@ fn set_clipboard(editor: &mut Editor, value: &str) -> Result<(), String> {
         return Err("it is `unnamed`, `unnamedplus` or empty".to_owned());
     }
     editor.options.clipboard = value.to_owned();
+    Ok(())
+}
+
+fn set_mouse(editor: &mut Editor, value: &str) -> Result<(), String> {
+    if !value.chars().all(|mode| "anvich".contains(mode)) {
+        return Err("it is `a` or empty".to_owned());
+    }
+    editor.options.mouse = value.to_owned();
+    Ok(())
+}
+
+fn set_alert(editor: &mut Editor, value: &str) -> Result<(), String> {
+    if !value.split(',').all(|name| ["", "bell", "desktop"].contains(&name)) {
+        return Err("it is `bell`, `desktop`, `bell,desktop` or empty".to_owned());
+    }
+    editor.options.alert = value.to_owned();
     Ok(())
 }
 

@@ -63,6 +63,7 @@ impl Editor {
             if let Some(effect) = self.effects.pop_front() {
                 return Some(effect);
             }
+            let retrying = self.provided;
             let outcome = match self.delegated.take() {
                 Some(delegated) => self.take_back(delegated),
                 None if self.job_is_ready() => self.advance_job(),
@@ -72,6 +73,7 @@ impl Editor {
                     None => return None,
                 },
             };
+            self.provided &= !retrying;
             if let Err(stop) = outcome {
                 self.stop(stop);
             }

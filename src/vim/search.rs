@@ -184,6 +184,7 @@ impl Editor {
     /// Where the last pattern and offset lead from `from`.
     fn find(&mut self, from: Pos, direction: Direction, count: usize) -> Outcome<(Pos, Reach)> {
         let (pattern, offset) = (self.use_pattern("", None)?, self.search.offset);
+        self.need(super::Need::Matches { from, forward: direction == Forward, count })?;
         let text = &self.buffer.text;
         let shifted = |pos, by: isize| {
             let (mut walker, way) =

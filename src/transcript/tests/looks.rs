@@ -132,13 +132,12 @@ fn toggling_opens_a_glimpse_and_closes_a_diff() {
 fn motions_find_turns_and_messages() {
     let transcript = conversation().transcript;
     let (model, thanks) = (line_of(&transcript, "wren-2"), line_of(&transcript, "Thanks"));
-    let forward = |landmark| {
-        std::iter::successors(Some(0), |&line| transcript.next(landmark, line)).collect::<Vec<_>>()
-    };
+    let forward =
+        |landmark| [0].into_iter().chain(transcript.stops_after(landmark, 0)).collect::<Vec<_>>();
     assert_eq!(forward(Landmark::Turn), [0, thanks - 1]);
     assert_eq!(forward(Landmark::Message), [0, model, thanks - 1, thanks + 2]);
-    assert_eq!(transcript.previous(Landmark::Message, thanks - 1), Some(model));
-    assert_eq!(transcript.previous(Landmark::Turn, 0), None);
+    assert_eq!(transcript.stops_before(Landmark::Message, thanks - 1).next(), Some(model));
+    assert_eq!(transcript.stops_before(Landmark::Turn, 0).next(), None);
 }
 
 #[test]

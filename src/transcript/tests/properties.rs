@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
+use crate::protocol::PageAt;
 use crate::protocol::{FileDiff, Outcome, Prose};
 use crate::text::display;
 
@@ -176,6 +177,10 @@ fn act(rng: &mut Rng, session: &mut Session) {
     }
 }
 
+fn page(all: &[Message], end: usize, limit: usize) -> Page {
+    Page { messages: all[end.saturating_sub(limit)..end].to_vec(), has_earlier: end > limit }
+}
+
 #[test]
 fn any_session_looks_as_it_does_when_paged_in_again() {
     for seed in 0..100 {
@@ -189,13 +194,20 @@ fn any_session_looks_as_it_does_when_paged_in_again() {
                 assert_sound(&all_rows(&mut session.transcript, width), &mirror, width);
             }
         }
-        let mut earlier = session.transcript.messages().to_vec();
-        let (mut paged, mut mirror) = (Transcript::default(), Vec::new());
-        while !earlier.is_empty() {
-            let messages = earlier.split_off(rng.usize(..earlier.len()));
-            paged.prepend(Page { messages, has_earlier: !earlier.is_empty() });
+        let all = session.transcript.messages().to_vec();
+        let limit = rng.usize(1..6);
+        let (mut paged, mut mirror) = (Transcript::new(page(&all, all.len(), limit)), Vec::new());
+        // From either side of a hole, or from the middle of one as for a bookmark.
+        while let Some(nearest) = paged.missing(0..=usize::MAX, rng.usize(..=paged.line_count())) {
+            let anywhere = rng.choice(&all).and_then(|it| paged.missing_message(it.id));
+            let at = anywhere.unwrap_or(nearest);
+            let end = match at {
+                PageAt::Before(id) => all.partition_point(|it| it.id < id),
+                PageAt::From(id) => (all.partition_point(|it| it.id < id) + limit).min(all.len()),
+            };
+            paged.insert(at, page(&all, end, limit));
             splice(&mut mirror, &mut paged);
-            all_rows(&mut paged, width);
+            assert_sound(&all_rows(&mut paged, width), &mirror, width);
         }
         assert_eq!(
             all_rows(&mut paged, width),

@@ -1,6 +1,7 @@
 //! Following, anchoring, the cursor, and what a frame costs.
 
 use super::*;
+use crate::protocol::PageAt;
 use crate::text::layout::SEGMENT_BYTES;
 
 fn at(line: usize, byte: usize) -> Point {
@@ -49,19 +50,19 @@ fn it_stays_on_its_text_through_paging_and_resizing() {
     let mut earlier = Session::of_turns(20).transcript.messages;
     let page = Page { messages: earlier.split_off(20), has_earlier: true };
     let (transcript, view) = (&mut Transcript::new(page), &mut viewport(40, 5));
-    assert!(!view.wants_earlier(transcript));
+    assert_eq!(view.missing(transcript, 0), None);
     view.scroll(transcript, -1000);
     view.scroll(transcript, 5);
-    assert!(view.wants_earlier(transcript));
+    let at = view.missing(transcript, 0).unwrap();
     let before = screen(view, transcript);
     assert_eq!(before[0], "  and more and more and more and more");
 
     for _ in 0..2 {
-        transcript.prepend(Page { messages: earlier.clone(), has_earlier: false });
+        transcript.insert(at, Page { messages: earlier.clone(), has_earlier: false });
     }
     assert_eq!(transcript.messages().len(), 40);
     assert_eq!(screen(view, transcript), before);
-    assert!(!view.wants_earlier(transcript) && !view.is_following());
+    assert!(view.missing(transcript, 0).is_none() && !view.is_following());
     view.resize(100, 5);
     assert!(screen(view, transcript)[0].starts_with("  answer 10 "));
     view.resize(40, 5);
@@ -79,7 +80,10 @@ fn a_header_that_paging_makes_needless_moves_nothing_below_it() {
     let (transcript, view) = (&mut Transcript::new(page), &mut viewport(40, 4));
     view.scroll(transcript, -100);
     assert_eq!(screen(view, transcript), ["wren-2", "  ▸ read  …", "", "  a"]);
-    transcript.prepend(Page { messages: earlier, has_earlier: false });
+    transcript.insert(
+        PageAt::Before(transcript.messages()[0].id),
+        Page { messages: earlier, has_earlier: false },
+    );
     assert_eq!(screen(view, transcript), ["  first", "  ▸ read  …", "", "  a"]);
 }
 

@@ -42,7 +42,7 @@ pub(super) fn pages() -> impl Iterator<Item = Page> {
 
 /// With each `{MODE COMMAND}` replaced by the keys that run that command in the prompt.
 pub(super) fn tutor(editor: &Editor) -> String {
-    let scopes = ["prompt", "transcript", "reader"].map(Scope::view);
+    let scopes = ["prompt", "transcript", "reader", "window"].map(Scope::view);
     let keys = |found: &Captures| {
         let mode = if &found[1] == "i" { MapMode::Insert } else { MapMode::Normal };
         let keys = editor.keymap.resolver(mode, &scopes).keys_for(&found[2]).into_iter().next();

@@ -9,6 +9,7 @@ pub(super) use reference::code;
 use super::Ui;
 use super::command::{Command, Outcome};
 use super::completion::words;
+use super::picker::{Item, Picker};
 use crate::keymap::{Key, MapMode};
 use crate::protocol::Part;
 use crate::text::did_you_mean;
@@ -17,6 +18,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("help.open", "Open the manual", |ui, call| ui.help(&call.args))
         .ex(&["help", "h"])
         .completing(|ui| words(ui.pages().iter().flat_map(Page::tags).map(|(tag, _)| tag))),
+    Command::new("help.pick", "Find a topic of the manual", |ui, _| ui.pick_topic()),
     Command::new("help.follow", "Follow the link or tag under the cursor", |ui, _| {
         ui.follow_link()
     }),
@@ -88,6 +90,19 @@ impl Ui {
         let (page, line) = self.look_up(if topic.is_empty() { INDEX } else { topic })?;
         self.help_trail.clear();
         self.open_page(page, line)
+    }
+
+    fn pick_topic(&mut self) -> Outcome {
+        let items = self.pages().into_iter().flat_map(|page| {
+            let text: std::sync::Arc<str> = page.text.as_str().into();
+            page.tags().into_iter().map(move |(tag, line)| {
+                let item = Item::new(format!("{}#{tag}", page.name), tag);
+                item.detail(page.name).about(text.clone(), line)
+            })
+        });
+        let picker = Picker::new("Help", |ui, item| ui.help(&item.value)).previewing();
+        self.open_picker(picker.with_items(items.collect()));
+        Ok(())
     }
 
     /// The tag itself; the command that it is the key of; the shortest tag with a word that starts

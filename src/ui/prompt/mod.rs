@@ -8,6 +8,7 @@ use std::mem::take;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
+use ratatui::layout::Rect;
 
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
@@ -57,7 +58,8 @@ pub(super) struct Prompt {
     recall: Option<Recall>,
     /// The start of the first row in view.
     top: Pos,
-    width: usize,
+    /// Where its text was last drawn.
+    pub area: Rect,
 }
 
 /// A walk through the history, whose last entry is the draft that it began from.
@@ -83,12 +85,17 @@ impl Prompt {
             in_flight: VecDeque::new(),
             recall: None,
             top: Pos::default(),
-            width: usize::MAX,
+            area: Rect::new(0, 0, u16::MAX, 0),
         }
     }
 
     pub fn is_sending(&self) -> bool {
         self.unacknowledged().next().is_some()
+    }
+
+    /// Whether a message has yet to find a session and a model.
+    pub fn is_waiting(&self) -> bool {
+        !self.waiting.is_empty()
     }
 
     /// The draft, while an older prompt is shown in its place.
@@ -218,7 +225,7 @@ impl Ui {
         self.prompt.recall = None;
         self.prompt.waiting.push_back(text);
         self.close_document();
-        self.thread.reader.follow();
+        self.follow_transcript();
         self.send_waiting();
         Ok(())
     }
@@ -294,14 +301,16 @@ impl Ui {
         ensure!(!history.is_empty(), "no prompt has been sent yet");
         let item = |text: String| {
             let words: Vec<_> = text.split_whitespace().take(200).collect();
-            Item::new(&text, words.join(" "))
+            Item::new(&text, words.join(" ")).about(text.as_str(), 0)
         };
         let picker = Picker::new("Earlier prompts", |ui, item| {
             ui.set_focus(Focus::Prompt);
             ui.put_back(item.value);
             Ok(())
         });
-        self.open_picker(picker.with_items(history.into_iter().rev().map(item).collect()));
+        self.open_picker(
+            picker.previewing().with_items(history.into_iter().rev().map(item).collect()),
+        );
         Ok(())
     }
 }

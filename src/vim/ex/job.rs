@@ -9,13 +9,13 @@ use std::ops::Range;
 use super::Args;
 use crate::text::Pos;
 use crate::vim::buffer::Typing;
-use crate::vim::command::{Call, Outcome, Stop, error};
+use crate::vim::command::{Call, Outcome, error};
 use crate::vim::grammar::Pending;
 use crate::vim::insert::Resume;
 use crate::vim::marks::LineQueue;
 use crate::vim::pattern::split_at_delimiter;
 use crate::vim::repeat::decode;
-use crate::vim::{BufferId, Cmdline, Editor, Effect, Mode, Reach};
+use crate::vim::{BufferId, Cmdline, Editor, Mode, Reach};
 
 const MAX_JOBS: usize = 600;
 
@@ -26,6 +26,7 @@ pub enum Job {
         pending: Pending,
     },
     Line(String),
+    Lines(std::vec::IntoIter<String>),
     /// Runs `line` on each line in the buffer's queue.
     Global {
         line: String,
@@ -86,10 +87,17 @@ impl Editor {
             Some(Job::Line(line)) => {
                 let depth = self.jobs.len();
                 let outcome = self.run_line(&line);
-                let Err(Stop::NeedsClipboard(register)) = outcome else { return outcome };
+                if outcome.is_ok() || !self.postpone(&outcome) {
+                    return outcome;
+                }
                 self.jobs.truncate(depth);
                 self.jobs.push(Job::Line(line));
-                self.effects.push_back(Effect::GetClipboard { register });
+            }
+            Some(Job::Lines(mut lines)) => {
+                if let Some(line) = lines.next() {
+                    self.buffer.undo.close();
+                    self.jobs.extend([Job::Lines(lines), Job::Line(line)]);
+                }
             }
             Some(Job::Global { line, buffer }) => {
                 let queue = self.buffer.marks.queue.as_mut().filter(|_| buffer == self.current);

@@ -194,6 +194,11 @@ impl Editor {
     /// Runs the first command of a line, and leaves the others as a job.
     fn run_line(&mut self, line: &str) -> Outcome {
         let mut rest = line.trim_start_matches([':', ' ', '\t']);
+        let name = ExCommand::find(split_name(rest).0).map(|command| command.spelling);
+        let has_range = rest.starts_with(|c: char| !c.is_ascii_alphabetic());
+        if has_range || matches!(name, Some("g[lobal]" | "v[global]")) {
+            self.need(super::Need::WHOLE)?;
+        }
         let range = self.read_range(&mut rest)?;
         let rest = rest.trim_start_matches([':', ' ', '\t']);
         if rest.is_empty() || rest.starts_with(['|', '"']) {

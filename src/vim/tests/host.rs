@@ -137,13 +137,13 @@ fn unknown_ex_commands_go_to_the_host() {
     };
     let effects = press(
         &mut editor_on("|a\nb"),
-        ":q!<CR>:model a/b | c<CR>:%session.new<CR>:set ic mouse=a<CR>",
+        ":q!<CR>:model a/b | c<CR>:%session.new<CR>:set ic guifont=a<CR>",
     );
     let expected = [
         call("q", true, "", None),
         call("model", false, "a/b | c", None),
         call("session.new", false, "", Some(0..2)),
-        Effect::Error("unknown option `mouse=a`".to_owned()),
+        Effect::Error("unknown option `guifont=a`".to_owned()),
     ];
     assert_eq!(effects, expected);
 }

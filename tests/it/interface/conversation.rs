@@ -128,8 +128,8 @@ fn a_session_goes_on_unseen_and_the_picker_finds_it() {
         .reply(Reply::text("Beta reply."));
     let mut pty = Pty::start(&home, &[]);
     pty.say("about apples").wait_for("Alpha");
-    pty.send("apple draft").send(CTRL_G).send("sn").wait_for("1 other working");
-    assert!(!pty.say("about berries").wait_for("Beta reply.").contains("apple"));
+    pty.send("apple draft").send(CTRL_G).send("sn").wait_for("1 about apples ●");
+    assert!(!pty.say("about berries").wait_for("Beta reply.").contains("draft"));
 
     pty.send(CTRL_G).send("sl").say("apples");
     assert!(pty.wait_for("❯ apple draft").contains("Alpha"));
@@ -203,5 +203,7 @@ fn control_sequences_from_models_and_tools_never_reach_the_terminal() {
     pty.send(ESC).send("\tzRgg").wait_for("you");
     // Apart from vireo's own question about the background.
     let output = pty.output().replacen("\x1b]11;?", "", 1);
+    let own_title = regex::Regex::new(r"\x1b\]2;\P{Cc}* · vireo(\x07|\x1b\\)").unwrap();
+    let output = own_title.replace_all(&output, "").into_owned();
     assert!(!["\x1b]", "\x07", "\x1b[?1049l", "\u{9b}"].iter().any(|it| output.contains(it)));
 }

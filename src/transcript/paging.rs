@@ -1,0 +1,88 @@
+//! Which messages have been loaded.
+//!
+//! A transcript holds runs of messages with holes between them, so that its start, its end or a
+//! bookmark can be shown without all that lies between. A hole has no line of its own: whoever is
+//! about to look across one asks for its page first.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::block::BlockId;
+use super::{Transcript, with_gap};
+use crate::protocol::{Message, MessageId, Page, PageAt};
+
+/// The ids of messages that may exist and have not been loaded.
+pub(super) type Hole = Range<MessageId>;
+
+const NEWEST: MessageId = MessageId(i64::MAX);
+
+impl Transcript {
+    /// From the newest messages of a session.
+    pub fn new(newest: Page) -> Self {
+        let mut transcript = Self { holes: vec![MessageId(0)..NEWEST], ..Self::default() };
+        transcript.insert(PageAt::Before(NEWEST), newest);
+        transcript
+    }
+
+    /// Adds the reply to a request for the page `at`. What is already here stays as it is.
+    pub fn insert(&mut self, at: PageAt, Page { mut messages, has_earlier }: Page) {
+        let first = messages.first().filter(|_| has_earlier).map_or(MessageId(0), |it| it.id);
+        let covered = match at {
+            PageAt::Before(end) => first..end,
+            PageAt::From(start) => {
+                let last = messages.last().filter(|last| last.id >= start);
+                first.min(start)..last.map_or(NEWEST, |last| MessageId(last.id.0 + 1))
+            }
+        };
+        for hole in std::mem::take(&mut self.holes) {
+            self.fill(messages.extract_if(.., |message| hole.contains(&message.id)).collect());
+            let left =
+                [hole.start..hole.end.min(covered.start), hole.start.max(covered.end)..hole.end];
+            self.holes.extend(left.into_iter().filter(|hole| !hole.is_empty()));
+        }
+        self.settle();
+    }
+
+    /// The page that would fill the hole nearest to `line`, of those that touch `lines`.
+    pub fn missing(&self, lines: RangeInclusive<usize>, line: usize) -> Option<PageAt> {
+        let holes = self.holes.iter().map(|hole| (self.line_after(hole), hole));
+        let near =
+            holes.filter(|(at, _)| lines.contains(at)).min_by_key(|(at, _)| at.abs_diff(line));
+        near.map(|(at, hole)| match line >= at {
+            true => PageAt::Before(hole.end),
+            false => PageAt::From(hole.start),
+        })
+    }
+
+    /// The page with a message, or with the first after it, unless that is here.
+    pub fn missing_message(&self, id: MessageId) -> Option<PageAt> {
+        self.holes.iter().any(|hole| hole.contains(&id)).then_some(PageAt::From(id))
+    }
+
+    /// The index of the first block after a hole.
+    pub(super) fn block_after(&self, hole: &Hole) -> usize {
+        self.blocks.partition_point(|block| block.id.message < hole.end)
+    }
+
+    fn line_after(&self, hole: &Hole) -> usize {
+        self.blocks.get(self.block_after(hole)).map_or(self.line_count(), |block| block.first)
+    }
+
+    /// Adds messages between which none of those here belongs.
+    fn fill(&mut self, messages: Vec<Message>) {
+        let Some(first) = messages.first().map(|message| message.id) else { return };
+        let ids = messages.iter().flat_map(|message| {
+            let parts = [None].into_iter().chain((0..message.parts.len()).map(Some));
+            parts.map(|part| BlockId { part, ..BlockId::header(message.id) })
+        });
+        let mut blocks: Vec<_> = ids.flat_map(with_gap).collect();
+        blocks.iter_mut().for_each(|block| block.fold = self.all_folds);
+        let at = self.blocks.partition_point(|block| block.id.message < first);
+        self.blocks.splice(at..at, blocks);
+
+        let start = self.messages.partition_point(|message| message.id < first);
+        let end = start + messages.len();
+        self.messages.splice(start..start, messages);
+        (start..end).for_each(|index| self.present_message(index));
+        self.present_header(end);
+    }
+}

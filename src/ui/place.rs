@@ -1,0 +1,264 @@
+//! Places in any file or session, and ways to them: `gf`, `gx`, capital marks and the jump list.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, bail, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::command::{Command, Outcome};
+use super::reader::{point, pos};
+use super::window::{Axis, Content};
+use super::{Effect, Focus, Ui};
+use crate::markdown::bare_url;
+use crate::protocol::{MessageId, SessionId};
+use crate::text::Pos;
+use crate::transcript::{Edge, Position};
+use crate::vim::{Answer, Elsewhere, Mode};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("go.file", "Open the file named under the cursor", |ui, _| ui.go_to_file(None)),
+    Command::new("go.file_in_split", "Open the file named under the cursor in a split", |ui, _| {
+        ui.go_to_file(Some(Axis::Rows))
+    }),
+    Command::new("go.link", "Open the link under the cursor", |ui, _| ui.go_to_link()),
+];
+
+/// Capital marks are stored in this form.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Place {
+    File {
+        path: PathBuf,
+        line: usize,
+        col: usize,
+    },
+    /// With no position, its end.
+    Session {
+        session: SessionId,
+        at: Option<Position>,
+    },
+}
+
+impl Place {
+    pub fn file(path: impl AsRef<Path>, Pos { line, col }: Pos) -> Self {
+        Self::File { path: path.as_ref().to_owned(), line, col }
+    }
+
+    pub fn message(session: SessionId, message: MessageId) -> Self {
+        Self::Session { session, at: Some(Position::start_of(message)) }
+    }
+}
+
+impl Ui {
+    /// Goes there, and then does `then`. The keys are held back meanwhile.
+    pub(super) fn go_to(
+        &mut self,
+        place: Place,
+        split: Option<Axis>,
+        then: fn(&mut Ui),
+    ) -> Outcome {
+        match place {
+            Place::File { path, line, col } => {
+                self.read_file(self.directory.join(path), move |ui, file| {
+                    ui.enter_file(file, split, Some(Pos::new(line, col))).map(|()| then(ui))
+                })
+            }
+            Place::Session { session, at: None } => {
+                self.open_session(session);
+                Ok(())
+            }
+            Place::Session { session, at: Some(at) } => self.in_session(session, move |ui| {
+                ui.load_message(at.message(), move |ui| {
+                    split.map_or(Ok(()), |axis| ui.split_window(axis, None))?;
+                    ui.enter_buffer(ui.thread.reader.buffer);
+                    let to = ui.at_cursor()?.change(|transcript| transcript.uncover(at));
+                    ui.editor.jump_to(pos(to));
+                    ui.align(Edge::Middle).map(|()| then(ui))
+                })
+            }),
+        }
+    }
+
+    /// Stores the capital marks that have just been set. One in the prompt is not worth keeping.
+    pub(super) fn remember_marks(&mut self) {
+        for (name, at) in self.editor.take_capital_marks() {
+            let place = at.and_then(|at| self.place_of(at));
+            let stored = place.and_then(|place| serde_json::to_string(&place).ok());
+            self.memory.set(&mark_key(name), &stored.unwrap_or_default());
+        }
+    }
+
+    pub(super) fn go_elsewhere(&mut self, elsewhere: Elsewhere) -> Outcome {
+        let (name, exact) = match elsewhere {
+            Elsewhere::Mark { name, exact } => (name, exact),
+            Elsewhere::Jump { older } => {
+                if self.focused_window().is_some() && self.retrace(older) {
+                    self.editor.answer(Answer::Left);
+                }
+                return Ok(());
+            }
+        };
+        let arrive: fn(&mut Ui) = match exact {
+            true => |_| {},
+            false => |ui| ui.editor.trigger("motion.first_non_blank", None),
+        };
+        self.editor.answer(Answer::Left);
+        // A buffer that is open has kept its mark on its text.
+        let place = match self.editor.find_mark(name) {
+            Some((buffer, at)) if buffer == self.prompt.buffer => {
+                self.set_focus(Focus::Prompt);
+                self.editor.set_mode(Mode::Normal);
+                self.editor.jump_to(at);
+                arrive(self);
+                return Ok(());
+            }
+            found => {
+                found.and_then(|(buffer, at)| Some(Place::file(&self.files.get(buffer)?.path, at)))
+            }
+        };
+        let stored = || serde_json::from_str(&self.memory.get(&mark_key(name))?).ok();
+        let place = place.or_else(stored).with_context(|| format!("mark `{name}` is not set"))?;
+        self.go_to(place, None, arrive)
+    }
+
+    /// For a position in the current buffer.
+    fn place_of(&self, at: Pos) -> Option<Place> {
+        let buffer = self.editor.current();
+        if self.content(buffer) != Content::Transcript {
+            return Some(Place::file(&self.files.get(buffer)?.path, at));
+        }
+        let at = Some(self.thread.reader.transcript.position(point(at))?);
+        Some(Place::Session { session: self.thread.id()?.clone(), at })
+    }
+
+    fn go_to_file(&mut self, split: Option<Axis>) -> Outcome {
+        let (buffer, link) = (self.editor.buffer(), self.link());
+        let (cursor, text) = (buffer.cursor(), buffer.text());
+        let selected = buffer.selection().map(|region| region.contents(text).text);
+        let named = match selected.or(link.filter(|link| !is_url(link))) {
+            Some(name) => Some(reference(name.trim().trim_start_matches("file://"))),
+            None => reference_at(&text.line(cursor.line), cursor.col),
+        };
+        let of_call =
+            self.reading().and_then(|it| Some(it.transcript().file_at(cursor.line)?.to_owned()));
+        let (name, at) = named
+            .clone()
+            .or(of_call.clone().map(|it| (it, None)))
+            .context("no file is named here")?;
+        self.editor.set_mode(Mode::Normal);
+
+        // From the project, then from the current file's folder; else the file that the call changed.
+        let beside = self
+            .files
+            .get(self.editor.current())
+            .and_then(|it| Some(it.path.parent()?.join(&name)));
+        let paths = [Some(self.locate(&name)), beside, of_call.map(|it| self.locate(&it))];
+        self.open_first(name, paths.into_iter().flatten().rev().collect(), split, at)
+    }
+
+    /// Opens the last of `paths` that exists.
+    fn open_first(
+        &mut self,
+        name: String,
+        mut paths: Vec<PathBuf>,
+        split: Option<Axis>,
+        at: Option<Pos>,
+    ) -> Outcome {
+        let path = paths.pop().with_context(|| format!("there is no file {name}"))?;
+        self.read_file(path, move |ui, file| {
+            if !file.version.exists() {
+                return ui.open_first(name, paths, split, at);
+            }
+            ui.enter_file(file, split, at)?;
+            // So that <C-o> leads straight back.
+            ui.editor.clear_jumps();
+            Ok(())
+        })
+    }
+
+    fn go_to_link(&mut self) -> Outcome {
+        let link = self.link().context("there is no link here")?;
+        if !is_url(&link) {
+            return self.go_to_file(None);
+        }
+        // Any other scheme would let a model's text start a program of its choice.
+        let known =
+            ["https://", "http://", "mailto:"].iter().any(|it| link.to_lowercase().starts_with(it));
+        ensure!(known, "only web and mail links are opened, not {link}");
+        if link.contains(char::is_control) {
+            bail!("that link has a control character in it");
+        }
+        self.effect(Effect::OpenLink(link))
+    }
+
+    fn link(&self) -> Option<String> {
+        let (buffer, Pos { line, col }) = (self.editor.current(), self.editor.buffer().cursor());
+        let readers = [Some(&self.thread.reader), self.document.as_ref().map(|it| &it.reader)];
+        match readers.into_iter().flatten().find(|reader| reader.buffer == buffer) {
+            Some(reader) => reader.transcript.link_at(line, col),
+            None => bare_url(&self.editor.buffer().text().line(line), col).map(Into::into),
+        }
+    }
+}
+
+fn mark_key(name: char) -> String {
+    format!("mark.{name}")
+}
+
+fn is_url(link: &str) -> bool {
+    link.starts_with("mailto:") || link.contains("://") && !link.starts_with("file://")
+}
+
+/// The path under or after a byte of a line, and the place in it that follows.
+fn reference_at(line: &str, col: usize) -> Option<(String, Option<Pos>)> {
+    let in_name = |c: char| c.is_alphanumeric() || "/._-+~%$=:#".contains(c);
+    let first = col + line.get(col..)?.find(in_name)?;
+    let start =
+        line[..first].rfind(|c| !in_name(c)).map_or(0, |at| line.ceil_char_boundary(at + 1));
+    let end = line[first..].find(|c| !in_name(c)).map_or(line.len(), |at| first + at);
+    let (name, at) = reference(&line[start..end]);
+    // As compilers and Python write it: `a.c(12,3)` and `"a.py", line 12`.
+    static AFTER: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"^(?:\(|["'`]?,? line )(\d+)"#).ok());
+    let after = || AFTER.as_ref()?.captures(&line[end..])?[1].parse::<usize>().ok();
+    let at = at.or_else(|| after().map(|line| Pos::new(line.saturating_sub(1), 0)));
+    (!name.is_empty()).then_some((name, at))
+}
+
+/// Reads `PATH`, `PATH:LINE`, `PATH:LINE:COLUMN`, `PATH:FROM-TO` or `PATH#LLINE`.
+fn reference(text: &str) -> (String, Option<Pos>) {
+    let (name, rest) = text.split_at(text.find([':', '#']).unwrap_or(text.len()));
+    let mut numbers = rest.split([':', '#']).skip(1).map(|it| {
+        let digits = it.trim_start_matches('L').split(|c: char| !c.is_ascii_digit()).next()?;
+        digits.parse::<usize>().ok().map(|number| number.saturating_sub(1))
+    });
+    let at =
+        numbers.next().flatten().map(|line| Pos::new(line, numbers.next().flatten().unwrap_or(0)));
+    (name.trim_end_matches('.').to_owned(), at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_read_as_tools_and_models_write_it() {
+        let cases = [
+            ("see `src/a.rs:12`.", 7, "src/a.rs", Some((11, 0))),
+            (" --> src/a.rs:12:5", 15, "src/a.rs", Some((11, 4))),
+            ("in @src/a.rs:3-9, then", 3, "src/a.rs", Some((2, 0))),
+            ("a/b.md#L7-L9", 0, "a/b.md", Some((6, 0))),
+            ("  File \"x/日本.py\", line 40, in f", 9, "x/日本.py", Some((39, 0))),
+            ("main.c(8,2): error", 1, "main.c", Some((7, 0))),
+            ("Edit「README.md.", 7, "README.md", None),
+            ("a.txt:3:text", 0, "a.txt", Some((2, 0))),
+        ];
+        for (line, col, name, at) in cases {
+            let expected = (name.to_owned(), at.map(|(line, col)| Pos::new(line, col)));
+            assert_eq!(reference_at(line, col), Some(expected), "{line}");
+        }
+        assert_eq!(reference_at("a   ", 2), None);
+    }
+}

@@ -1,0 +1,67 @@
+//! Draws the windows of the tab: each under a bar with its name, and with a line between columns.
+
+use ratatui::layout::{Margin, Rect};
+
+use super::{Content, WindowId};
+use crate::text::Token;
+use crate::ui::canvas::{Canvas, Label};
+use crate::ui::{Focus, Ui};
+
+impl Ui {
+    /// A lone transcript has no bar, and unless the screen is `roomy`, no row for one.
+    pub(in crate::ui) fn draw_windows(&mut self, canvas: &mut Canvas, whole: Rect, roomy: bool) {
+        self.thread.windows.area = whole;
+        let bare = self.thread.windows.count() == 1 && self.active_content() == Content::Transcript;
+        for (id, mut area) in self.thread.windows.arranged() {
+            if area.right() < whole.right() && area.width > 0 {
+                area.width -= 1;
+                for row in (Rect { x: area.right(), width: 1, ..area }).rows() {
+                    let line = if row.y == area.y { "┬" } else { "│" };
+                    canvas.label(row, &Label::new(line, Token::Separator));
+                }
+            }
+            if (roomy || !bare) && area.height > 1 {
+                if !bare {
+                    canvas.rule(area, &self.window_title(id), &Label::default());
+                }
+                area = Rect { y: area.y + 1, height: area.height - 1, ..area };
+            }
+            let window = self.thread.windows.get_mut(id);
+            window.area = area.inner(Margin::new(1, 0));
+            let (buffer, area) = (window.buffer, window.area);
+            self.view(id).draw(canvas);
+            let unbegun = self.thread.info.is_none() && self.opening == 0;
+            if unbegun
+                && self.content(buffer) == Content::Transcript
+                && self.overlays.open.is_none()
+            {
+                self.draw_home(canvas, area);
+            }
+        }
+    }
+
+    /// What there is to say of the active window, for the rule above the prompt.
+    pub(in crate::ui) fn window_hint(&mut self) -> Label {
+        if self.active_content() == Content::Document {
+            return self.hint("document.close", "close");
+        }
+        let shown = self.thread.windows.showing(self.thread.reader.buffer);
+        match shown.and_then(|id| self.read_in(id)?.more_below()) {
+            Some(true) => Label::new("↓ new below", Token::Accent),
+            Some(false) => Label::new("↓ more below", Token::Muted),
+            None => Label::default(),
+        }
+    }
+
+    fn window_title(&mut self, id: WindowId) -> Label {
+        let active = self.thread.windows.active().id == id && self.focus == Focus::Window;
+        let look = if active { Token::WindowBarCurrent } else { Token::WindowBar };
+        let buffer = self.thread.windows.get_mut(id).buffer;
+        match (self.content(buffer), &self.document, self.files.get(buffer)) {
+            (Content::Document, Some(document), _) => Label::new(&document.title, look),
+            (_, _, Some(file)) => Label::new(&file.name, look).append(file.state(&self.editor)),
+            (Content::Quickfix, ..) => Label::new(self.quickfix.title(), look),
+            _ => Label::new("Conversation", look),
+        }
+    }
+}

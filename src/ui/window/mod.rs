@@ -1,0 +1,263 @@
+//! The windows of a tab. Each shows a buffer: the transcript, a document, a file or the quickfix list.
+//!
+//! The prompt is no window, but the commands that go between windows reach it too.
+
+mod commands;
+mod draw;
+mod layout;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::ensure;
+pub(super) use commands::COMMANDS;
+use layout::Layout;
+pub(super) use layout::{Axis, Side};
+use ratatui::layout::{Position, Rect};
+
+use super::command::Outcome;
+use super::reader::Reading;
+use super::{Focus, Ui};
+use crate::keymap::Scope;
+use crate::vim::BufferId;
+
+/// The most windows in a tab.
+const MOST: usize = 32;
+
+/// Never used twice in a process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct WindowId(pub usize);
+
+#[derive(Clone)]
+pub(super) struct Window {
+    pub id: WindowId,
+    pub buffer: BufferId,
+    /// What it showed before, and what it has come back from; the nearest last.
+    back: Vec<BufferId>,
+    forward: Vec<BufferId>,
+    /// Its view of each transcript or document that it has shown.
+    pub readings: BTreeMap<BufferId, Reading>,
+    /// Where its text was last drawn.
+    pub area: Rect,
+}
+
+pub(super) struct Windows {
+    layout: Layout,
+    /// The active one is last, and the one that was active before is next to it.
+    all: Vec<Window>,
+    /// What they last shared.
+    area: Rect,
+}
+
+/// What a window shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    Transcript,
+    Document,
+    File,
+    Quickfix,
+}
+
+impl WindowId {
+    fn next() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Windows {
+    pub fn new(buffer: BufferId) -> Self {
+        let (id, (back, forward, readings, area)) = (WindowId::next(), Default::default());
+        let window = Window { id, buffer, back, forward, readings, area };
+        Self { layout: Layout::Window(id), all: vec![window], area: Rect::ZERO }
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn height(&self) -> u16 {
+        self.area.height
+    }
+
+    pub fn active(&self) -> &Window {
+        &self.all[self.all.len() - 1]
+    }
+
+    pub fn active_mut(&mut self) -> &mut Window {
+        self.get_mut(self.active().id)
+    }
+
+    /// The active one stands in for a window that is gone.
+    pub fn get_mut(&mut self, id: WindowId) -> &mut Window {
+        let at = self.all.iter().position(|window| window.id == id).unwrap_or(self.all.len() - 1);
+        &mut self.all[at]
+    }
+
+    /// The most recently active first.
+    pub fn iter(&self) -> impl Iterator<Item = &Window> {
+        self.all.iter().rev()
+    }
+
+    pub fn showing(&self, buffer: BufferId) -> Option<WindowId> {
+        self.iter().find(|window| window.buffer == buffer).map(|window| window.id)
+    }
+
+    pub fn at(&self, position: Position) -> Option<WindowId> {
+        self.arranged().into_iter().find(|(_, area)| area.contains(position)).map(|(id, _)| id)
+    }
+
+    /// Takes a buffer out of every window, which goes back to what it showed before, or to `home`.
+    pub fn withdraw(&mut self, buffer: BufferId, home: BufferId) {
+        for window in &mut self.all {
+            window.readings.remove(&buffer);
+            for trail in [&mut window.back, &mut window.forward] {
+                trail.retain(|it| *it != buffer);
+            }
+            if window.buffer == buffer {
+                window.buffer = window.back.pop().unwrap_or(home);
+            }
+        }
+    }
+
+    fn arranged(&self) -> Vec<(WindowId, Rect)> {
+        self.layout.arrange(self.area)
+    }
+
+    fn activate(&mut self, id: WindowId) {
+        self.all.sort_by_key(|window| window.id == id);
+    }
+
+    fn close(&mut self, id: WindowId) -> bool {
+        let Some(heir) = self.layout.remove(id) else { return false };
+        if self.active().id == id {
+            self.activate(heir);
+        }
+        self.all.retain(|window| window.id != id);
+        self.layout.equalize();
+        true
+    }
+}
+
+impl Ui {
+    pub(super) fn content(&self, buffer: BufferId) -> Content {
+        match &self.document {
+            _ if buffer == self.thread.reader.buffer => Content::Transcript,
+            Some(document) if buffer == document.reader.buffer => Content::Document,
+            _ if self.files.get(buffer).is_some() => Content::File,
+            _ => Content::Quickfix,
+        }
+    }
+
+    pub(super) fn active_content(&self) -> Content {
+        self.content(self.thread.windows.active().buffer)
+    }
+
+    /// The active window's, nearest first.
+    pub(super) fn window_scopes(&self) -> Vec<Scope> {
+        let names: &[&str] = match self.active_content() {
+            Content::Transcript => &["transcript", "reader", "window"],
+            Content::Document => &["document", "reader", "window"],
+            Content::Quickfix => &["quickfix", "window"],
+            Content::File => &["file", "window"],
+        };
+        names.iter().map(|name| Scope::view(name)).collect()
+    }
+
+    /// Gives a window the keyboard.
+    pub(super) fn enter_window(&mut self, id: WindowId) {
+        self.close_overlay();
+        self.thread.windows.activate(id);
+        self.set_focus(Focus::Window);
+    }
+
+    /// Shows a buffer in the active window, and leaves the keyboard where it is.
+    pub(super) fn show_buffer(&mut self, buffer: BufferId) {
+        let window = self.thread.windows.active_mut();
+        if window.buffer != buffer {
+            window.back.push(std::mem::replace(&mut window.buffer, buffer));
+            window.back.retain(|it| *it != buffer);
+            window.forward.clear();
+            self.refocus();
+        }
+    }
+
+    /// Goes to the window that shows a buffer. If none does, the last one that is not the
+    /// quickfix list's will.
+    pub(super) fn enter_buffer(&mut self, buffer: BufferId) {
+        let windows = &self.thread.windows;
+        let free = windows.iter().find(|it| self.content(it.buffer) != Content::Quickfix);
+        let id = windows.showing(buffer).unwrap_or(free.unwrap_or(windows.active()).id);
+        self.enter_window(id);
+        self.show_buffer(buffer);
+    }
+
+    /// Goes to what the window showed before, or has come back from. Says whether there was any.
+    pub(super) fn retrace(&mut self, older: bool) -> bool {
+        let Window { buffer, back, forward, .. } = self.thread.windows.active_mut();
+        let (from, to) = if older { (back, forward) } else { (forward, back) };
+        let Some(next) = from.pop() else { return false };
+        to.push(std::mem::replace(buffer, next));
+        self.refocus();
+        true
+    }
+
+    /// A conversation that has not begun is no place for the keyboard.
+    pub(super) fn leave_empty_transcript(&mut self) {
+        if self.active_content() == Content::Transcript && self.thread.id().is_none() {
+            self.set_focus(Focus::Prompt);
+        }
+    }
+
+    /// Brings the end of the conversation into view, in the active window if no other shows it.
+    pub(super) fn follow_transcript(&mut self) {
+        let buffer = self.thread.reader.buffer;
+        if self.thread.windows.showing(buffer).is_none() {
+            self.show_buffer(buffer);
+        }
+        let windows = &mut self.thread.windows;
+        if let Some(id) = windows.showing(buffer) {
+            windows.get_mut(id).readings.entry(buffer).or_default().follow();
+        }
+    }
+
+    /// Opens a second window on the active one's buffer, and enters it. `edge` puts it along a
+    /// whole side of the screen.
+    pub(super) fn split_window(&mut self, axis: Axis, edge: Option<Side>) -> Outcome {
+        let options = &self.editor.options;
+        let after = if axis == Axis::Rows { options.splitbelow } else { options.splitright };
+        let side = edge.unwrap_or(if after { Side::Second } else { Side::First });
+        let windows = &mut self.thread.windows;
+        let (old, new) = (windows.active().id, WindowId::next());
+        let mut layout = windows.layout.clone();
+        layout.split(edge.is_none().then_some(old), axis, side, new);
+        layout.equalize();
+        let fits = layout.span(axis) * axis.least() <= axis.length(windows.area);
+        ensure!(
+            windows.count() < MOST && (fits || windows.area.is_empty()),
+            "there is no room for another window"
+        );
+        windows.layout = layout;
+        windows.all.push(Window { id: new, ..windows.active().clone() });
+        self.copy_text_view(old, new);
+        self.enter_window(new);
+        Ok(())
+    }
+
+    /// Says whether it was not the last.
+    pub(super) fn close_window(&mut self, id: WindowId) -> bool {
+        let closed = self.thread.windows.close(id);
+        self.refocus();
+        closed
+    }
+
+    pub(super) fn resize_window(&mut self, axis: Axis, to: usize) {
+        let windows = &mut self.thread.windows;
+        let id = windows.active().id;
+        let own = windows.arranged().into_iter().find(|(it, _)| *it == id);
+        let now = own.map_or(0, |(_, area)| axis.length(area));
+        // Its bar, or the line beside it, is not counted.
+        let to = super::canvas::cells(to).saturating_add(1);
+        windows.layout.grow(windows.area, id, axis, i32::from(to) - i32::from(now));
+    }
+}
