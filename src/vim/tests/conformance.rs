@@ -103,7 +103,12 @@ fn the_editor_does_what_neovim_did() {
     }
     println!("{tally:?}");
     for (group, (passed, total)) in tally {
-        let per_mille = if group == "all" { 995 } else { 980 };
+        let per_mille = match &*group {
+            "all" => 995,
+            // Each of these stands for a fault that was fixed.
+            "random" => 1000,
+            _ => 980,
+        };
         assert!(passed * 1000 >= total * per_mille, "{group}: {passed} of {total}");
     }
 }
