@@ -104,7 +104,8 @@ mod tests {
     #[test]
     fn every_file_of_the_manual_is_a_page() {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-        for file in files.map(|file| file.unwrap().file_name().into_string().unwrap()) {
+        let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+        for file in names.filter(|name| name.ends_with(".md")) {
             assert!(PAGES.iter().any(|(name, _)| format!("{name}.md") == file), "{file}");
             assert!(file == "index.md" || PAGES[0].1.contains(&format!("({file})")), "{file}");
         }
