@@ -6,12 +6,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 
 use super::terminal::TerminalEvent;
-use crate::protocol::Event;
+use crate::engine::Parcel;
 
 pub struct Inbox {
     pub terminal: VecDeque<TerminalEvent>,
     /// `None` marks the engine's end.
-    pub engine: VecDeque<Option<Event>>,
+    pub engine: VecDeque<Option<Parcel>>,
     /// Whether work on another thread has made something new to draw.
     pub redraw: bool,
     channel: (Sender<Wake>, Receiver<Wake>),
@@ -19,7 +19,7 @@ pub struct Inbox {
 
 enum Wake {
     Terminal(TerminalEvent),
-    Engine(Option<Event>),
+    Engine(Option<Parcel>),
     Redraw,
 }
 
@@ -27,7 +27,7 @@ enum Wake {
 struct EngineLine(Sender<Wake>);
 
 impl EngineLine {
-    fn send(&self, event: Option<Event>) {
+    fn send(&self, event: Option<Parcel>) {
         let _ = self.0.send(Wake::Engine(event));
     }
 }
@@ -55,7 +55,7 @@ impl Inbox {
         move |event| drop(sender.send(Wake::Terminal(event)))
     }
 
-    pub fn engine_line(&self) -> impl Fn(Event) + Send + use<> {
+    pub fn engine_line(&self) -> impl Fn(Parcel) + Send + use<> {
         let line = EngineLine(self.channel.0.clone());
         move |event| line.send(Some(event))
     }

@@ -89,6 +89,9 @@ pub fn run(
     };
     let result = app.run(start, problems);
     app.ui.save_work();
+    if !matches!(result, Ok(None)) {
+        app.engine.sender().suspend();
+    }
     let status = result?.map_or(plugins.exit_status(), |signal| 128 + signal as u8);
     Ok((app.ui.session().cloned(), status))
 }
@@ -145,7 +148,7 @@ impl App {
             stale &= !typed;
             stale |= std::mem::take(&mut self.outside.inbox.redraw);
             while let Some(event) = self.outside.inbox.engine.pop_front() {
-                self.ui.event(event.context("the engine stopped; your draft is saved")?);
+                self.ui.event(event.context("the engine stopped; your draft is saved")?.open());
                 stale = true;
             }
             if due.is_some_and(|due| due <= Instant::now()) {

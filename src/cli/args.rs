@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::config::Flags;
-use crate::protocol::SessionId;
+use crate::protocol::{Grouping, SessionId};
 
 /// Work with coding agents in a modal terminal interface
 #[derive(Parser)]
@@ -48,7 +48,7 @@ impl Resume {
 pub enum Command {
     /// Run one turn with no interface: the reply on stdout, progress on stderr
     Run(Run),
-    /// List, export or delete sessions
+    /// List, export, tidy or delete sessions
     #[command(subcommand)]
     Session(Session),
     /// List the models of the providers that are set up
@@ -83,7 +83,14 @@ pub struct Run {
     /// Print the turn's events on stdout, one JSON object a line
     #[arg(long)]
     pub json: bool,
-    /// What to ask. Piped stdin is attached to it, or is the prompt if none is given
+    /// Print only a JSON value that fits this schema: a file, or the schema itself
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<String>,
+    /// Use this in place of vireo's system prompt and the agent's
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// What to ask. Piped stdin is attached to it, or is the prompt if none is given. With
+    /// neither, --continue and --session resume an interrupted turn
     pub prompt: Vec<String>,
 }
 
@@ -102,11 +109,60 @@ pub enum Session {
         #[arg(long, value_enum, default_value_t = Format::Md)]
         format: Format,
     },
-    /// Delete a session and its saved tool output
+    /// Give a session a title of your own
+    Rename {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        #[arg(required = true)]
+        title: Vec<String>,
+    },
+    /// Have the model summarise a conversation, to make room in its window
+    Compact {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        /// What the summary should dwell on
+        focus: Vec<String>,
+    },
+    /// Put a note in a session's thread
+    Note {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        text: String,
+        #[arg(long, value_enum, default_value_t = NoteLevel::Info)]
+        level: NoteLevel,
+        /// Do nothing if the session has had a note under this name
+        #[arg(long, value_name = "NAME")]
+        once: Option<String>,
+        /// Tell the model this ahead of the next message
+        #[arg(long, value_name = "TEXT")]
+        preamble: Option<String>,
+    },
+    /// Show the tokens and the cost of all sessions
+    Usage {
+        /// session, model or day
+        #[arg(long, default_value = "day")]
+        by: Grouping,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete all that was said in a session, and keep the session
+    Clear {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
+    /// Delete a session with its attachments and saved tool output
     Delete {
         #[arg(value_parser = session_id)]
         id: SessionId,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum NoteLevel {
+    Info,
+    Warning,
+    Error,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -8,8 +8,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Auth;
 use super::{Place, output};
-use crate::protocol::{Level, Secret};
-use crate::provider::{AccountInfo, Invitation, Method, Providers};
+use crate::protocol::{AccountInfo, Level, Secret};
+use crate::provider::{Invitation, Method, Providers};
 
 const MAX_KEY_BYTES: u64 = 16 * 1024;
 
@@ -67,7 +67,7 @@ async fn run(providers: &Providers, command: Auth) -> anyhow::Result<()> {
 fn row(account: AccountInfo) -> [String; 5] {
     let mark = if account.active { "*" } else { " " };
     let organization = account.organization.map(|it| it.name).unwrap_or_default();
-    [mark.to_owned(), account.provider, account.name, account.kind.to_owned(), organization]
+    [mark.to_owned(), account.provider, account.name, account.kind, organization]
 }
 
 fn report(

@@ -10,7 +10,7 @@ pub fn conversation(info: &SessionInfo, messages: &[Message]) -> String {
             Role::User => "## You".to_owned(),
             Role::Assistant { model, .. } => format!("## {model}"),
             Role::Note { .. } => {
-                blocks.push(quoted(&message.text()));
+                blocks.extend(Some(quoted(&message.text())).filter(|block| !block.is_empty()));
                 continue;
             }
         };
@@ -28,7 +28,10 @@ fn part(part: &Part) -> String {
         Part::Text(prose) => prose.text.trim_end().to_owned(),
         Part::Reasoning(prose) => quoted(&prose.text),
         Part::Attachment { name, text } => format!("**{name}**\n\n{}", fenced("", text)),
+        Part::Command { typed, text, .. } => format!("{}\n\n{}", typed.trim_end(), quoted(text)),
+        Part::Image(picture) => format!("**{}** (image)", picture.name),
         Part::Tool(call) => tool(call),
+        Part::Hidden { .. } => String::new(),
     }
 }
 

@@ -11,6 +11,7 @@ mod project;
 mod run;
 mod script;
 mod session;
+mod watch;
 
 use std::env;
 use std::path::PathBuf;
@@ -57,7 +58,7 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
             let resume = run.resume.clone().or(args.resume);
             return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
         }
-        Some(Command::Session(command)) => session::main(&here, command)?,
+        Some(Command::Session(command)) => session::main(here, &args.flags, command)?,
         Some(Command::Models(models)) => models::main(&here, &models)?,
         Some(Command::Auth(command)) => auth::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
@@ -118,10 +119,11 @@ impl Place {
     }
 }
 
-/// Starts an engine in this process. It stops when dropped.
+/// Starts an engine in this process. It stops when dropped. Every event is taken at once, so the
+/// client misses none however slowly its output is read.
 fn connect(setup: Setup) -> anyhow::Result<(Client, Engine)> {
     let (emit, events) = mpsc::channel();
-    let engine = Engine::start(setup, move |event| drop(emit.send(event)))?;
+    let engine = Engine::start(setup, move |parcel| drop(emit.send(parcel.open())))?;
     let sender = engine.sender();
     Ok((Client::new(move |id, request| sender.send(id, request), events), engine))
 }

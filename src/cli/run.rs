@@ -1,7 +1,4 @@
 //! `vireo run`: one turn with no interface.
-//!
-//! A step's text is printed only once the step has finished, since one that breaks is asked for
-//! again and a pipe cannot take text back. Only the last step's text goes to stdout.
 
 use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
@@ -11,27 +8,26 @@ use std::thread;
 
 use anyhow::{Context, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde_json::json;
+use serde_json::Value;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::args::{Resume, Run};
+use super::watch::Watcher;
 use super::{Place, connect, output};
 use crate::client::Client;
-use crate::config::Flags;
+use crate::config::{Config, Flags, read_text};
 use crate::engine::Sender;
 use crate::protocol::{
-    Answer, Approval, ApprovalRequest, Change, Input, Level, Message, ModelId, ModelInfo,
-    ModelRequest, Outcome, Part, PartId, Record, RequestId, SessionEvent, SessionId, SessionInfo,
-    SessionRequest, Snapshot, Status, Timestamp, ToolStatus, TurnId, TurnSettings,
+    Input, Level, LibraryInfo, LibraryRequest, ModelId, ModelInfo, ModelRequest, Outcome, Part,
+    RequestId, SessionId, SessionInfo, SessionRequest, Snapshot, TurnSettings,
 };
 use crate::store::State;
-use crate::text::{decode, display};
+use crate::text::decode;
 use crate::ui::LAST_PICKED_MODEL;
 
 const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
 const STDIN_PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
-const SUBJECT_CELLS: usize = 100;
 
 pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::Result<ExitCode> {
     let (setup, problems) = here.load();
@@ -39,41 +35,86 @@ pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::
     // Nobody is watching, and what failed to load may have been a deny rule.
     ensure!(problems.iter().all(|it| it.level != Level::Error), "fix the config, or use --clean");
     let parts = prompt(&args.prompt.join(" "))?;
+    let schema = args.schema.as_deref().map(schema).transpose()?;
 
     output::hide(setup.keys());
     let config = setup.config.clone();
     let (mut client, engine) = connect(setup)?;
     let resumed = resumed(&mut client, here, resume)?;
-    let last = resumed.as_ref().and_then(|(_, last)| last.as_ref());
+    let (session, request, interrupted) = match (resumed, parts.is_empty()) {
+        (Some(snapshot), true) if snapshot.info.open_turn.is_some() => {
+            let session = snapshot.info.id.clone();
+            let list = SessionRequest::Interrupted { directory: Some(here.directory.clone()) };
+            let is_free = client.call::<Vec<SessionInfo>>(list)?.iter().any(|it| it.id == session);
+            ensure!(is_free, "session {session} is running in another vireo");
+            let mode = flags.permission_mode(&config);
+            (session.clone(), SessionRequest::Resume { session, mode }, Some(snapshot))
+        }
+        (_, true) => bail!("there is no prompt: give one as an argument or on stdin"),
+        (resumed, false) => {
+            let last = resumed.as_ref().and_then(|it| it.settings.as_ref());
+            let settings = settings(&mut client, here, flags, &config, last)?;
+            let settings =
+                TurnSettings { system: args.system, schema, unattended: true, ..settings };
+            let session = match resumed {
+                Some(snapshot) => snapshot.info.id,
+                None => {
+                    let (session, directory) = (SessionId::generate(), here.directory.clone());
+                    client.call::<SessionInfo>(SessionRequest::Create { session, directory })?.id
+                }
+            };
+            let input = Input::new(parts, settings);
+            (session.clone(), SessionRequest::Send { session, input }, None)
+        }
+    };
+    let signal = stop_on_signal(engine.sender(), session.clone())?;
+    let outcome = client
+        .call::<()>(request)
+        .and_then(|()| Watcher::new(client, session, args.json, interrupted).watch());
+    Ok(match (outcome, signal.load(Ordering::SeqCst)) {
+        (Ok(Outcome::Completed), _) => ExitCode::SUCCESS,
+        (outcome, 0) => bail!("{}", outcome?.note().map_or("", |(_, text)| text)),
+        (_, signal) => ExitCode::from(128 + signal as u8),
+    })
+}
+
+/// A flag wins; then the model of the agent that a flag names; then the session's `last` turn.
+fn settings(
+    client: &mut Client,
+    here: &Place,
+    flags: &Flags,
+    config: &Config,
+    last: Option<&TurnSettings>,
+) -> anyhow::Result<TurnSettings> {
+    let mut flags = flags.clone();
+    if let Some(name) = &flags.agent {
+        let library: LibraryInfo =
+            client.call(LibraryRequest::List { directory: here.directory.clone() })?;
+        if let Some(agent) = library.agents.into_iter().find(|agent| agent.name == *name) {
+            (flags.model, flags.effort) =
+                (flags.model.or(agent.model), flags.effort.or(agent.effort));
+        }
+    }
+    flags.agent = flags.agent.or_else(|| last?.agent.clone());
     let mut resolve = |model| client.call::<Option<ModelInfo>>(ModelRequest::Resolve { model });
-    let model = match flags.model(last, &config) {
-        Some(model) => resolve(Some(model))?,
-        None => resolve(last_picked(here)).or_else(|_| resolve(None))?,
+    let model = match flags.model(last, config) {
+        Some(model) => Some(model),
+        None => resolve(last_picked(here)).or_else(|_| resolve(None))?.map(|info| info.id),
     };
     let model = model.context(
         "no model is set up: export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, \
          start a local model server, or run `vireo` to connect one",
     )?;
-    let settings =
-        flags.settings(model.id, flags.effort(last, &config), flags.permission_mode(&config));
+    Ok(flags.settings(model, flags.effort(last, config), flags.permission_mode(config)))
+}
 
-    let session = match resumed {
-        Some((session, _)) => session,
-        None => {
-            let (session, directory) = (SessionId::generate(), here.directory.clone());
-            client.call::<SessionInfo>(SessionRequest::Create { session, directory })?.id
-        }
-    };
-    let signal = interrupt_on_signal(engine.sender(), session.clone())?;
-    let input = Input { parts, settings };
-    client.call::<()>(SessionRequest::Send { session: session.clone(), input })?;
-
-    let mut watcher = Watcher { client, session, json: args.json, messages: Vec::new() };
-    Ok(match (watcher.watch()?, signal.load(Ordering::SeqCst)) {
-        (Outcome::Completed, _) => ExitCode::SUCCESS,
-        (outcome, 0) => bail!("{}", outcome.note().map_or("", |(_, text)| text)),
-        (_, signal) => ExitCode::from(128 + signal as u8),
-    })
+fn schema(argument: &str) -> anyhow::Result<Value> {
+    if argument.trim_start().starts_with('{') {
+        return serde_json::from_str(argument).context("the schema is not JSON");
+    }
+    let text = read_text(argument.as_ref()).with_context(|| format!("cannot read {argument}"))?;
+    let text = text.with_context(|| format!("there is no file {argument}"))?;
+    serde_json::from_str(&text).with_context(|| format!("{argument} is not JSON"))
 }
 
 /// The model that was last picked in the interface.
@@ -99,7 +140,7 @@ fn prompt(argument: &str) -> anyhow::Result<Vec<Part>> {
     let piped = decode(&bytes);
     ensure!(!piped.contains('\0'), "stdin is binary; only text can be attached");
     Ok(match (argument.trim().is_empty(), piped.trim().is_empty()) {
-        (true, true) => bail!("there is no prompt: give one as an argument or on stdin"),
+        (true, true) => Vec::new(),
         (true, false) => vec![Part::text(piped)],
         (false, true) => vec![Part::text(argument)],
         (false, false) => {
@@ -108,12 +149,8 @@ fn prompt(argument: &str) -> anyhow::Result<Vec<Part>> {
     })
 }
 
-/// The session to go on with, attached, and the settings of its last turn.
-fn resumed(
-    client: &mut Client,
-    here: &Place,
-    resume: &Resume,
-) -> anyhow::Result<Option<(SessionId, Option<TurnSettings>)>> {
+/// The session to go on with, attached.
+fn resumed(client: &mut Client, here: &Place, resume: &Resume) -> anyhow::Result<Option<Snapshot>> {
     let session = match &resume.session {
         Some(session) => session.clone(),
         None if resume.latest => {
@@ -129,112 +166,24 @@ fn resumed(
         "the session has queued messages; send or remove them in `vireo --session {}` first",
         snapshot.info.id
     );
-    Ok(Some((snapshot.info.id, snapshot.settings)))
+    Ok(Some(*snapshot))
 }
 
-/// Turns a signal into an interrupt, so that commands die and the turn's end is stored. A second
-/// signal ends the process at once. Returns the first signal's number, or 0.
-fn interrupt_on_signal(engine: Sender, session: SessionId) -> io::Result<Arc<AtomicI32>> {
+/// SIGINT is the user's stop, and any other signal leaves the turn to be resumed. Either way commands
+/// die first. A second signal ends the process at once. Returns the first one's number, or 0.
+fn stop_on_signal(engine: Sender, session: SessionId) -> io::Result<Arc<AtomicI32>> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let caught = Arc::new(AtomicI32::new(0));
     let first = Arc::clone(&caught);
+    let interrupt = SessionRequest::Interrupt { session };
     thread::spawn(move || {
         for signal in &mut signals {
-            if first.swap(signal, Ordering::SeqCst) != 0 {
-                std::process::exit(128 + signal);
+            match first.swap(signal, Ordering::SeqCst) {
+                0 if signal == SIGINT => engine.send(RequestId(-1), interrupt.clone().into()),
+                0 => engine.suspend(),
+                _ => std::process::exit(128 + signal),
             }
-            engine
-                .send(RequestId(-1), SessionRequest::Interrupt { session: session.clone() }.into());
         }
     });
     Ok(caught)
-}
-
-struct Watcher {
-    client: Client,
-    session: SessionId,
-    json: bool,
-    messages: Vec<Message>,
-}
-
-impl Watcher {
-    fn watch(&mut self) -> anyhow::Result<Outcome> {
-        self.emit(&json!({ "type": "session", "id": self.session }))?;
-        // Until this run's turn starts, records are of others: a crashed one being settled, say.
-        let mut ours = None;
-        loop {
-            match self.client.next_event()? {
-                SessionEvent::Recorded(record) => {
-                    self.emit(&record)?;
-                    record.effect().apply(&mut self.messages);
-                    match record.change {
-                        Change::TurnStarted { .. } => ours = Some(TurnId(record.seq.0)),
-                        Change::TurnEnded { turn, outcome } if Some(turn) == ours => {
-                            return Ok(outcome);
-                        }
-                        _ if ours.is_some() => self.describe(&record)?,
-                        _ => {}
-                    }
-                }
-                SessionEvent::Delta { id, text } => {
-                    self.emit(&json!({ "type": "delta", "id": id, "text": text }))?;
-                }
-                SessionEvent::Status(Status::Retrying { attempt, until, reason }) => {
-                    let wait = until.since(Timestamp::now()).as_secs_f64();
-                    output::progress(format!("{reason}\nretry {attempt} in {wait:.1} s"));
-                    let event = json!({ "type": "retrying", "attempt": attempt, "until": until, "reason": reason });
-                    self.emit(&event)?;
-                }
-                SessionEvent::Asked(approval) => self.deny(approval),
-                SessionEvent::Broken { error } => bail!(error),
-                SessionEvent::Status(_) | SessionEvent::Answered(_) => {}
-            }
-        }
-    }
-
-    fn emit(&self, event: &impl serde::Serialize) -> io::Result<()> {
-        if self.json { output::json(event) } else { Ok(()) }
-    }
-
-    fn describe(&mut self, record: &Record) -> io::Result<()> {
-        match &record.change {
-            Change::StepFinished { .. } if !self.json => {
-                let Some(message) = self.messages.last() else { return Ok(()) };
-                match (message.text().trim_end(), message.calls().next()) {
-                    ("", _) => {}
-                    (text, Some(_)) => output::progress(text),
-                    (text, None) => output::line(text)?,
-                }
-            }
-            Change::ToolFinished { id, .. } if !self.json => self.describe_call(*id),
-            Change::NoteAdded { text, .. } => output::progress(format!("vireo: {text}")),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn describe_call(&mut self, id: PartId) {
-        let Some(Part::Tool(call)) = id.find_mut(&mut self.messages) else { return };
-        let subject = display::truncate(&call.subject().unwrap_or_default(), SUBJECT_CELLS);
-        let mark = if call.status == ToolStatus::Error { '✗' } else { '▸' };
-        output::progress(
-            format!("{mark} {}  {subject}  {}", call.name, call.result.summary).trim_end(),
-        );
-        if call.status == ToolStatus::Error
-            && let Some(cause) = call.result.output.lines().rfind(|line| !line.trim().is_empty())
-        {
-            output::progress(format!("  {}", display::truncate(cause, 2 * SUBJECT_CELLS)));
-        }
-    }
-
-    fn deny(&mut self, approval: Approval) {
-        let Approval { part, tool, subject, advice, .. } = approval;
-        let subject = display::truncate(&subject, SUBJECT_CELLS);
-        output::progress(format!(
-            "vireo: denied {tool} `{subject}`, which needs approval; {advice}"
-        ));
-        let (session, answer) = (self.session.clone(), Answer::Unattended);
-        // It fails only if an interrupt withdrew the request first.
-        let _ = self.client.call::<()>(ApprovalRequest::Answer { session, part, answer });
-    }
 }

@@ -1,17 +1,26 @@
 //! `vireo session`.
 
+use anyhow::{Context, bail};
 use serde_json::json;
 
-use super::args::{Format, Session};
+use super::args::{Format, NoteLevel, Resume, Session};
 use super::{Place, markdown, output};
-use crate::protocol::{SessionInfo, SessionRequest, Snapshot, Timestamp};
+use crate::client::Client;
+use crate::config::Flags;
+use crate::protocol::{
+    Change, Grouping, Level, Note, SessionEvent, SessionId, SessionInfo, SessionRequest, Snapshot,
+    Spending, Status, Timestamp,
+};
 use crate::store::State;
 use crate::text::figures;
 
 /// The layout of `export --format json`.
 const EXPORT_VERSION: u32 = 1;
 
-pub fn main(here: &Place, command: Session) -> anyhow::Result<()> {
+pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<()> {
+    if let Session::Compact { id, .. } = &command {
+        here = here.of_session(&Resume { latest: false, session: Some(id.clone()) })?;
+    }
     let (mut client, _engine) = here.connect()?;
     match command {
         Session::List { json } => {
@@ -37,10 +46,78 @@ pub fn main(here: &Place, command: Session) -> anyhow::Result<()> {
                 )?,
             }
         }
+        Session::Rename { id, title } => {
+            client.call::<()>(SessionRequest::Rename { session: id, title: title.join(" ") })?;
+        }
+        Session::Compact { id, focus } => compact(&mut client, flags, id, focus.join(" "))?,
+        Session::Note { id: session, text, level, once, preamble } => {
+            let level = match level {
+                NoteLevel::Info => Level::Info,
+                NoteLevel::Warning => Level::Warning,
+                NoteLevel::Error => Level::Error,
+            };
+            let id = once.unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
+            let note = Note { id, level, text, preamble };
+            client.call::<()>(SessionRequest::Note { session, note })?;
+        }
+        Session::Usage { by, json } => {
+            let rows: Vec<Spending> = client.call(SessionRequest::Usage { by })?;
+            if json { output::json(&rows)? } else { usage(by, &rows)? }
+        }
+        Session::Clear { id } => {
+            client.call::<()>(SessionRequest::Clear { session: id, force: false })?;
+        }
         Session::Delete { id } => {
             client.call::<()>(SessionRequest::Delete { session: id.clone() })?;
             State::open(&here.paths.state)?.forget(&id.0)?;
         }
     }
     Ok(())
+}
+
+fn compact(
+    client: &mut Client,
+    flags: &Flags,
+    session: SessionId,
+    focus: String,
+) -> anyhow::Result<()> {
+    let snapshot: Box<Snapshot> =
+        client.call(SessionRequest::Attach { session: session.clone() })?;
+    let mut settings = snapshot.settings.context("the session has had no turn")?;
+    flags.model.iter().for_each(|model| settings.switch_model(model));
+    settings.account = flags.account.clone().or(settings.account);
+    let focus = Some(focus).filter(|focus| !focus.trim().is_empty());
+    client.call::<()>(SessionRequest::Compact { session, settings, focus })?;
+    loop {
+        match client.next_event()? {
+            SessionEvent::Recorded(record) => match record.change {
+                Change::Compacted { summary, .. } => output::line(summary)?,
+                Change::NoteAdded { level: Level::Error, text, .. } => bail!(text),
+                Change::NoteAdded { text, .. } => output::progress(text),
+                _ => {}
+            },
+            SessionEvent::Broken { error } => bail!(error),
+            SessionEvent::Status(Status::Idle) => return Ok(()),
+            _ => {}
+        }
+    }
+}
+
+fn usage(by: Grouping, rows: &[Spending]) -> std::io::Result<()> {
+    let heads =
+        [by.as_str(), "requests", "input", "cache read", "cache write", "output", "cost", ""];
+    let row = |Spending { key, title, requests, usage, cost }: &Spending| {
+        [
+            if key.is_empty() { "(deleted)".into() } else { key.clone() },
+            requests.to_string(),
+            figures::count(usage.input),
+            figures::count(usage.cache_read),
+            figures::count(usage.cache_write),
+            figures::count(usage.output),
+            cost.map(figures::dollars).unwrap_or_default(),
+            title.clone().unwrap_or_default(),
+        ]
+    };
+    let table = [heads.map(String::from)].into_iter().chain(rows.iter().map(row));
+    output::table(&table.collect::<Vec<_>>())
 }

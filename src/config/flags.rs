@@ -13,6 +13,12 @@ pub struct Flags {
     /// How hard the model thinks: off, low, medium, high or max
     #[arg(long, global = true)]
     pub effort: Option<Effort>,
+    /// The agent: build, plan or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Which of the provider's saved accounts to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub account: Option<String>,
     /// What runs without asking: read-only, ask, auto-edit or full-access
     #[arg(long, global = true, value_name = "MODE")]
     pub permission_mode: Option<PermissionMode>,
@@ -51,7 +57,16 @@ impl Flags {
         };
         let tools = self.tools.as_ref().map(names);
         let extra_directories = self.extra_directories.clone();
-        TurnSettings { model, effort, permission_mode, tools, extra_directories }
+        TurnSettings {
+            model,
+            effort,
+            permission_mode,
+            tools,
+            extra_directories,
+            agent: self.agent.clone(),
+            account: self.account.clone(),
+            ..TurnSettings::default()
+        }
     }
 }
 

@@ -83,6 +83,10 @@ impl Config {
         config
     }
 
+    pub fn waits_for_reset(&self) -> bool {
+        self.wait_for_reset.unwrap_or(true)
+    }
+
     /// Makes up for whatever a broken file may have been meant to forbid, and says how.
     fn take_care(&mut self, rules_lost: bool) -> Option<&'static str> {
         let was_lax = self.permission_mode > PermissionMode::Ask;

@@ -2,33 +2,31 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::env;
 use std::rc::Rc;
-use std::sync::Arc;
-
-use tokio::sync::Notify;
 
 use super::Core;
+use super::means::Rulebook;
 use super::run::Run;
-use super::turn::Stop;
+use super::work::Stop;
 use crate::config::{Rule, project_root};
-use crate::permission::{Policy, Verdict, Workspace};
+use crate::permission::Verdict;
 use crate::protocol::{
-    Access, Answer, Approval, ApprovalRequest, Failure, FailureCode, PartId, Reply, SessionEvent,
-    Status, ToolCall, ToolResult, TurnSettings,
+    Access, Answer, Approval, ApprovalRequest, Failure, PartId, Question, Reply, Response,
+    SessionEvent, SessionId, Status, ToolCall, ToolResult,
 };
-use crate::store::StoreError;
 use crate::tool::Call;
 
+const NO_LONGER: &str = "that request no longer waits for an answer";
+
 pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply, Failure> {
-    let invalid = |message: &str| Err(Failure::new(FailureCode::InvalidRequest, message));
+    let invalid = |message: &str| Err(Failure::invalid(message));
     match request {
         ApprovalRequest::Answer { session, part, answer } => {
             let run = core.run(&session);
             let Some((run, rules)) =
                 run.as_ref().and_then(|run| Some((run, run.desk.rules(part)?)))
             else {
-                return invalid("that request no longer waits for an answer");
+                return invalid(NO_LONGER);
             };
             if answer == Answer::Always {
                 for rule in rules {
@@ -36,11 +34,11 @@ pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply,
                 }
             }
             run.desk.answer(part, answer);
+            run.changed().notify_waiters();
         }
         ApprovalRequest::SetMode { session, mode } => {
             if let Some(run) = core.run(&session) {
-                run.mode.set(mode);
-                run.desk.changed.notify_waiters();
+                run.set_mode(mode);
             }
         }
         ApprovalRequest::ListRules { directory } => {
@@ -55,35 +53,52 @@ pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply,
     Ok(Reply::Done)
 }
 
-/// The approvals of one session that wait for the user.
+pub(super) fn respond(
+    core: &Core,
+    session: &SessionId,
+    part: PartId,
+    response: Response,
+) -> Result<(), Failure> {
+    let run = core.run(session).ok_or_else(|| Failure::invalid(NO_LONGER))?;
+    match run.desk.questions.borrow_mut().get_mut(&part) {
+        Some((_, slot @ None)) => *slot = Some(response),
+        _ => return Err(Failure::invalid(NO_LONGER)),
+    }
+    run.changed().notify_waiters();
+    Ok(())
+}
+
+/// What waits for the user in one session.
 #[derive(Default)]
 pub(super) struct Desk {
-    slips: RefCell<BTreeMap<PartId, (Approval, Option<Answer>)>>,
-    /// Wakes every waiting call: a new rule or mode may settle one that was not answered itself.
-    changed: Notify,
+    approvals: RefCell<BTreeMap<PartId, (Approval, Option<Answer>)>>,
+    questions: RefCell<BTreeMap<PartId, (Question, Option<Response>)>>,
 }
 
 impl Desk {
-    pub fn waiting(&self) -> Vec<Approval> {
-        self.slips.borrow().values().map(|(approval, _)| approval.clone()).collect()
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.approvals.borrow().values().map(|(approval, _)| approval.clone()).collect()
+    }
+
+    pub fn questions(&self) -> Vec<Question> {
+        self.questions.borrow().values().map(|(question, _)| question.clone()).collect()
     }
 
     /// What "always" would save, if `part` still waits.
     fn rules(&self, part: PartId) -> Option<Vec<String>> {
-        let slips = self.slips.borrow();
-        let (approval, answer) = slips.get(&part)?;
+        let approvals = self.approvals.borrow();
+        let (approval, answer) = approvals.get(&part)?;
         answer.is_none().then(|| approval.rules.clone())
     }
 
     fn answer(&self, part: PartId, answer: Answer) {
-        if let Some((_, slot)) = self.slips.borrow_mut().get_mut(&part) {
+        if let Some((_, slot)) = self.approvals.borrow_mut().get_mut(&part) {
             *slot = Some(answer);
         }
-        self.changed.notify_waiters();
     }
 }
 
-/// An approval on the desk, withdrawn when dropped.
+/// An approval or a question on a desk, withdrawn when dropped.
 struct Slip<'r> {
     run: &'r Run,
     part: PartId,
@@ -91,25 +106,42 @@ struct Slip<'r> {
 
 impl<'r> Slip<'r> {
     fn post(run: &'r Run, approval: Approval) -> Self {
-        let part = approval.part;
-        run.desk.slips.borrow_mut().insert(part, (approval.clone(), None));
-        run.publish(SessionEvent::Asked(approval));
+        run.desk.approvals.borrow_mut().insert(approval.part, (approval.clone(), None));
+        Self::announce(run, approval.part, SessionEvent::Asked(approval))
+    }
+
+    fn announce(run: &'r Run, part: PartId, event: SessionEvent) -> Self {
+        run.publish(event);
         run.set_status(Status::Waiting);
         Self { run, part }
     }
 
     fn answer(&self) -> Option<Answer> {
-        self.run.desk.slips.borrow().get(&self.part)?.1.clone()
+        self.run.desk.approvals.borrow().get(&self.part)?.1.clone()
     }
 }
 
 impl Drop for Slip<'_> {
     fn drop(&mut self) {
-        let mut slips = self.run.desk.slips.borrow_mut();
-        slips.remove(&self.part);
+        let Desk { approvals, questions } = &self.run.desk;
+        approvals.borrow_mut().remove(&self.part);
+        questions.borrow_mut().remove(&self.part);
         self.run.publish(SessionEvent::Answered(self.part));
-        if slips.is_empty() {
+        if approvals.borrow().is_empty() && questions.borrow().is_empty() {
             self.run.set_status(Status::Working);
+        }
+        self.run.changed().notify_waiters();
+    }
+}
+
+pub(super) async fn ask(run: &Run, question: Question) -> Result<Response, Stop> {
+    let part = question.part;
+    run.desk.questions.borrow_mut().insert(part, (question.clone(), None));
+    let _slip = Slip::announce(run, part, SessionEvent::Questioned(question));
+    loop {
+        run.halted().run_until_cancelled(run.changed().notified()).await.ok_or(Stop::Halted)?;
+        if let Some((_, Some(response))) = run.desk.questions.borrow().get(&part) {
+            return Ok(response.clone());
         }
     }
 }
@@ -120,83 +152,68 @@ pub(super) enum Passage {
     Refused(ToolResult),
 }
 
-pub(super) struct Gate<'r> {
-    run: &'r Run,
-    workspace: Workspace,
-}
-
-impl<'r> Gate<'r> {
-    pub fn new(run: &'r Run, settings: &TurnSettings) -> Self {
-        let paths = &run.core.setup.paths;
-        let workspace = Workspace {
-            directory: run.directory.clone(),
-            project_root: project_root(&run.directory).to_owned(),
-            extra_directories: settings.extra_directories.clone(),
-            output_folder: run.core.outputs().join(&run.session.0),
-            home: env::home_dir(),
-            protected: vec![paths.config.clone(), paths.data.clone()],
-        };
-        Self { run, workspace }
-    }
-
-    /// Made anew each time, since another session or process may have saved or removed a rule.
-    pub fn policy(&self) -> Result<Arc<Policy>, StoreError> {
-        let saved = self.run.store.saved_rules(&self.workspace.project_root)?;
-        let saved: Vec<Rule> = saved.iter().filter_map(|rule| rule.parse().ok()).collect();
-        let rules = &self.run.core.setup.config.permission;
-        Ok(Arc::new(Policy::new(self.workspace.clone(), rules, &saved)))
-    }
-
-    pub async fn pass(
-        &self,
-        part: PartId,
-        call: &ToolCall,
-        prepared: &Call,
-    ) -> Result<Passage, Stop> {
-        let (run, access) = (self.run, prepared.access());
-        let denied = |why: String| Ok(Passage::Refused(ToolResult::new(why, "denied")));
-        let mut slip: Option<Slip> = None;
-        loop {
-            let changed = run.desk.changed.notified();
-            let verdict = self.policy()?.judge(run.mode.get(), &call.name, &access);
-            match (verdict, slip.as_ref().and_then(Slip::answer)) {
-                (Verdict::Deny { reason }, _) => return denied(reason),
-                (_, Some(Answer::Deny { message: None })) => {
-                    return denied("The user denied this call.".into());
-                }
-                (_, Some(Answer::Deny { message: Some(message) })) => {
-                    return denied(format!("The user denied this call: {message}"));
-                }
-                (Verdict::Ask { reason, .. }, Some(Answer::Unattended)) => {
-                    return denied(format!("Denied: {reason}, and this run has nobody to ask."));
-                }
-                (Verdict::Allow, _) | (_, Some(Answer::Once | Answer::Always)) => {
-                    return Ok(Passage::Allowed);
-                }
-                (Verdict::Ask { reason, rules, advice }, None) if slip.is_none() => {
-                    let diff = match prepared.preview().await {
-                        Ok(diff) => diff,
-                        Err(error) => return Ok(Passage::Refused(error.into())),
-                    };
-                    let (tool, subject) = (call.name.clone(), self.subject(&access));
+/// A subagent's approval is also on its parent's desk, under the `task` call and so one at a time.
+/// An answer on either desk settles it.
+pub(super) async fn pass(
+    run: &Run,
+    rulebook: &Rulebook,
+    part: PartId,
+    call: &ToolCall,
+    prepared: &Call,
+) -> Result<Passage, Stop> {
+    let access = prepared.access();
+    let denied = |why: String| Ok(Passage::Refused(ToolResult::new(why, "denied")));
+    let mut slips: Vec<Slip> = Vec::new();
+    loop {
+        let changed = run.changed().notified();
+        let policy = rulebook.policy(&run.core, &run.store)?;
+        match (policy.judge(run.mode(), &call.name, &access), slips.iter().find_map(Slip::answer)) {
+            (Verdict::Deny { reason }, _) => return denied(reason),
+            (_, Some(Answer::Deny { message: None })) => {
+                return denied("The user denied this call.".into());
+            }
+            (_, Some(Answer::Deny { message: Some(message) })) => {
+                return denied(format!("The user denied this call: {message}"));
+            }
+            (Verdict::Ask { reason, .. }, Some(Answer::Unattended)) => {
+                return denied(format!("Denied: {reason}, and this run has nobody to ask."));
+            }
+            (Verdict::Allow, _) | (_, Some(Answer::Once | Answer::Always)) => {
+                return Ok(Passage::Allowed);
+            }
+            (Verdict::Ask { reason, rules, advice }, None) if slips.is_empty() => {
+                let diff = match prepared.preview().await {
+                    Ok(diff) => diff,
+                    Err(error) => return Ok(Passage::Refused(error.into())),
+                };
+                if run.parent.is_none() || run.desk.approvals.borrow().is_empty() {
+                    let (tool, subject) = (call.name.clone(), subject(run, &access));
                     let rules = rules.iter().map(Rule::to_string).collect();
                     let approval = Approval { part, tool, subject, diff, reason, rules, advice };
-                    slip = Some(Slip::post(run, approval));
+                    slips.push(Slip::post(run, approval.clone()));
+                    if let Some(parent) = &run.parent {
+                        let reason =
+                            format!("for the subagent “{}”: {}", parent.title, approval.reason);
+                        slips.push(Slip::post(
+                            &parent.run,
+                            Approval { part: parent.part, reason, ..approval },
+                        ));
+                    }
                 }
-                (Verdict::Ask { .. }, None) => {}
             }
-            run.interrupted.run_until_cancelled(changed).await.ok_or(Stop::Interrupted)?;
+            (Verdict::Ask { .. }, None) => {}
         }
+        run.halted().run_until_cancelled(changed).await.ok_or(Stop::Halted)?;
     }
+}
 
-    /// From what was judged rather than from the model's arguments, which may hold decoys.
-    fn subject(&self, access: &Access) -> String {
-        match access {
-            Access::Command(text) | Access::Fetch(text) => text.clone(),
-            Access::Read(path) | Access::Write(path) => {
-                let short = path.strip_prefix(&self.run.directory).ok();
-                short.filter(|it| !it.as_os_str().is_empty()).unwrap_or(path).display().to_string()
-            }
+/// From what was judged rather than from the model's arguments, which may hold decoys.
+fn subject(run: &Run, access: &Access) -> String {
+    match access {
+        Access::Command(text) | Access::Fetch(text) => text.clone(),
+        Access::Read(path) | Access::Write(path) => {
+            let short = path.strip_prefix(&run.directory).ok();
+            short.filter(|it| !it.as_os_str().is_empty()).unwrap_or(path).display().to_string()
         }
     }
 }

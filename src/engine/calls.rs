@@ -1,122 +1,186 @@
-//! Runs the tool calls of a step: neighbours that only read side by side, the rest in order.
+//! Runs the tool calls of a step: neighbours that only read or delegate side by side, the rest in
+//! order.
 
 use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use tokio::sync::mpsc;
+use serde_json::json;
+use tokio::sync::{Semaphore, mpsc};
 
-use super::approvals::{Gate, Passage};
+use super::approvals::{self, Passage};
 use super::feed::Feed;
-use super::run::Run;
-use super::turn::Stop;
-use crate::protocol::{Change, MessageId, PartId, ToolCall, ToolResult, ToolStatus, TurnSettings};
+use super::hosted::Errand;
+use super::means::Means;
+use super::run::{Halt, Run};
+use super::subagent;
+use super::turn::Turn;
+use super::work::Stop;
+use crate::protocol::{Change, MessageId, Part, PartId, ToolCall, ToolResult, ToolStatus};
 use crate::tool::{Call, Context, Stamps, Toolbox};
 
 /// Pieces of live output that may wait for the engine.
 const PROGRESS_BACKLOG: usize = 64;
+/// The longest that a command may run.
+const USERS_COMMAND_SECONDS: u32 = 3600;
+
+/// How a call ended, and what the model is told.
+pub(super) type Ending = Result<ToolResult, ToolResult>;
 
 /// What a turn's calls share.
 pub(super) struct Workbench<'t> {
-    run: &'t Run,
-    toolbox: &'t Toolbox,
-    pub gate: Gate<'t>,
+    pub run: &'t Run,
+    pub turn: &'t Turn,
+    pub means: &'t Means,
+    /// One for each subagent that may run at once.
+    pub seats: Semaphore,
     stamps: Stamps,
 }
 
-/// A call that the model made, parsed or refused.
-struct Job {
+/// A call that the model made.
+struct Order {
     id: PartId,
     call: ToolCall,
-    prepared: Result<Call, ToolResult>,
+    plan: Plan,
+}
+
+enum Plan {
+    Tool(Call),
+    Hosted(Errand),
+    Refused(ToolResult),
 }
 
 impl<'t> Workbench<'t> {
-    pub fn new(run: &'t Run, settings: &TurnSettings, toolbox: &'t Toolbox) -> Self {
+    pub fn new(run: &'t Run, turn: &'t Turn, means: &'t Means) -> Self {
         let stamps = Stamps::default();
         for (_, call) in run.history().iter().flat_map(|message| message.calls()) {
             call.result.stamp.iter().for_each(|stamp| stamps.insert(stamp.clone()));
         }
-        Self { run, toolbox, gate: Gate::new(run, settings), stamps }
+        Self { run, turn, means, seats: Semaphore::new(subagent::MOST_AT_ONCE), stamps }
     }
 
     /// Gives each call of `message` its result, and says whether there was any.
     pub async fn run_calls(&self, message: MessageId) -> Result<bool, Stop> {
-        let jobs = self.jobs(message)?;
-        let any = !jobs.is_empty();
-        let reads = |job: &Job| job.prepared.as_ref().is_ok_and(Call::is_read_only);
-        let mut jobs = jobs.into_iter().peekable();
-        while let Some(first) = jobs.next() {
+        let orders = self.orders(message)?;
+        let any = !orders.is_empty();
+        let mut orders = orders.into_iter().peekable();
+        while let Some(first) = orders.next() {
             let mut batch = vec![first];
-            while let Some(next) = jobs.next_if(|next| reads(&batch[0]) && reads(next)) {
+            while let Some(next) = orders.next_if(|next| batch[0].plan.runs_beside(&next.plan)) {
                 batch.push(next);
             }
-            let results = join_all(batch.into_iter().map(|job| self.finish(job))).await;
+            let results = join_all(batch.into_iter().map(|order| self.fill(order))).await;
             results.into_iter().collect::<Result<(), Stop>>()?;
-            if self.run.interrupted.is_cancelled() {
-                return Err(Stop::Interrupted);
+            if self.run.halted().is_cancelled() {
+                return Err(Stop::Halted);
             }
         }
         Ok(any)
     }
 
-    fn jobs(&self, message: MessageId) -> Result<Vec<Job>, Stop> {
-        let context = self.context()?;
-        let history = self.run.history();
-        let calls =
-            history.iter().rfind(|it| it.id == message).into_iter().flat_map(|it| it.calls());
-        let job = |(index, call): (usize, &ToolCall)| Job {
-            id: PartId { message, index },
-            call: call.clone(),
-            prepared: self.toolbox.prepare(call, &context).map_err(Into::into),
-        };
-        Ok(calls.map(job).collect())
-    }
-
-    fn context(&self) -> Result<Context, Stop> {
-        let (run, policy) = (self.run, self.gate.policy()?);
-        let mode = run.mode.get();
-        Ok(Context {
-            directory: run.directory.clone(),
-            output_folder: run.core.outputs().join(&run.session.0),
-            hidden_variables: run.core.providers.key_variables(),
-            secrets: run.core.providers.secrets(),
+    fn orders(&self, message: MessageId) -> Result<Vec<Order>, Stop> {
+        let (run, toolbox) = (self.run, &self.means.toolbox);
+        let (policy, mode) = (self.means.rulebook.policy(&run.core, &run.store)?, run.mode());
+        let context = Context {
             stamps: self.stamps.clone(),
             readable: Arc::new(move |root, found| policy.may_list(mode, root, found)),
-        })
+            ..context(run)
+        };
+        let plan = |call| match toolbox.hosted(call) {
+            Some(arguments) => Errand::parse(call, arguments?).map(Plan::Hosted),
+            None => Ok(Plan::Tool(toolbox.prepare(call, &context)?)),
+        };
+        let history = run.history();
+        let calls =
+            history.iter().rfind(|it| it.id == message).into_iter().flat_map(|it| it.calls());
+        let orders = calls.map(|(index, call)| Order {
+            id: PartId { message, index },
+            call: call.clone(),
+            plan: plan(call).unwrap_or_else(Plan::Refused),
+        });
+        Ok(orders.collect())
     }
 
-    async fn finish(&self, Job { id, call, prepared }: Job) -> Result<(), Stop> {
-        let outcome = match prepared {
-            Ok(prepared) => match self.gate.pass(id, &call, &prepared).await? {
-                Passage::Allowed => self.execute(id, prepared).await?,
-                Passage::Refused(result) => Err(result),
-            },
-            Err(result) => Err(result),
-        };
-        let (status, result) = match outcome {
-            Ok(result) => (ToolStatus::Completed, result),
-            Err(result) => (ToolStatus::Error, result),
-        };
-        self.run.record(Change::ToolFinished { id, status, result })?;
-        Ok(())
-    }
-
-    async fn execute(
-        &self,
-        id: PartId,
-        call: Call,
-    ) -> Result<Result<ToolResult, ToolResult>, Stop> {
-        self.run.record(Change::ToolStarted { id })?;
-        let (progress, mut output) = mpsc::channel::<String>(PROGRESS_BACKLOG);
-        let mut running = pin!(call.run(progress, self.run.interrupted.clone()));
-        let mut feed = Feed::new(self.run);
-        loop {
-            tokio::select! {
-                result = &mut running => return Ok(result.map_err(Into::into)),
-                Some(text) = output.recv() => feed.push(id, &text),
-                () = feed.due() => feed.tick()?,
+    async fn fill(&self, Order { id, call, plan }: Order) -> Result<(), Stop> {
+        let run = self.run;
+        if let Some(parent) = &run.parent {
+            parent.report(&call);
+        }
+        let ending = match plan {
+            Plan::Tool(tool) => {
+                match approvals::pass(run, &self.means.rulebook, id, &call, &tool).await? {
+                    Passage::Allowed => {
+                        run.record(Change::ToolStarted { id })?;
+                        execute(run, id, tool).await?
+                    }
+                    Passage::Refused(result) => Err(result),
+                }
             }
+            Plan::Hosted(errand) => errand.run(self, id).await?,
+            Plan::Refused(result) => Err(result),
+        };
+        finish(run, id, ending)
+    }
+}
+
+impl Plan {
+    fn runs_beside(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tool(one), Self::Tool(other)) => one.is_read_only() && other.is_read_only(),
+            (Self::Hosted(Errand::Task(_)), Self::Hosted(Errand::Task(_))) => true,
+            _ => false,
         }
     }
+}
+
+/// Runs the command of the open turn's user message. It is the user's own, so no rule applies.
+pub(super) async fn run_users_command(run: &Run) -> Result<(), Stop> {
+    let id = PartId { message: MessageId(run.latest_turn().0), index: 0 };
+    let Some(Part::Tool(mut call)) = id.find(&run.history()).cloned() else { return Ok(()) };
+    call.arguments =
+        json!({ "command": call.subject(), "timeout": USERS_COMMAND_SECONDS }).to_string();
+    let ending = match Toolbox::new(None)?.prepare(&call, &context(run)) {
+        Ok(command) => execute(run, id, command).await?,
+        Err(error) => Err(error.into()),
+    };
+    finish(run, id, ending)?;
+    if run.halted().is_cancelled() { Err(Stop::Halted) } else { Ok(()) }
+}
+
+/// With no file known and none to be shown.
+fn context(run: &Run) -> Context {
+    Context {
+        directory: run.directory.clone(),
+        output_folder: run.core.outputs().join(&run.root().session.0),
+        hidden_variables: run.core.providers.key_variables(),
+        secrets: run.core.providers.secrets(),
+        stamps: Stamps::default(),
+        readable: Arc::new(|_, _| false),
+    }
+}
+
+async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
+    let (progress, mut output) = mpsc::channel::<String>(PROGRESS_BACKLOG);
+    let mut running = pin!(call.run(progress, run.halted()));
+    let mut feed = Feed::new(run);
+    loop {
+        tokio::select! {
+            result = &mut running => return match result {
+                // It is settled as cut off, since the model that resumes did not ask for the stop.
+                Err(_) if run.halted_by() == Some(Halt::Suspend) => Err(Stop::Halted),
+                result => Ok(result.map_err(Into::into)),
+            },
+            Some(text) = output.recv() => feed.push(id, &text),
+            () = feed.due() => feed.tick()?,
+        }
+    }
+}
+
+fn finish(run: &Run, id: PartId, ending: Ending) -> Result<(), Stop> {
+    let (status, result) = match ending {
+        Ok(result) => (ToolStatus::Completed, result),
+        Err(result) => (ToolStatus::Error, result),
+    };
+    run.record(Change::ToolFinished { id, status, result })?;
+    Ok(())
 }

@@ -39,6 +39,12 @@ impl<'r> Feed<'r> {
         }
     }
 
+    /// The part's final form is about to be stored, so nothing more is saved of it.
+    pub fn close(&mut self, id: PartId) {
+        self.flush();
+        self.unsaved.remove(&id);
+    }
+
     /// Resolves when [`Self::tick`] has work, which is never while nothing is held.
     pub async fn due(&self) {
         match (&self.unsent, self.unsaved.is_empty()) {

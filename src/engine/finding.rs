@@ -26,6 +26,7 @@ pub(super) async fn handle(core: &Core, request: FindRequest) -> Result<Reply, F
             return Ok(Reply::Found(search(store, &directory, &query).await?));
         }
         FindRequest::AddBookmark { session, message, name } => {
+            super::sessions::refuse_subagent(store, &session)?;
             let found = read(store, &session, message)?;
             let found = found.filter(|it| matches!(it.role, Role::User | Role::Assistant { .. }));
             let found = found.ok_or_else(|| {

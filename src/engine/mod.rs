@@ -6,37 +6,52 @@
 
 mod approvals;
 mod calls;
+mod clients;
+mod compaction;
+mod epoch;
 mod export;
 mod feed;
 mod finding;
+mod hosted;
+mod input;
+mod jobs;
+mod means;
 mod models;
+mod queue;
+mod recovery;
+mod retelling;
 mod run;
 mod sessions;
+mod sources;
 mod step;
-mod system_prompt;
+mod subagent;
+#[cfg(test)]
+mod tests;
+mod title;
 mod turn;
+mod watching;
+mod window;
+mod work;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
-use std::{env, io};
 
-use run::Run;
 use tokio::sync::mpsc;
 use tokio::task::{self, LocalSet};
 use tokio_util::sync::CancellationToken;
 
+use self::clients::{ClientId, Clients, Letter};
+pub use self::clients::{Parcel, Sender};
+use self::run::{Halt, Run};
 use crate::config::{Config, Layers, Paths};
-use crate::protocol::{
-    Event, Failure, FailureCode, FileRequest, Record, Reply, Request, RequestId, Secret, Seq,
-    SessionEvent, SessionId,
-};
+use crate::protocol::{Failure, FileRequest, Reply, Request, RequestId, Secret, SessionId, Status};
 use crate::provider::Providers;
 use crate::store::Store;
-use crate::tool;
+use crate::tool::{self, Jobs};
 
 /// What an engine starts from.
 #[derive(Clone)]
@@ -53,50 +68,36 @@ impl Setup {
     }
 
     fn providers(&self) -> Providers {
-        let text = |(name, value): (OsString, OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
-        Providers::new(&self.config, &self.paths, env::vars_os().filter_map(text).collect())
+        Providers::from_env(&self.config, &self.paths)
     }
 }
 
 /// A running engine. Dropping it interrupts its turns and waits until that is stored.
 pub struct Engine {
-    requests: Sender,
+    first_client: Sender,
     thread: Option<JoinHandle<()>>,
 }
 
-/// Sends requests to an engine from any thread.
-#[derive(Clone)]
-pub struct Sender(mpsc::UnboundedSender<Option<(RequestId, Request)>>);
-
-impl Sender {
-    /// An engine that has stopped ignores it; the end of its events says so.
-    pub fn send(&self, id: RequestId, request: Request) {
-        let _ = self.0.send(Some((id, request)));
-    }
-}
-
 impl Engine {
-    /// Returns at once. `emit` is called on the engine's thread and must not block.
-    pub fn start(setup: Setup, emit: impl Fn(Event) + Send + 'static) -> io::Result<Self> {
-        let (requests, inbox) = mpsc::unbounded_channel();
+    /// Returns at once, with one client. `emit` is called on the engine's thread and must not block.
+    pub fn start(setup: Setup, emit: impl Fn(Parcel) + Send + 'static) -> io::Result<Self> {
+        let (letters, inbox) = mpsc::unbounded_channel();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let thread = thread::Builder::new().name("engine".into()).spawn(move || {
-            LocalSet::new().block_on(&runtime, Core::new(setup, Box::new(emit)).serve(inbox));
+            LocalSet::new().block_on(&runtime, Core::new(setup).serve(inbox));
             runtime.shutdown_background();
         })?;
-        Ok(Self { requests: Sender(requests), thread: Some(thread) })
+        Ok(Self { first_client: Sender::connect(letters, emit), thread: Some(thread) })
     }
 
     pub fn sender(&self) -> Sender {
-        self.requests.clone()
+        self.first_client.clone()
     }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        let _ = self.requests.0.send(None);
+        self.first_client.end(Halt::Stop);
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
@@ -109,70 +110,92 @@ struct Core {
     store: OnceCell<Rc<Store>>,
     /// Cancels the user's latest search through files.
     grep: RefCell<CancellationToken>,
-    emit: Box<dyn Fn(Event)>,
-    /// The sessions that the client watches, and the last change of each that it has.
-    attached: RefCell<HashMap<SessionId, Seq>>,
+    clients: Clients,
     /// The sessions that this engine has claimed and is running.
     runs: RefCell<HashMap<SessionId, Rc<Run>>>,
+    /// Background commands outlive their turn.
+    jobs: RefCell<HashMap<SessionId, Jobs>>,
 }
 
 impl Core {
-    fn new(setup: Setup, emit: Box<dyn Fn(Event)>) -> Rc<Self> {
-        let providers = setup.providers();
+    fn new(setup: Setup) -> Rc<Self> {
         Rc::new(Self {
+            providers: setup.providers(),
             setup,
-            providers,
             store: OnceCell::new(),
             grep: RefCell::default(),
-            emit,
-            attached: RefCell::default(),
+            clients: Clients::default(),
             runs: RefCell::default(),
+            jobs: RefCell::default(),
         })
     }
 
-    async fn serve(
-        self: Rc<Self>,
-        mut inbox: mpsc::UnboundedReceiver<Option<(RequestId, Request)>>,
-    ) {
+    async fn serve(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Letter>) {
         let outputs = self.outputs();
         task::spawn_blocking(move || tool::prune_outputs(&outputs));
-        while let Some((id, request)) = inbox.recv().await.flatten() {
-            match request {
-                Request::Session(request) => self.reply(id, sessions::handle(&self, request).await),
-                Request::Approval(request) => self.reply(id, approvals::handle(&self, request)),
-                Request::File(request) => self.answer_off_thread(id, request),
-                Request::Find(request) => {
-                    let core = Rc::clone(&self);
-                    task::spawn_local(async move {
-                        core.reply(id, finding::handle(&core, request).await);
-                    });
+        let halt = loop {
+            match inbox.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
+                Letter::Connect(client, emit) => {
+                    let runs = self.runs.borrow();
+                    let roots = runs.values().filter(|run| run.parent.is_none());
+                    let statuses = roots.map(|run| (run.session.clone(), run.status()));
+                    self.clients.connect(client, emit, statuses);
                 }
-                // These may wait on the network, and nothing else may wait on them.
-                Request::Model(request) => {
-                    let core = Rc::clone(&self);
-                    task::spawn_local(async move {
-                        core.reply(id, models::handle(&core, id, request).await);
-                    });
-                }
+                Letter::Disconnect(client) => self.clients.disconnect(client),
+                Letter::Request(client, id, request) => self.answer(client, id, request).await,
+                Letter::End(halt) => break halt,
             }
-        }
+        };
         let runs: Vec<_> = self.runs.borrow().values().cloned().collect();
-        runs.iter().for_each(|run| run.interrupt());
+        for run in runs.iter().filter(|run| run.parent.is_none()) {
+            // A wait for a usage limit may be hours long, and is meant to outlast the terminal.
+            let is_limited = matches!(run.status(), Status::Limited { .. });
+            run.halt(if is_limited { Halt::Suspend } else { halt });
+        }
         for run in runs {
             run.ended.cancelled().await;
         }
     }
 
-    fn answer_off_thread(self: &Rc<Self>, id: RequestId, request: FileRequest) {
-        let (core, cancel) = (Rc::clone(self), CancellationToken::new());
+    async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
+        let core = Rc::clone(self);
+        let result = match request {
+            Request::Session(request) => sessions::handle(self, client, request).await,
+            Request::Approval(request) => approvals::handle(self, request),
+            Request::Library(request) => means::list(self, request),
+            Request::Job(request) => jobs::handle(self, request),
+            Request::File(request) => return self.answer_later(client, id, core.files(request)),
+            Request::Find(request) => {
+                return self.answer_later(client, id, async move {
+                    finding::handle(&core, request).await
+                });
+            }
+            Request::Model(request) => {
+                let answer = async move { models::handle(&core, client, id, request).await };
+                return self.answer_later(client, id, answer);
+            }
+        };
+        self.clients.reply(client, id, result);
+    }
+
+    /// For what may wait on the disk or the network, and must hold up nothing else.
+    fn answer_later(
+        self: &Rc<Self>,
+        client: ClientId,
+        id: RequestId,
+        answer: impl Future<Output = Result<Reply, Failure>> + 'static,
+    ) {
+        let core = Rc::clone(self);
+        task::spawn_local(async move { core.clients.reply(client, id, answer.await) });
+    }
+
+    async fn files(self: Rc<Self>, request: FileRequest) -> Result<Reply, Failure> {
+        let cancel = CancellationToken::new();
         if matches!(request, FileRequest::Grep { .. }) {
             self.grep.replace(cancel.clone()).cancel();
         }
         let work = task::spawn_blocking(move || tool::user_files::answer(request, &cancel));
-        task::spawn_local(async move {
-            let failed = |error| Err(Failure::new(FailureCode::InvalidRequest, error));
-            core.reply(id, work.await.unwrap_or_else(failed));
-        });
+        work.await.map_err(Failure::invalid)?
     }
 
     /// Opened on first use, and tried again after a failure.
@@ -188,23 +211,18 @@ impl Core {
         self.runs.borrow().get(session).cloned()
     }
 
+    /// The running session, or a claim on it that lasts while it is held.
+    fn hold(self: &Rc<Self>, session: &SessionId) -> Result<Rc<Run>, Failure> {
+        self.run(session).map_or_else(|| Run::claim(self, session, None), Ok)
+    }
+
     /// Holds a folder for each session's overflowing tool output.
     fn outputs(&self) -> PathBuf {
         self.setup.paths.data.join("output")
     }
 
-    fn reply(&self, request: RequestId, result: Result<Reply, Failure>) {
-        (self.emit)(Event::Reply { request, result });
-    }
-
-    /// A status goes to the client in any case, the rest only if it is attached.
-    fn publish(&self, session: &SessionId, event: SessionEvent) {
-        let mut attached = self.attached.borrow_mut();
-        match (attached.get_mut(session), &event) {
-            (Some(seen), SessionEvent::Recorded(Record { seq, .. })) => *seen = *seq,
-            (Some(_), _) | (None, SessionEvent::Status(_)) => {}
-            (None, _) => return,
-        }
-        (self.emit)(Event::Session { session: session.clone(), event });
+    /// Holds the images that were sent in a session.
+    fn attachments(&self, session: &SessionId) -> PathBuf {
+        self.setup.paths.data.join("attachments").join(&session.0)
     }
 }

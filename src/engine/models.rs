@@ -4,11 +4,12 @@ use std::pin::pin;
 
 use tokio::sync::mpsc;
 
-use super::Core;
+use super::{ClientId, Core};
 use crate::protocol::{Event, Failure, FailureCode, ModelRequest, Reply, RequestId};
 
 pub(super) async fn handle(
     core: &Core,
+    client: ClientId,
     id: RequestId,
     request: ModelRequest,
 ) -> Result<Reply, Failure> {
@@ -18,6 +19,10 @@ pub(super) async fn handle(
         ModelRequest::List => Ok(Reply::Models(providers.list().await)),
         ModelRequest::Refresh => providers.refresh().await.map(Reply::Models),
         ModelRequest::Presets => Ok(Reply::Presets(providers.presets())),
+        ModelRequest::Accounts => providers.accounts().map(Reply::Accounts),
+        ModelRequest::UseAccount { provider, name } => {
+            providers.use_account(&provider, &name, None).await.map(|_| Reply::Done)
+        }
         ModelRequest::Connect(connection) => {
             let (report, mut reports) = mpsc::unbounded_channel();
             let mut connecting = pin!(providers.connect(connection, move |progress| {
@@ -27,7 +32,7 @@ pub(super) async fn handle(
                 tokio::select! {
                     model = &mut connecting => break model.map(Some).map(Reply::Model),
                     Some(progress) = reports.recv() => {
-                        (core.emit)(Event::Progress { request: id, progress });
+                        core.clients.tell(client, Event::Progress { request: id, progress });
                     }
                 }
             }

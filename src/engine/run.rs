@@ -4,13 +4,15 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::Core;
 use super::approvals::Desk;
+use super::subagent::Parent;
+use super::{Core, recovery, window};
 use crate::protocol::{
-    Change, Failure, Finish, Message, Outcome, PartId, PermissionMode, Role, Seq, SessionEvent,
-    SessionId, Status, StepResult, ToolResult, ToolStatus, TurnId, Usage,
+    Change, Effect, Failure, Level, Message, MessageId, Outcome, PartId, PermissionMode, Seq,
+    SessionEvent, SessionId, Status, TurnId,
 };
 use crate::store::{Claim, Store, StoreError};
 
@@ -19,50 +21,97 @@ pub(super) struct Run {
     pub store: Rc<Store>,
     pub session: SessionId,
     pub directory: PathBuf,
-    /// Starts as the turn's, and follows the user's changes while it runs.
-    pub mode: Cell<PermissionMode>,
+    pub parent: Option<Parent>,
     pub desk: Desk,
-    pub interrupted: CancellationToken,
-    /// Fires once the last turn's end is stored.
+    /// Fires once the last of its work is stored.
     pub ended: CancellationToken,
+    /// Starts as the turn's, and follows the user's changes while it runs.
+    mode: Cell<PermissionMode>,
+    /// Wakes every call that waits for approval: an answer, a rule or a mode may settle it.
+    changed: Notify,
+    halt: Cell<Option<Halt>>,
+    halted: RefCell<CancellationToken>,
     claim: Claim,
-    /// Every message, with all that the client has been told has streamed.
+    open_turn: Cell<Option<TurnId>>,
+    /// What the model is shown, with all that clients have been told has streamed.
     history: RefCell<Rc<Vec<Message>>>,
+    /// The last change that rewrote the history, after which older token counts do not hold.
+    reshaped: Cell<Seq>,
     status: RefCell<Status>,
 }
 
+/// Why work is stopped from outside. Of two, the later here prevails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Halt {
+    /// To make way for a queued input.
+    Preempt,
+    /// The engine is shutting down, and the turn stays open.
+    Suspend,
+    Stop,
+}
+
 impl Run {
-    /// Claims the session, and settles a turn that its last owner left open by dying.
-    pub fn claim(core: &Rc<Core>, session: &SessionId) -> Result<Self, Failure> {
+    /// Claims the session, and ties up what its last owner left loose by dying.
+    pub fn claim(
+        core: &Rc<Core>,
+        session: &SessionId,
+        parent: Option<Parent>,
+    ) -> Result<Rc<Self>, Failure> {
         let store = Rc::clone(core.store()?);
         let claim = store.claim(session)?;
         let head = store.head(session)?;
-
-        // Another process may have written since the client attached.
-        let seen = core.attached.borrow().get(session).copied();
-        if let Some(seen) = seen.filter(|seen| *seen < head.seq) {
-            for record in store.records_after(session, seen)? {
-                core.publish(session, SessionEvent::Recorded(record));
-            }
-        }
-
+        let (history, reshaped) = window::load(core, &store, session)?;
+        core.clients.bring_up(&store, session, head.seq)?;
+        let halted = parent.as_ref().map(|parent| parent.run.halted().child_token());
         let run = Self {
-            history: RefCell::new(store.snapshot(session, None)?.page.messages.into()),
             core: Rc::clone(core),
             store,
             session: session.clone(),
             directory: head.info.directory,
-            mode: Cell::default(),
+            parent,
             desk: Desk::default(),
-            interrupted: CancellationToken::new(),
             ended: CancellationToken::new(),
+            mode: Cell::default(),
+            changed: Notify::new(),
+            halt: Cell::default(),
+            halted: RefCell::new(halted.unwrap_or_default()),
             claim,
+            open_turn: Cell::new(head.info.open_turn),
+            history: RefCell::new(history.into()),
+            reshaped: Cell::new(reshaped),
             status: RefCell::default(),
         };
-        if let Some(turn) = head.open_turn {
-            run.end_turn(turn, Outcome::Crashed)?;
+        if run.open_turn().is_some() {
+            recovery::settle(&run)?;
         }
-        Ok(run)
+        Ok(Rc::new(run))
+    }
+
+    /// The user's own session, whose mode, output folder and jobs a subagent shares.
+    pub fn root(&self) -> &Self {
+        self.parent.as_ref().map_or(self, |parent| &parent.run)
+    }
+
+    pub fn mode(&self) -> PermissionMode {
+        self.root().mode.get()
+    }
+
+    pub fn set_mode(&self, mode: PermissionMode) {
+        self.mode.set(mode);
+        self.changed().notify_waiters();
+    }
+
+    pub fn changed(&self) -> &Notify {
+        &self.root().changed
+    }
+
+    pub fn open_turn(&self) -> Option<TurnId> {
+        self.open_turn.get()
+    }
+
+    /// The turn that a note would belong to.
+    pub fn latest_turn(&self) -> TurnId {
+        self.open_turn().or(self.history().last().map(|it| it.turn)).unwrap_or_default()
     }
 
     /// Free to take and safe to hold across an `await`: a change made meanwhile copies the list.
@@ -74,13 +123,42 @@ impl Run {
         RefMut::map(self.history.borrow_mut(), Rc::make_mut)
     }
 
+    pub fn reshaped(&self) -> MessageId {
+        MessageId(self.reshaped.get().0)
+    }
+
     /// Stores a change, then tells of it.
     pub fn record(&self, change: Change) -> Result<Seq, StoreError> {
         let record = self.store.append(&self.claim, change)?;
         let seq = record.seq;
-        record.effect().apply(&mut self.history_mut());
+        match record.change {
+            Change::TurnStarted { .. } | Change::ShellStarted { .. } => {
+                self.open_turn.set(Some(TurnId(seq.0)));
+            }
+            Change::TurnEnded { .. } | Change::Cleared { .. } => self.open_turn.set(None),
+            _ => {}
+        }
+        let reshapes = window::is_reshaped_by(&record.change);
+        match record.effect() {
+            Effect::None => {}
+            Effect::AddMessage(mut message) => {
+                window::load_images(&self.core, &self.session, &mut message);
+                self.history_mut().push(message);
+            }
+            effect => effect.apply(&mut self.history_mut()),
+        }
         self.publish(SessionEvent::Recorded(record));
+        if reshapes {
+            let (history, reshaped) = window::load(&self.core, &self.store, &self.session)?;
+            self.history.replace(history.into());
+            self.reshaped.set(reshaped);
+        }
         Ok(seq)
+    }
+
+    pub fn note(&self, level: Level, text: impl Into<String>) -> Result<(), StoreError> {
+        let (turn, text) = (self.latest_turn(), text.into());
+        self.record(Change::NoteAdded { turn, level, text }).map(drop)
     }
 
     /// Tells of live text without storing it.
@@ -92,7 +170,7 @@ impl Run {
     }
 
     pub fn save_partial(&self, id: PartId) -> Result<(), StoreError> {
-        match id.find_mut(&mut self.history_mut()) {
+        match id.find(&self.history()) {
             Some(part) => self.store.save_partial(&self.claim, id, part),
             None => Ok(()),
         }
@@ -103,53 +181,50 @@ impl Run {
     }
 
     pub fn set_status(&self, status: Status) {
-        if self.status.replace(status.clone()) != status {
-            self.publish(SessionEvent::Status(status));
+        if self.status.replace(status.clone()) == status {
+            return;
+        }
+        // A client that has left a subagent must still hear that it has ended.
+        match self.parent.is_none() || status == Status::Idle {
+            true => self.core.clients.announce(&self.session, SessionEvent::Status(status)),
+            false => self.publish(SessionEvent::Status(status)),
         }
     }
 
     pub fn publish(&self, event: SessionEvent) {
-        self.core.publish(&self.session, event);
+        self.core.clients.publish(&self.session, event);
     }
 
-    pub fn interrupt(&self) {
-        self.interrupted.cancel();
-    }
-
-    /// Ends a turn, however far it got: a step that was streaming keeps what had arrived, and
-    /// every call gets a result. So the history is whole between any two turns.
-    pub fn end_turn(&self, turn: TurnId, outcome: Outcome) -> Result<(), StoreError> {
-        let mut changes = Vec::new();
-        for message in self.history().iter().rev().take_while(|message| message.turn == turn) {
-            changes.extend(loose_ends(message));
+    /// Makes the work in hand end soon, with that of its subagents.
+    pub fn halt(&self, halt: Halt) {
+        // Commands get a moment to end, and a crash within it must not bring the turn back.
+        if let Some(turn) = self.open_turn().filter(|_| halt != Halt::Suspend)
+            && let Err(error) = self.record(Change::TurnStopping { turn })
+        {
+            tracing::warn!(session = %self.session, %error, "a stop could not be stored");
         }
-        changes.push(Change::TurnEnded { turn, outcome });
-        changes.into_iter().try_for_each(|change| self.record(change).map(drop))
+        self.halt.set(self.halt.get().max(Some(halt)));
+        self.halted().cancel();
     }
-}
 
-fn loose_ends(message: &Message) -> Vec<Change> {
-    let id = |index| PartId { message: message.id, index };
-    let mut changes = Vec::new();
-    if let Role::Assistant { result: None, .. } = message.role {
-        let parts = message.parts.iter().cloned().enumerate();
-        changes.extend(parts.map(|(index, part)| Change::PartClosed { id: id(index), part }));
-        let result = StepResult { finish: Finish::Aborted, usage: Usage::default(), cost: None };
-        changes.push(Change::StepFinished { message: message.id, result });
+    pub fn halted(&self) -> CancellationToken {
+        self.halted.borrow().clone()
     }
-    for (index, call) in message.calls() {
-        let result = match call.status {
-            ToolStatus::Pending => {
-                ToolResult::new("The turn ended before this call ran.", "not run")
-            }
-            ToolStatus::Running => {
-                let output = &call.result.output;
-                let text = format!("{output}\nThis call was cut off; its effect is unknown.");
-                ToolResult::new(text.trim_start(), "cut off")
-            }
-            ToolStatus::Completed | ToolStatus::Error => continue,
-        };
-        changes.push(Change::ToolFinished { id: id(index), status: ToolStatus::Error, result });
+
+    pub fn halted_by(&self) -> Option<Halt> {
+        self.halt.get().or(self.root().halt.get())
     }
-    changes
+
+    /// Lets the next piece of work start.
+    pub fn rearm(&self) {
+        self.halt.set(None);
+        self.halted.take();
+    }
+
+    /// Ends the open turn, however far it got, so that the history is whole between any two.
+    pub fn end_turn(&self, outcome: Outcome) -> Result<(), StoreError> {
+        let Some(turn) = self.open_turn() else { return Ok(()) };
+        recovery::settle(self)?;
+        self.record(Change::TurnEnded { turn, outcome }).map(drop)
+    }
 }

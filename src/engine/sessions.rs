@@ -3,127 +3,178 @@
 use std::fs;
 use std::rc::Rc;
 
-use super::run::Run;
-use super::{Core, export, turn};
-use crate::protocol::{
-    Change, Failure, FailureCode, Input, Reply, Seq, SessionId, SessionRequest, Snapshot,
+use super::run::{Halt, Run};
+use super::work::{self, Work};
+use super::{
+    ClientId, Core, approvals, export, input, means, queue, recovery, title, turn, watching,
 };
+use crate::protocol::{
+    Change, Failure, FailureCode, Note, Outcome, Reply, Seq, SessionEvent, SessionId,
+    SessionRequest, Status,
+};
+use crate::store::{Mark, Store};
 
-/// Messages in a snapshot.
-const PAGE: usize = 50;
-const LARGEST_PAGE: usize = 2000;
+const MAX_NOTE_BYTES: usize = 64 * 1024;
 
-pub(super) async fn handle(core: &Rc<Core>, request: SessionRequest) -> Result<Reply, Failure> {
+pub(super) async fn handle(
+    core: &Rc<Core>,
+    client: ClientId,
+    request: SessionRequest,
+) -> Result<Reply, Failure> {
+    use SessionRequest as Ask;
     let store = core.store()?;
     match request {
-        SessionRequest::Create { session, directory } => {
-            // The id names the session's output folder.
+        Ask::Create { session, directory } => {
+            // The id names the session's folders.
             if session.0.is_empty() || !session.0.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-                let message = "a session id is made of letters and digits";
-                return Err(Failure::new(FailureCode::InvalidRequest, message));
+                return Err(Failure::invalid("a session id is made of letters and digits"));
             }
-            let info = store.create(&session, &directory)?;
-            core.attached.borrow_mut().insert(session, Seq(1));
+            let info = store.create(&session, &directory, None)?;
+            core.clients.attach(client, &session, Seq(1));
             return Ok(Reply::Session(info));
         }
-        SessionRequest::List { directory, limit } => {
+        Ask::List { directory, limit } => {
             return Ok(Reply::Sessions(store.list(&directory, limit)?));
         }
-        SessionRequest::Attach { session } => {
-            return Ok(Reply::Snapshot(attach(core, session)?.into()));
+        Ask::Interrupted { directory } => {
+            return Ok(Reply::Sessions(store.interrupted(directory.as_deref())?));
         }
-        SessionRequest::Page { session, at, limit } => {
-            return Ok(Reply::Page(store.page(&session, at, limit.min(LARGEST_PAGE))?));
+        Ask::Usage { by } => return Ok(Reply::Spending(store.spending(by)?)),
+        Ask::Attach { session } => {
+            return Ok(Reply::Snapshot(watching::attach(core, client, &session)?.into()));
         }
-        SessionRequest::Export { session } => {
-            let snapshot = store.snapshot(&session, None)?;
-            return Ok(Reply::Snapshot(
-                export::redact(snapshot, &core.providers.secrets())?.into(),
-            ));
+        Ask::CatchUp { session, after } => {
+            return watching::catch_up(core, client, &session, after).map(Reply::CatchUp);
         }
-        SessionRequest::Detach { session } => {
-            core.attached.borrow_mut().remove(&session);
+        Ask::Page { session, at, limit } => {
+            return watching::page(core, &session, at, limit).map(Reply::Page);
         }
-        SessionRequest::Send { session, input } => send(core, &session, input)?,
-        SessionRequest::RunQueue { session, mode } => {
-            if core.run(&session).is_none() {
-                let run = Run::claim(core, &session)?;
-                run.mode.set(mode);
-                if let Some(turn) = turn::begin_queued(&run)? {
-                    turn::drive(run, turn);
-                }
-            }
+        Ask::Export { session } => {
+            let snapshot =
+                export::redact(store.snapshot(&session, None)?, &core.providers.secrets())?;
+            return Ok(Reply::Snapshot(snapshot.into()));
         }
-        SessionRequest::Unqueue { session, input } => {
-            let run =
-                core.run(&session).map_or_else(|| Run::claim(core, &session).map(Rc::new), Ok)?;
-            if !store.queue(&session)?.iter().any(|(id, _)| *id == input) {
-                let message = "that message has already left the queue";
-                return Err(Failure::new(FailureCode::InvalidRequest, message));
-            }
-            run.record(Change::InputRemoved { input })?;
+        Ask::Detach { session } => core.clients.detach(client, &session),
+        Ask::Respond { session, part, response } => {
+            approvals::respond(core, &session, part, response)?
         }
-        SessionRequest::Interrupt { session } => {
-            // Waiting here means that a message sent right after starts a turn and is not queued.
-            if let Some(run) = core.run(&session) {
-                run.interrupt();
-                let ended = run.ended.clone();
-                drop(run);
-                ended.cancelled().await;
-            }
+        Ask::Interrupt { session } => interrupt(core, &session).await?,
+        Ask::Resume { session, mode } => recovery::resume(core, &session, mode)?,
+        Ask::Send { session, input } => queue::send(own(core, &session)?, input)?,
+        Ask::RunQueue { session, mode } => queue::start(own(core, &session)?, mode)?,
+        Ask::Requeue { session, id, input } => queue::replace(&*own(core, &session)?, id, input)?,
+        Ask::Deliver { session, id, delivery, mode } => {
+            queue::deliver(own(core, &session)?, id, delivery, mode)?;
         }
-        SessionRequest::Delete { session } => {
-            if core.run(&session).is_some() {
-                let message = "the session is working; interrupt it first";
-                return Err(Failure::new(FailureCode::SessionBusy, message));
-            }
-            store.delete(store.claim(&session)?)?;
-            core.attached.borrow_mut().remove(&session);
-            let _ = fs::remove_dir_all(core.outputs().join(&session.0));
+        Ask::Unqueue { session, input } => queue::remove(&*own(core, &session)?, input)?,
+        Ask::Shell { session, command } => shell(idle(core, &session)?, command)?,
+        Ask::Compact { session, settings, focus } => {
+            let run = idle(core, &session)?;
+            let settings = input::with_account(&run, settings)?;
+            means::model(core, &settings)?;
+            turn::supersede(&run)?;
+            work::drive(run, Work::Compact { settings, focus });
         }
+        Ask::Rename { session, title } => {
+            let title =
+                title::tidy(&title).ok_or_else(|| Failure::invalid("the title is empty"))?;
+            own(core, &session)?.record(Change::Renamed { title })?;
+        }
+        Ask::Note { session, note } => add_note(&*own(core, &session)?, note)?,
+        Ask::Clear { session, force } => clear(core, &session, force).await?,
+        Ask::Delete { session } => delete(core, &session)?,
     }
     Ok(Reply::Done)
 }
 
-fn attach(core: &Rc<Core>, session: SessionId) -> Result<Snapshot, Failure> {
-    let store = core.store()?;
-    let run = core.run(&session);
-    // An open turn that nobody runs is a crashed one, which claiming settles.
-    if run.is_none()
-        && store.head(&session)?.open_turn.is_some()
-        && let Err(failure) = Run::claim(core, &session)
-        && failure.code != FailureCode::SessionBusy
-    {
-        return Err(failure);
+/// Only its parent drives a subagent: by itself it would be free of the parent's limits.
+pub(super) fn refuse_subagent(store: &Store, session: &SessionId) -> Result<(), Failure> {
+    match store.head(session)?.info.parent {
+        Some(_) => Err(Failure::invalid("a subagent's session can only be read or stopped")),
+        None => Ok(()),
     }
-    let mut snapshot = store.snapshot(&session, Some(PAGE))?;
-    if let Some(run) = run {
-        // The store has streamed text only up to its last save.
-        let history = run.history();
-        snapshot.page.messages = history[history.len().saturating_sub(PAGE)..].to_vec();
-        snapshot.status = run.status();
-        snapshot.approvals = run.desk.waiting();
-        if let Some(settings) = &mut snapshot.settings {
-            settings.permission_mode = run.mode.get();
-        }
-    }
-    core.attached.borrow_mut().insert(session, snapshot.seq);
-    Ok(snapshot)
 }
 
-fn send(core: &Rc<Core>, session: &SessionId, input: Input) -> Result<(), Failure> {
-    // What cannot work is refused before it is stored, so the client still has it to correct.
-    turn::Means::new(core, &input.settings)?;
-    match core.run(session) {
-        Some(run) => {
-            run.record(Change::InputQueued { input })?;
-        }
-        None => {
-            let run = Run::claim(core, session)?;
-            run.mode.set(input.settings.permission_mode);
-            let turn = turn::begin(&run, input, None)?;
-            turn::drive(run, turn);
-        }
+fn own(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
+    refuse_subagent(core.store()?, session)?;
+    core.hold(session)
+}
+
+fn idle(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
+    Some(own(core, session)?).filter(|run| run.status() == Status::Idle).ok_or_else(busy)
+}
+
+fn busy() -> Failure {
+    Failure::new(FailureCode::SessionBusy, "the session is working; wait for it or interrupt it")
+}
+
+/// Waiting here means that a message sent right after starts a turn and is not queued.
+async fn interrupt(core: &Rc<Core>, session: &SessionId) -> Result<(), Failure> {
+    if let Some(run) = core.run(session) {
+        run.halt(Halt::Stop);
+        run.ended.cancelled().await;
+    } else if core.store()?.head(session)?.info.open_turn.is_some() {
+        core.hold(session)?.end_turn(Outcome::Interrupted)?;
     }
     Ok(())
+}
+
+fn shell(run: Rc<Run>, command: String) -> Result<(), Failure> {
+    let line =
+        title::tidy(&command).ok_or_else(|| Failure::invalid("there is no command to run"))?;
+    turn::supersede(&run)?;
+    if run.history().is_empty() {
+        run.record(Change::TitleSet { title: format!("!{line}") })?;
+    }
+    run.record(Change::ShellStarted { command })?;
+    work::drive(run, Work::Shell);
+    Ok(())
+}
+
+fn add_note(run: &Run, note: Note) -> Result<(), Failure> {
+    let bytes = note.id.len() + note.text.len() + note.preamble.as_ref().map_or(0, String::len);
+    if note.id.is_empty() || note.text.trim().is_empty() || bytes > MAX_NOTE_BYTES {
+        let limit = MAX_NOTE_BYTES >> 10;
+        return Err(Failure::invalid(format!(
+            "a note has an id and a text, of {limit} KiB at most"
+        )));
+    }
+    let earlier = run.store.marked(&run.session, Mark::HostNote, Seq(0))?;
+    let is_same = |change| matches!(change, Change::HostNoted { note: it, .. } if it.id == note.id);
+    if !earlier.into_iter().any(|record| is_same(record.change)) {
+        run.record(Change::HostNoted { turn: run.latest_turn(), note })?;
+    }
+    Ok(())
+}
+
+async fn clear(core: &Rc<Core>, session: &SessionId, force: bool) -> Result<(), Failure> {
+    if force {
+        refuse_subagent(core.store()?, session)?;
+        interrupt(core, session).await?;
+    }
+    let run = idle(core, session)?;
+    run.record(Change::Cleared { settings: run.store.settings(session)? })?;
+    remove_belongings(core, session);
+    Ok(())
+}
+
+/// Reads no message, so that a session that cannot be decoded can still go.
+fn delete(core: &Core, session: &SessionId) -> Result<(), Failure> {
+    let store = core.store()?;
+    refuse_subagent(store, session)?;
+    if core.run(session).is_some() {
+        return Err(busy());
+    }
+    store.delete(store.claim(session)?)?;
+    core.clients.announce(session, SessionEvent::Deleted);
+    remove_belongings(core, session);
+    Ok(())
+}
+
+/// Its background commands, saved output and images.
+fn remove_belongings(core: &Core, session: &SessionId) {
+    core.jobs.borrow_mut().remove(session);
+    for folder in [core.outputs().join(&session.0), core.attachments(session)] {
+        let _ = fs::remove_dir_all(folder);
+    }
 }

@@ -3,13 +3,40 @@
 //! A step that breaks is discarded whole before the next attempt, and no call runs before its step
 //! has finished. So a retry can repeat neither text nor a tool run.
 
+use std::time::Duration;
+
 use tokio::time::sleep;
 
+use super::compaction::Compactor;
 use super::feed::Feed;
+use super::means::Means;
 use super::run::Run;
-use super::turn::{Means, Stop, Turn};
-use crate::protocol::{Change, Finish, MessageId, PartId, Status, StepResult, Timestamp};
-use crate::provider::{Chunk, Prompt, ProviderError};
+use super::sources::Sources;
+use super::turn::Turn;
+use super::work::Stop;
+use super::{epoch, window};
+use crate::protocol::{
+    Change, Finish, Level, Message, MessageId, Part, PartId, Role, Setback, Status, StepResult,
+    Timestamp, TurnId,
+};
+use crate::provider::{Chunk, Model, Prompt, ProviderError};
+use crate::store::Mark;
+
+/// A monthly limit is reported rather than waited for.
+const LONGEST_LIMIT: Duration = Duration::from_secs(8 * 24 * 60 * 60);
+/// Timers stand still while the machine sleeps, so a long wait keeps looking at the clock.
+const LONGEST_NAP: Duration = Duration::from_secs(60);
+/// A provider that is still limited after so many resets in one step is not believed again.
+const MOST_LIMITS: u32 = 5;
+
+/// Takes the steps of one turn.
+pub(super) struct Steps<'t> {
+    run: &'t Run,
+    turn: &'t Turn,
+    means: &'t Means,
+    system: String,
+    compactor: Compactor<'t>,
+}
 
 /// An attempt that the provider failed, and the message that it had begun.
 struct Broken {
@@ -17,81 +44,180 @@ struct Broken {
     message: Option<MessageId>,
 }
 
-pub(super) async fn take(
-    run: &Run,
-    turn: &Turn,
-    means: &Means,
-    system: &str,
-) -> Result<(MessageId, Finish), Stop> {
-    let mut attempt = 0;
-    loop {
-        let Broken { error, message } = match try_once(run, turn, means, system).await? {
-            Ok(finished) => return Ok(finished),
-            Err(broken) => broken,
-        };
-        attempt += 1;
-        tracing::warn!(session = %run.session, attempt, %error, "a step failed");
-        let Some(wait) = means.model.retry_delay(&error, attempt) else { return Err(error.into()) };
-        if let Some(message) = message {
-            run.record(Change::StepDiscarded { message })?;
+impl<'t> Steps<'t> {
+    pub fn new(run: &'t Run, turn: &'t Turn, means: &'t Means) -> Result<Self, Stop> {
+        if run.parent.is_none() && run.store.latest_seq(&run.session, Mark::Baseline)?.0 == 0 {
+            let mut problems = means.library.problems.iter();
+            problems.try_for_each(|problem| run.note(Level::Warning, problem.to_string()))?;
         }
-        let until = Timestamp::now().after(wait);
-        run.set_status(Status::Retrying { attempt, until, reason: error.to_string() });
-        run.interrupted.run_until_cancelled(sleep(wait)).await.ok_or(Stop::Interrupted)?;
-        run.set_status(Status::Working);
+        let system = system_prompt(run, turn, means)?;
+        let tools = serde_json::to_string(means.toolbox.specs())?;
+        let fixed = window::tokens_in(system.len() + tools.len());
+        Ok(Self { run, turn, means, system, compactor: Compactor::new(run, &means.model, fixed) })
+    }
+
+    pub async fn take(&mut self) -> Result<(MessageId, Finish), Stop> {
+        let Self { run, turn, means, .. } = *self;
+        if self.compactor.keep_room().await? {
+            self.system = system_prompt(run, turn, means)?;
+        }
+        let (mut attempt, mut overflows) = (0, 0);
+        loop {
+            let Broken { error, message } = match self.try_once().await? {
+                Ok(finished) => return Ok(finished),
+                Err(broken) => broken,
+            };
+            tracing::warn!(session = %run.session, attempt, %error, "a step failed");
+            let discard = || message.map(|message| run.record(Change::StepDiscarded { message }));
+            if error.is_overflow() {
+                discard().transpose()?;
+                overflows += 1;
+                if !self.compactor.relieve(overflows).await? {
+                    return Err(error.into());
+                }
+                self.system = system_prompt(run, turn, means)?;
+            } else {
+                attempt += 1;
+                let pause = Pause::after(run, &means.model, error, attempt)?;
+                discard().transpose()?;
+                pause.wait(run).await?;
+            }
+        }
+    }
+
+    async fn try_once(&self) -> Result<Result<(MessageId, Finish), Broken>, Stop> {
+        let Self { run, turn, means, .. } = *self;
+        let (history, halted) = (run.history(), run.halted());
+        let prompt = Prompt {
+            system: &self.system,
+            messages: &history,
+            tools: means.toolbox.specs(),
+            effort: turn.settings.effort,
+            cache_key: &run.session.0,
+        };
+        let opening = halted.run_until_cancelled(means.model.stream(&prompt));
+        let mut stream = match opening.await.ok_or(Stop::Halted)? {
+            Ok(stream) => stream,
+            Err(error) => return Ok(Err(Broken { error, message: None })),
+        };
+        drop(history);
+
+        let model = turn.settings.model.clone();
+        let message = MessageId(run.record(Change::StepStarted { turn: turn.id, model })?.0);
+        let id = |index| PartId { message, index };
+        let mut feed = Feed::new(run);
+        loop {
+            let chunk = tokio::select! {
+                biased;
+                () = halted.cancelled() => return Err(Stop::Halted),
+                () = feed.due() => {
+                    feed.tick()?;
+                    continue;
+                }
+                chunk = stream.next() => chunk,
+            };
+            let change = match chunk {
+                Ok(Chunk::Delta { index, text }) => {
+                    feed.push(id(index), &text);
+                    continue;
+                }
+                Ok(Chunk::Open { index, part }) => Change::PartOpened { id: id(index), part },
+                Ok(Chunk::Close { index, part }) => {
+                    feed.close(id(index));
+                    Change::PartClosed { id: id(index), part }
+                }
+                Ok(Chunk::Done { finish, usage }) => {
+                    let result = StepResult { finish, usage, cost: means.model.cost(&usage) };
+                    run.record(Change::StepFinished { message, result })?;
+                    return Ok(Ok((message, finish)));
+                }
+                Err(error) => return Ok(Err(Broken { error, message: Some(message) })),
+            };
+            feed.flush();
+            run.record(change)?;
+        }
     }
 }
 
-async fn try_once(
-    run: &Run,
-    turn: &Turn,
-    means: &Means,
-    system: &str,
-) -> Result<Result<(MessageId, Finish), Broken>, Stop> {
-    let history = run.history();
-    let prompt = Prompt {
-        system,
-        messages: &history,
-        tools: means.toolbox.specs(),
-        effort: turn.settings.effort,
-        cache_key: &run.session.0,
-    };
-    let opening = run.interrupted.run_until_cancelled(means.model.stream(&prompt));
-    let mut stream = match opening.await.ok_or(Stop::Interrupted)? {
-        Ok(stream) => stream,
-        Err(error) => return Ok(Err(Broken { error, message: None })),
-    };
-    drop(history);
+fn system_prompt(run: &Run, turn: &Turn, means: &Means) -> Result<String, Stop> {
+    let mut sources = Sources::read(run, means, &*means.rulebook.policy(&run.core, &run.store)?);
+    let baseline = epoch::reconcile(run, turn.id, &sources)?;
+    let preface = sources.preface(run, &turn.settings, means);
+    sources.warnings.into_iter().try_for_each(|text| run.note(Level::Warning, text))?;
+    Ok(format!("{preface}\n\n{baseline}"))
+}
 
-    let model = turn.settings.model.clone();
-    let message = MessageId(run.record(Change::StepStarted { turn: turn.id, model })?.0);
-    let id = |index| PartId { message, index };
-    let mut feed = Feed::new(run);
+/// The wait before a failed request is made again.
+pub(super) enum Pause {
+    Retry { attempt: u32, wait: Duration, reason: String },
+    Limit { turn: TurnId, until: Timestamp, reason: String },
+}
+
+impl Pause {
+    /// Fails with `error` if trying again is of no use. Attempts count from 1.
+    pub fn after(
+        run: &Run,
+        model: &Model,
+        error: ProviderError,
+        attempt: u32,
+    ) -> Result<Self, Stop> {
+        let reason = error.to_string();
+        let may_wait = run.core.setup.config.waits_for_reset() && attempt <= MOST_LIMITS;
+        let reset = error.reset_in().filter(|wait| may_wait && *wait <= LONGEST_LIMIT);
+        match (reset.zip(run.open_turn()), model.retry_delay(&error, attempt)) {
+            (Some((wait, turn)), _) => {
+                Ok(Self::Limit { turn, until: Timestamp::now().after(wait), reason })
+            }
+            (None, Some(wait)) => Ok(Self::Retry { attempt, wait, reason }),
+            (None, None) => Err(Stop::Failed(reason)),
+        }
+    }
+
+    pub async fn wait(self, run: &Run) -> Result<(), Stop> {
+        let resumed = run.status();
+        match self {
+            Self::Retry { attempt, wait, reason } => {
+                let until = Timestamp::now().after(wait);
+                run.set_status(Status::Retrying { attempt, until, reason });
+                run.halted().run_until_cancelled(sleep(wait)).await.ok_or(Stop::Halted)?;
+            }
+            Self::Limit { turn, until, reason } => {
+                run.record(Change::TurnLimited { turn, until, reason })?;
+                await_reset(run, turn, until).await?;
+            }
+        }
+        run.set_status(resumed);
+        Ok(())
+    }
+}
+
+pub(super) async fn await_reset(run: &Run, turn: TurnId, until: Timestamp) -> Result<(), Stop> {
+    run.set_status(Status::Limited { until });
+    while let Some(left) = Some(until.since(Timestamp::now())).filter(|left| !left.is_zero()) {
+        run.halted().run_until_cancelled(sleep(left.min(LONGEST_NAP))).await.ok_or(Stop::Halted)?;
+    }
+    run.record(Change::TurnResumed { turn, after: Setback::Limit })?;
+    run.set_status(Status::Working);
+    Ok(())
+}
+
+/// One request that is no part of the conversation and offers no tools: its text, and its cost.
+pub(super) async fn ask_aside(
+    model: &Model,
+    system: &str,
+    text: String,
+) -> Result<(String, StepResult), ProviderError> {
+    let (id, turn, created) = Default::default();
+    let messages = [Message { id, turn, created, role: Role::User, parts: vec![Part::text(text)] }];
+    let prompt = Prompt { system, messages: &messages, tools: &[], effort: None, cache_key: "" };
+    let (mut stream, mut reply) = (model.stream(&prompt).await?, String::new());
     loop {
-        let chunk = tokio::select! {
-            biased;
-            () = run.interrupted.cancelled() => return Err(Stop::Interrupted),
-            () = feed.due() => {
-                feed.tick()?;
-                continue;
+        match stream.next().await? {
+            Chunk::Close { part: Part::Text(prose), .. } => reply.push_str(&prose.text),
+            Chunk::Done { finish, usage } => {
+                return Ok((reply, StepResult { finish, usage, cost: model.cost(&usage) }));
             }
-            chunk = stream.next() => chunk,
-        };
-        let change = match chunk {
-            Ok(Chunk::Delta { index, text }) => {
-                feed.push(id(index), &text);
-                continue;
-            }
-            Ok(Chunk::Open { index, part }) => Change::PartOpened { id: id(index), part },
-            Ok(Chunk::Close { index, part }) => Change::PartClosed { id: id(index), part },
-            Ok(Chunk::Done { finish, usage }) => {
-                let result = StepResult { finish, usage, cost: means.model.cost(&usage) };
-                run.record(Change::StepFinished { message, result })?;
-                return Ok(Ok((message, finish)));
-            }
-            Err(error) => return Ok(Err(Broken { error, message: Some(message) })),
-        };
-        feed.flush();
-        run.record(change)?;
+            _ => {}
+        }
     }
 }

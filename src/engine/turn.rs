@@ -2,155 +2,157 @@
 
 use std::rc::Rc;
 
-use tokio::task;
-
 use super::calls::Workbench;
+use super::means::Means;
 use super::run::Run;
-use super::{Core, step, system_prompt};
+use super::step::{self, Steps};
+use super::work::Stop;
+use super::{queue, title};
 use crate::protocol::{
-    Change, Failure, FailureCode, Finish, Input, InputId, Level, Message, Outcome, Part, Role,
-    SessionEvent, Status, ToolCall, ToolStatus, TurnId, TurnSettings,
+    Change, Finish, Input, InputId, Message, Outcome, Part, Role, Timestamp, ToolCall, ToolStatus,
+    TurnId, TurnSettings,
 };
-use crate::provider::Model;
-use crate::store::StoreError;
-use crate::tool::Toolbox;
+use crate::store::{Mark, StoreError};
 
-const TITLE_CHARS: usize = 72;
 const MOST_REPEATS: usize = 5;
+/// How often a reply that does not fit the turn's schema is asked for again.
+const MOST_CORRECTIONS: usize = 2;
 
 /// A turn whose input is stored.
 pub(super) struct Turn {
     pub id: TurnId,
     pub settings: TurnSettings,
+    /// It is taken up again while it waits for a usage limit.
+    pub limited_until: Option<Timestamp>,
 }
 
-/// The model and tools that a turn's settings name.
-pub(super) struct Means {
-    pub model: Model,
-    pub toolbox: Toolbox,
-}
-
-/// Why a turn did not complete.
-pub(super) enum Stop {
-    Interrupted,
-    Failed(String),
-}
-
-impl<E: std::error::Error> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Failed(error.to_string())
+impl Turn {
+    pub fn new(id: TurnId, input: &Input) -> Self {
+        Self { id, settings: settings_of(input), limited_until: None }
     }
 }
 
-impl Means {
-    pub fn new(core: &Core, settings: &TurnSettings) -> Result<Self, Failure> {
-        let model = core.providers.model(&settings.model);
-        let toolbox = Toolbox::new(settings.tools.as_deref());
-        Ok(Self {
-            model: model.map_err(|error| Failure::new(FailureCode::Provider, error))?,
-            toolbox: toolbox.map_err(|error| Failure::new(FailureCode::InvalidRequest, error))?,
-        })
-    }
-}
-
-pub(super) fn begin(run: &Run, input: Input, queued: Option<InputId>) -> Result<Turn, StoreError> {
-    if run.history().is_empty() {
-        run.record(Change::TitleSet { title: title(&input) })?;
-    }
-    let settings = input.settings.clone();
-    let seq = run.record(Change::TurnStarted { input, queued })?;
-    Ok(Turn { id: TurnId(seq.0), settings })
-}
-
-/// Begins the first input in the queue, under today's permission mode rather than the one it was
-/// typed in.
-pub(super) fn begin_queued(run: &Run) -> Result<Option<Turn>, StoreError> {
-    let Some((id, mut input)) = run.store.queue(&run.session)?.into_iter().next() else {
-        return Ok(None);
-    };
-    input.settings.permission_mode = run.mode.get();
-    begin(run, input, Some(id)).map(Some)
-}
-
-/// Runs `turn` and then the queue in the background, and gives up the claim at the end.
-pub(super) fn drive(run: Run, turn: Turn) {
-    let run = Rc::new(run);
-    run.core.runs.borrow_mut().insert(run.session.clone(), Rc::clone(&run));
-    run.set_status(Status::Working);
-    task::spawn_local(async move {
-        // A task of its own, so that even a panic in it leaves a session that can go on.
-        let error = match task::spawn_local(work_through(Rc::clone(&run), turn)).await {
-            Ok(result) => result.err().map(|error| error.to_string()),
-            Err(panic) => Some(format!("vireo failed: {panic}")),
-        };
-        if let Some(error) = error {
-            tracing::error!(session = %run.session, error, "a turn could not be ended");
-            run.publish(SessionEvent::Broken { error });
+/// The input's own settings, as its slash command amends them.
+pub(super) fn settings_of(input: &Input) -> TurnSettings {
+    let mut settings = input.settings.clone();
+    for part in &input.parts {
+        if let Part::Command { agent, model, .. } = part {
+            settings.agent = agent.clone().or(settings.agent);
+            model.iter().for_each(|model| settings.switch_model(model));
         }
-        run.core.runs.borrow_mut().remove(&run.session);
-        run.set_status(Status::Idle);
-        run.ended.cancel();
+    }
+    settings
+}
+
+pub(super) fn begin(
+    run: &Run,
+    mut input: Input,
+    queued: Option<InputId>,
+) -> Result<Turn, StoreError> {
+    supersede(run)?;
+    let last = run.store.latest_seq(&run.session, Mark::Turn)?;
+    let notes = run.store.marked(&run.session, Mark::HostNote, last)?;
+    let preambles = notes.into_iter().filter_map(|record| match record.change {
+        Change::HostNoted { note, .. } => Some(Part::Hidden { text: note.preamble? }),
+        _ => None,
     });
+    input.parts.splice(..0, preambles);
+    if let Some(schema) = &input.settings.schema {
+        let text = format!(
+            "When you are done, reply with nothing but JSON that fits this schema:\n{schema}"
+        );
+        input.parts.push(Part::Hidden { text });
+    }
+    let is_first = last.0 == 0 && run.parent.is_none();
+    let placeholder = is_first.then(|| title::provisional(run, &input)).transpose()?;
+    let seq = run.record(Change::TurnStarted { input: input.clone(), queued })?;
+    if let Some(placeholder) = placeholder.filter(|_| !input.settings.unattended) {
+        title::improve(Rc::clone(&run.core), run.session.clone(), placeholder, &input);
+    }
+    Ok(Turn::new(TurnId(seq.0), &input))
 }
 
-/// A turn that does not complete leaves the rest of the queue waiting for the user.
-async fn work_through(run: Rc<Run>, first: Turn) -> Result<(), StoreError> {
-    let mut next = Some(first);
-    while let Some(turn) = next {
-        let outcome = match answer(&run, &turn).await {
-            Ok(()) => Outcome::Completed,
-            Err(Stop::Interrupted) => Outcome::Interrupted,
-            Err(Stop::Failed(error)) => Outcome::Failed { error },
-        };
-        tracing::info!(session = %run.session, ?outcome, "turn ended");
-        let go_on = outcome == Outcome::Completed && !run.interrupted.is_cancelled();
-        run.end_turn(turn.id, outcome)?;
-        next = if go_on { begin_queued(&run)? } else { None };
-    }
-    Ok(())
+/// Ends a turn that an earlier engine left open, since a newer one is about to start.
+pub(super) fn supersede(run: &Run) -> Result<(), StoreError> {
+    let reason = "vireo stopped before this turn finished, and a newer one took its place.";
+    run.end_turn(Outcome::Abandoned { reason: reason.into() })
 }
 
-async fn answer(run: &Run, turn: &Turn) -> Result<(), Stop> {
-    let means = Means::new(&run.core, &turn.settings)?;
-    let bench = Workbench::new(run, &turn.settings, &means.toolbox);
-    let system = system_prompt::build(run, &*bench.gate.policy()?);
-    for text in system.warnings {
-        run.record(Change::NoteAdded { turn: turn.id, level: Level::Warning, text })?;
+pub(super) async fn answer(run: &Run, turn: &Turn) -> Result<(), Stop> {
+    if let Some(until) = turn.limited_until {
+        step::await_reset(run, turn.id, until).await?;
     }
-    let failed = |why: &str| Err(Stop::Failed(why.to_owned()));
+    let means = Means::of(run, &turn.settings)?;
+    let bench = Workbench::new(run, turn, &means);
+    let mut steps = Steps::new(run, turn, &means)?;
+    let mut corrections = 0;
+    // A crash may have come between the last step and the end of the turn.
+    let mut answered = final_step(&run.history(), turn.id);
     loop {
-        let (message, finish) = step::take(run, turn, &means, &system.text).await?;
-        if finish == Finish::Refusal {
-            return failed("The model declined to go on.");
+        let finish = match answered.take() {
+            Some(finish) => finish,
+            None => {
+                queue::join_steering(run, turn.id)?;
+                let (message, finish) = steps.take().await?;
+                // Servers misreport why they stopped, so the calls themselves decide.
+                if finish != Finish::Refusal && bench.run_calls(message).await? {
+                    check_progress(steps_of(&run.history(), turn.id))?;
+                    continue;
+                }
+                finish
+            }
+        };
+        let reply = final_reply(&run.history(), turn.id, finish)?;
+        if queue::join_steering(run, turn.id)? {
+            continue;
         }
-        // Servers misreport why they stopped, so the calls themselves decide.
-        let made_calls = bench.run_calls(message).await?;
-        let history = run.history();
-        let is_step = |it: &&Message| matches!(it.role, Role::Assistant { .. });
-        let mut steps = history.iter().rev().take_while(|it| it.turn == turn.id).filter(is_step);
-        match (made_calls, finish) {
-            (true, _) if is_stuck(steps.clone()) => {
-                return failed(&format!("The same calls failed {MOST_REPEATS} times in a row."));
+        let Some(schema) = &means.schema else { return Ok(()) };
+        match schema.check_reply(&reply) {
+            Ok(value) => {
+                return Ok(run.record(Change::OutputGiven { turn: turn.id, value }).map(drop)?);
             }
-            (true, _) => {}
-            (false, Finish::Length) => {
-                return failed(
-                    "The reply was cut off at the model's output limit; ask it to continue.",
+            Err(fault) if corrections < MOST_CORRECTIONS => {
+                corrections += 1;
+                let text = format!(
+                    "That does not fit the schema: {fault}\nReply again, with nothing but the JSON."
                 );
+                run.record(Change::Reminded { turn: turn.id, text })?;
             }
-            (false, _)
-                if steps.all(|it| it.text().trim().is_empty() && it.calls().next().is_none()) =>
-            {
-                return failed("The model gave an empty reply.");
+            Err(fault) => {
+                return Err(Stop::Failed(format!("The reply does not fit the schema: {fault}")));
             }
-            (false, _) => return Ok(()),
         }
     }
 }
 
-/// Whether the latest `steps`, newest first, all made the same calls and got the same errors.
-/// Left alone, such a loop runs up a bill without end.
-fn is_stuck<'h>(steps: impl Iterator<Item = &'h Message>) -> bool {
+/// A turn's assistant messages, newest first.
+pub(super) fn steps_of(history: &[Message], turn: TurnId) -> impl Iterator<Item = &Message> {
+    let of_turn = history.iter().rev().take_while(move |it| it.turn == turn);
+    of_turn.filter(|it| matches!(it.role, Role::Assistant { .. }))
+}
+
+/// How the turn's last step finished, if that step was its answer.
+fn final_step(history: &[Message], turn: TurnId) -> Option<Finish> {
+    let last = history.iter().rfind(|it| !matches!(it.role, Role::Note { .. }))?;
+    let Role::Assistant { result: Some(result), .. } = &last.role else { return None };
+    let is_answer = result.finish != Finish::Aborted && last.calls().next().is_none();
+    (last.turn == turn && is_answer).then_some(result.finish)
+}
+
+fn final_reply(history: &[Message], turn: TurnId, finish: Finish) -> Result<String, Stop> {
+    let is_empty = |step: &Message| step.text().trim().is_empty() && step.calls().next().is_none();
+    let fault = match finish {
+        Finish::Refusal => "The model declined to go on.",
+        Finish::Length => "The reply was cut off at the model's output limit; ask it to continue.",
+        _ if steps_of(history, turn).all(is_empty) => "The model gave an empty reply.",
+        _ => return Ok(steps_of(history, turn).next().map(Message::text).unwrap_or_default()),
+    };
+    Err(Stop::Failed(fault.into()))
+}
+
+/// Fails if the latest `steps` all made the same calls and got the same errors. Left alone, such a
+/// loop runs up a bill without end.
+fn check_progress<'h>(steps: impl Iterator<Item = &'h Message>) -> Result<(), Stop> {
     let failures = |step: &'h Message| -> Option<Vec<_>> {
         let failure = |(_, it): (_, &'h ToolCall)| {
             (it.status == ToolStatus::Error).then_some((&it.name, &it.arguments, &it.result.output))
@@ -158,20 +160,8 @@ fn is_stuck<'h>(steps: impl Iterator<Item = &'h Message>) -> bool {
         step.calls().map(failure).collect()
     };
     let latest: Vec<_> = steps.take(MOST_REPEATS).map_while(failures).collect();
-    latest.len() == MOST_REPEATS && latest.iter().all(|failures| *failures == latest[0])
-}
-
-/// The first line that says anything.
-fn title(input: &Input) -> String {
-    let mut lines = input.parts.iter().flat_map(|part| match part {
-        Part::Text(prose) | Part::Reasoning(prose) => prose.text.lines(),
-        Part::Attachment { name, .. } => name.lines(),
-        Part::Tool(_) => "".lines(),
-    });
-    let line = lines.find(|line| !line.trim().is_empty()).unwrap_or("Untitled").trim();
-    let mut title: String = line.chars().take(TITLE_CHARS).collect();
-    if title.len() < line.len() {
-        title.push('…');
+    match latest.len() == MOST_REPEATS && latest.iter().all(|failures| *failures == latest[0]) {
+        true => Err(Stop::Failed(format!("The same calls failed {MOST_REPEATS} times in a row."))),
+        false => Ok(()),
     }
-    title.replace(char::is_control, " ")
 }

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use self::agent::Agent;
-pub use self::attachment::{Attachment, AttachmentError, Content, MAX_ATTACHMENTS};
+pub use self::attachment::{Attachment, Content, MAX_ATTACHMENTS};
 pub use self::command::Command;
 use self::front_matter::Document;
 pub use self::mention::{Mention, mentions};

@@ -122,7 +122,8 @@ impl Headless {
             Some(running) => running,
             stopped => {
                 let (emit, events) = mpsc::channel();
-                let started = Engine::start(self.setup.clone(), move |it| drop(emit.send(it)))?;
+                let started =
+                    Engine::start(self.setup.clone(), move |it| drop(emit.send(it.open())))?;
                 stopped.insert((started, events))
             }
         };

@@ -3,13 +3,16 @@
 //! [`Record::effect`] is the only definition of the projection: the store applies it to rows and a
 //! client to a list, so the two cannot drift apart.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{
-    Effort, InputId, Level, Message, MessageId, ModelId, Part, PartId, PermissionMode, Role, Seq,
-    StepResult, Timestamp, ToolResult, ToolStatus, TurnId,
+    Input, InputId, Level, Message, MessageId, ModelId, Note, Outcome, Part, PartId, Role, Seq,
+    SessionId, Setback, StepResult, Timestamp, Todo, ToolCall, ToolResult, ToolStatus, TurnId,
+    TurnSettings,
 };
 
 /// A change with its place in the log.
@@ -26,15 +29,40 @@ pub struct Record {
 pub enum Change {
     SessionCreated {
         directory: PathBuf,
+        /// The session whose `task` call this one answers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        parent: Option<SessionId>,
     },
+    /// A title that vireo made up. It never replaces the user's.
     TitleSet {
         title: String,
+    },
+    Renamed {
+        title: String,
+    },
+    /// Every message and queued input is gone. `settings` were those of the last turn.
+    Cleared {
+        settings: Option<TurnSettings>,
     },
     InputQueued {
         input: Input,
     },
+    InputEdited {
+        id: InputId,
+        input: Input,
+    },
     InputRemoved {
         input: InputId,
+    },
+    /// A queued input becomes a user message of the running turn.
+    InputJoined {
+        turn: TurnId,
+        queued: InputId,
+        parts: Vec<Part>,
+    },
+    /// Makes a turn with no steps, whose user message holds the running command.
+    ShellStarted {
+        command: String,
     },
     /// Makes a turn and its user message. `queued` leaves the queue in the same change.
     TurnStarted {
@@ -67,6 +95,11 @@ pub enum Change {
     ToolStarted {
         id: PartId,
     },
+    /// The call runs as the session `child`.
+    TaskStarted {
+        id: PartId,
+        child: SessionId,
+    },
     ToolFinished {
         id: PartId,
         status: ToolStatus,
@@ -77,56 +110,70 @@ pub enum Change {
         level: Level,
         text: String,
     },
+    HostNoted {
+        turn: TurnId,
+        note: Note,
+    },
+    /// Words for the model alone, in the middle of a turn.
+    Reminded {
+        turn: TurnId,
+        text: String,
+    },
+    TodosSet {
+        todos: Vec<Todo>,
+    },
+    /// The system context from here on, and a snapshot of what it was made from.
+    ContextFrozen {
+        baseline: String,
+        snapshot: Value,
+    },
+    /// Tells the model `text` and the user `notice`, and advances the snapshot.
+    ContextUpdated {
+        turn: TurnId,
+        notice: String,
+        text: String,
+        snapshot: Value,
+    },
+    /// Requests leave out the long tool output of earlier messages, and hold about `tokens`.
+    OutputsPruned {
+        before: MessageId,
+        tokens: u64,
+    },
+    /// Requests hold `summary` in place of earlier messages, and about `tokens` in all.
+    Compacted {
+        turn: TurnId,
+        before: MessageId,
+        summary: String,
+        tokens: u64,
+    },
+    /// A request that made no message: for a title or a summary.
+    Spent {
+        model: ModelId,
+        result: StepResult,
+    },
+    /// The reply, which fits the turn's schema.
+    OutputGiven {
+        turn: TurnId,
+        value: Value,
+    },
+    /// The turn waits for a usage limit to be reset.
+    TurnLimited {
+        turn: TurnId,
+        until: Timestamp,
+        reason: String,
+    },
+    TurnResumed {
+        turn: TurnId,
+        after: Setback,
+    },
+    /// The user has stopped the turn, so it is never resumed, even if its end is not stored.
+    TurnStopping {
+        turn: TurnId,
+    },
     TurnEnded {
         turn: TurnId,
         outcome: Outcome,
     },
-}
-
-/// What the user sent, and how it is to be answered.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Input {
-    pub parts: Vec<Part>,
-    pub settings: TurnSettings,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TurnSettings {
-    pub model: ModelId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub effort: Option<Effort>,
-    pub permission_mode: PermissionMode,
-    /// Offer only these tools.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tools: Option<Vec<String>>,
-    /// Folders that count as inside the project.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub extra_directories: Vec<PathBuf>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Outcome {
-    Completed,
-    /// The user stopped it, or quit.
-    Interrupted,
-    /// The process that ran it died.
-    Crashed,
-    Failed {
-        error: String,
-    },
-}
-
-impl Outcome {
-    /// The note that the user sees for a turn that did not complete.
-    pub fn note(&self) -> Option<(Level, &str)> {
-        match self {
-            Self::Completed => None,
-            Self::Interrupted => Some((Level::Info, "Interrupted.")),
-            Self::Crashed => Some((Level::Warning, "vireo stopped before this turn finished.")),
-            Self::Failed { error } => Some((Level::Error, error)),
-        }
-    }
 }
 
 /// What one record does to a session's messages.
@@ -135,10 +182,11 @@ pub enum Effect<'r> {
     None,
     AddMessage(Message),
     RemoveMessage(MessageId),
+    RemoveAll,
     FinishStep(MessageId, &'r StepResult),
     PutPart(PartId, &'r Part),
     /// Moves a call on to a later status.
-    Advance(PartId, ToolStatus, Option<&'r ToolResult>),
+    Advance(PartId, ToolStatus, Cow<'r, ToolResult>),
 }
 
 impl Record {
@@ -147,13 +195,34 @@ impl Record {
             let id = MessageId(self.seq.0);
             Effect::AddMessage(Message { id, turn, created: self.at, role, parts })
         };
+        let note = |turn: &TurnId, level, parts| message(*turn, Role::Note { level }, parts);
+        let hidden = |text: &String| Part::Hidden { text: text.clone() };
         match &self.change {
             Change::SessionCreated { .. }
             | Change::TitleSet { .. }
+            | Change::Renamed { .. }
             | Change::InputQueued { .. }
-            | Change::InputRemoved { .. } => Effect::None,
+            | Change::InputEdited { .. }
+            | Change::InputRemoved { .. }
+            | Change::TodosSet { .. }
+            | Change::ContextFrozen { .. }
+            | Change::OutputsPruned { .. }
+            | Change::Spent { .. }
+            | Change::OutputGiven { .. }
+            | Change::TurnStopping { .. } => Effect::None,
+            Change::Cleared { .. } => Effect::RemoveAll,
             Change::TurnStarted { input, .. } => {
                 message(TurnId(self.seq.0), Role::User, input.parts.clone())
+            }
+            Change::InputJoined { turn, parts, .. } => message(*turn, Role::User, parts.clone()),
+            Change::ShellStarted { command } => {
+                let call = ToolCall {
+                    name: "bash".into(),
+                    arguments: json!({ "command": command }).to_string(),
+                    status: ToolStatus::Running,
+                    ..ToolCall::default()
+                };
+                message(TurnId(self.seq.0), Role::User, vec![Part::Tool(call)])
             }
             Change::StepStarted { turn, model } => {
                 message(*turn, Role::Assistant { model: model.clone(), result: None }, Vec::new())
@@ -163,15 +232,35 @@ impl Record {
             }
             Change::StepFinished { message, result } => Effect::FinishStep(*message, result),
             Change::StepDiscarded { message } => Effect::RemoveMessage(*message),
-            Change::ToolStarted { id } => Effect::Advance(*id, ToolStatus::Running, None),
-            Change::ToolFinished { id, status, result } => {
-                Effect::Advance(*id, *status, Some(result))
+            Change::ToolStarted { id } => Effect::Advance(*id, ToolStatus::Running, Cow::default()),
+            Change::TaskStarted { id, child } => {
+                let result = ToolResult { child: Some(child.clone()), ..ToolResult::default() };
+                Effect::Advance(*id, ToolStatus::Running, Cow::Owned(result))
             }
-            Change::NoteAdded { turn, level, text } => {
-                message(*turn, Role::Note { level: *level }, vec![Part::text(text)])
+            Change::ToolFinished { id, status, result } => {
+                Effect::Advance(*id, *status, Cow::Borrowed(result))
+            }
+            Change::NoteAdded { turn, level, text }
+            | Change::HostNoted { turn, note: Note { level, text, .. } } => {
+                note(turn, *level, vec![Part::text(text)])
+            }
+            Change::Reminded { turn, text } => note(turn, Level::Info, vec![hidden(text)]),
+            Change::ContextUpdated { turn, notice, text, .. } => {
+                note(turn, Level::Info, vec![Part::text(notice), hidden(text)])
+            }
+            Change::Compacted { turn, summary, .. } => {
+                let summary = Part::Attachment { name: "summary".into(), text: summary.clone() };
+                note(turn, Level::Info, vec![Part::text("Compacted the conversation."), summary])
+            }
+            Change::TurnLimited { turn, reason, .. } => {
+                let text = format!("Waiting for a usage limit to be reset: {reason}");
+                note(turn, Level::Warning, vec![Part::text(text)])
+            }
+            Change::TurnResumed { turn, after } => {
+                note(turn, Level::Info, vec![Part::text(after.note())])
             }
             Change::TurnEnded { turn, outcome } => match outcome.note() {
-                Some((level, text)) => message(*turn, Role::Note { level }, vec![Part::text(text)]),
+                Some((level, text)) => note(turn, level, vec![Part::text(text)]),
                 None => Effect::None,
             },
         }
@@ -186,6 +275,7 @@ impl Effect<'_> {
         match self {
             Self::None => {}
             Self::AddMessage(message) => messages.push(message),
+            Self::RemoveAll => messages.clear(),
             Self::RemoveMessage(id) => {
                 if let Some(at) = position(id) {
                     messages.remove(at);
@@ -206,7 +296,7 @@ impl Effect<'_> {
             }
             Self::Advance(id, status, result) => {
                 if let Some(part) = id.find_mut(messages) {
-                    part.advance(status, result);
+                    part.advance(status, &result);
                 }
             }
         }
@@ -214,6 +304,11 @@ impl Effect<'_> {
 }
 
 impl PartId {
+    pub fn find(self, messages: &[Message]) -> Option<&Part> {
+        let at = messages.binary_search_by_key(&self.message, |message| message.id).ok()?;
+        messages[at].parts.get(self.index)
+    }
+
     pub fn find_mut(self, messages: &mut [Message]) -> Option<&mut Part> {
         let at = messages.binary_search_by_key(&self.message, |message| message.id).ok()?;
         messages[at].parts.get_mut(self.index)
@@ -230,12 +325,12 @@ impl Role {
 
 impl Part {
     /// A call that has ended never changes again.
-    pub fn advance(&mut self, status: ToolStatus, result: Option<&ToolResult>) {
+    pub fn advance(&mut self, status: ToolStatus, result: &ToolResult) {
         if let Self::Tool(call) = self
             && !call.status.has_ended()
         {
             call.status = status;
-            call.result = result.cloned().unwrap_or_default();
+            call.result = result.clone();
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{MessageId, ModelId, Timestamp, ToolCall, ToolStatus, TurnId, Usage};
+use super::{Image, MessageId, ModelId, Timestamp, ToolCall, ToolStatus, TurnId, Usage};
 
 /// How much of a running call's live output is kept. Its result replaces all of it.
 const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
@@ -27,7 +27,7 @@ pub enum Role {
         model: ModelId,
         result: Option<StepResult>,
     },
-    /// A word from vireo to the user. Models never see notes.
+    /// A word from vireo. Models see only its hidden parts.
     Note {
         level: Level,
     },
@@ -76,6 +76,33 @@ pub enum Part {
         name: String,
         text: String,
     },
+    Image(Picture),
+    /// A slash command: the user sees what they `typed`, and the model its `text`.
+    Command {
+        typed: String,
+        text: String,
+        /// For its turn alone, in place of the session's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        agent: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<ModelId>,
+    },
+    /// Words from vireo that the model sees and the user is not shown.
+    Hidden {
+        text: String,
+    },
+}
+
+/// An image that came with an input.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    pub name: String,
+    /// Its file among the session's attachments. A client leaves it empty.
+    #[serde(default)]
+    pub file: String,
+    /// On the way from a client or to a model. It is never in the log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<Image>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -105,7 +132,7 @@ impl Part {
                 let excess = output.len().saturating_sub(LIVE_OUTPUT_BYTES);
                 output.drain(..output.ceil_char_boundary(excess));
             }
-            Self::Tool(_) | Self::Attachment { .. } => {}
+            _ => {}
         }
     }
 }
@@ -113,17 +140,22 @@ impl Part {
 impl Message {
     /// The text parts, a blank line apart.
     pub fn text(&self) -> String {
-        let texts = self.parts.iter().filter_map(|part| match part {
-            Part::Text(prose) => Some(prose.text.as_str()),
-            _ => None,
-        });
-        texts.collect::<Vec<_>>().join("\n\n")
+        text_of(&self.parts)
+    }
+
+    /// Whether a delta can still reach it.
+    pub fn is_live(&self) -> bool {
+        matches!(self.role, Role::Assistant { result: None, .. })
+            || self.calls().any(|(_, call)| call.status == ToolStatus::Running)
     }
 
     /// Every text that a search looks in.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().flat_map(|part| match part {
             Part::Text(prose) | Part::Reasoning(prose) => vec![prose.text.as_str()],
+            Part::Command { typed, text, .. } => vec![&**typed, text],
+            Part::Image(picture) => vec![&*picture.name],
+            Part::Hidden { .. } => Vec::new(),
             Part::Tool(call) => vec![&*call.arguments, &call.result.output],
             Part::Attachment { name, text } => vec![&**name, text],
         })
@@ -136,4 +168,12 @@ impl Message {
             _ => None,
         })
     }
+}
+
+pub(super) fn text_of(parts: &[Part]) -> String {
+    let texts = parts.iter().filter_map(|part| match part {
+        Part::Text(Prose { text, .. }) | Part::Command { typed: text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n\n")
 }

@@ -9,21 +9,31 @@ mod change;
 mod file;
 mod finding;
 mod id;
+mod job;
+mod library;
 mod message;
 mod model;
+mod question;
 mod session;
 mod tool;
+mod turn;
+mod usage;
 
 pub use approval::*;
 pub use change::*;
 pub use file::*;
 pub use finding::*;
 pub use id::*;
+pub use job::*;
+pub use library::*;
 pub use message::*;
 pub use model::*;
+pub use question::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use tool::*;
+pub use turn::*;
+pub use usage::*;
 
 /// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,36 +44,28 @@ pub enum Request {
     File(FileRequest),
     Find(FindRequest),
     Model(ModelRequest),
+    Library(LibraryRequest),
+    Job(JobRequest),
 }
 
-impl From<SessionRequest> for Request {
-    fn from(request: SessionRequest) -> Self {
-        Self::Session(request)
-    }
+macro_rules! domains {
+    ($($variant:ident($domain:ty),)+) => {$(
+        impl From<$domain> for Request {
+            fn from(request: $domain) -> Self {
+                Self::$variant(request)
+            }
+        }
+    )+};
 }
 
-impl From<ApprovalRequest> for Request {
-    fn from(request: ApprovalRequest) -> Self {
-        Self::Approval(request)
-    }
-}
-
-impl From<FileRequest> for Request {
-    fn from(request: FileRequest) -> Self {
-        Self::File(request)
-    }
-}
-
-impl From<FindRequest> for Request {
-    fn from(request: FindRequest) -> Self {
-        Self::Find(request)
-    }
-}
-
-impl From<ModelRequest> for Request {
-    fn from(request: ModelRequest) -> Self {
-        Self::Model(request)
-    }
+domains! {
+    Session(SessionRequest),
+    Approval(ApprovalRequest),
+    File(FileRequest),
+    Find(FindRequest),
+    Model(ModelRequest),
+    Library(LibraryRequest),
+    Job(JobRequest),
 }
 
 /// Declares [`Reply`], and lets a caller take out the content that it expects.
@@ -94,7 +96,12 @@ replies! {
     Session(SessionInfo),
     Sessions(Vec<SessionInfo>),
     Snapshot(Box<Snapshot>),
+    CatchUp(CatchUp),
     Page(Page),
+    Spending(Vec<Spending>),
+    Library(LibraryInfo),
+    Jobs(Vec<JobInfo>),
+    JobOutput(String),
     Rules(Vec<String>),
     Files(FileList),
     Matches(Vec<LineMatch>),
@@ -104,6 +111,7 @@ replies! {
     Model(Option<ModelInfo>),
     Models(ModelList),
     Presets(Vec<PresetInfo>),
+    Accounts(Vec<AccountInfo>),
 }
 
 /// For a caller that only cares that the request succeeded.
@@ -150,16 +158,23 @@ pub struct Failure {
 pub enum FailureCode {
     SessionNotFound,
     SessionBusy,
+    /// A newer version wrote the session, or it is damaged.
+    SessionUnreadable,
     InvalidRequest,
     /// A file is not as the writer last saw it.
     Conflict,
     Provider,
     Storage,
+    DiskFull,
 }
 
 impl Failure {
     pub fn new(code: FailureCode, message: impl ToString) -> Self {
         Self { code, message: message.to_string() }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(FailureCode::InvalidRequest, message)
     }
 }
 

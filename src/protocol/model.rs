@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::words;
+use super::{Timestamp, words};
 use crate::text::figures;
 
 /// `PROVIDER/MODEL`. The model's own name may hold further slashes.
@@ -128,6 +128,26 @@ pub struct PresetInfo {
     pub key_env: String,
 }
 
+/// An account, without its secrets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AccountInfo {
+    pub provider: String,
+    pub name: String,
+    /// `key`, `command` or `oauth`.
+    pub kind: String,
+    /// Whether a new session would use it.
+    pub active: bool,
+    pub organization: Option<Organization>,
+    /// Of the access token.
+    pub expires: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Organization {
+    pub id: String,
+    pub name: String,
+}
+
 /// An API key. It prints as stars, so that no log can hold it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -181,6 +201,13 @@ pub enum ModelRequest {
     /// Downloads the model table anew, then lists.
     Refresh,
     Presets,
+    /// Replies with an [`AccountInfo`] for each saved account.
+    Accounts,
+    /// Makes an account the one that new sessions use.
+    UseAccount {
+        provider: String,
+        name: String,
+    },
     /// Checks and saves a connection. Reports progress, then replies with a model to use.
     Connect(Connection),
 }

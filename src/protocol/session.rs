@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Change, Input, InputId, Message, MessageId, PartId, PermissionMode, Record, Seq,
-    SessionId, Timestamp, TurnSettings,
+    Approval, Change, Delivery, Grouping, Input, InputId, Level, Message, MessageId, Part, PartId,
+    PermissionMode, Question, Record, Response, Seq, SessionId, StepResult, Timestamp, Todo,
+    ToolResult, TurnId, TurnSettings,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,11 @@ pub enum SessionRequest {
     Attach {
         session: SessionId,
     },
+    /// Attaches a client that has every record up to `after`. Replies with a [`CatchUp`].
+    CatchUp {
+        session: SessionId,
+        after: Seq,
+    },
     Detach {
         session: SessionId,
     },
@@ -39,7 +45,7 @@ pub enum SessionRequest {
     Export {
         session: SessionId,
     },
-    /// Starts a turn, or queues the input behind the running one. Stored before the reply.
+    /// Starts a turn or, if one is running, does as the input's `delivery` says. Stored before the reply.
     Send {
         session: SessionId,
         input: Input,
@@ -49,16 +55,88 @@ pub enum SessionRequest {
         session: SessionId,
         mode: PermissionMode,
     },
+    /// Replaces a queued input, keeping its place.
+    Requeue {
+        session: SessionId,
+        id: InputId,
+        input: Input,
+    },
+    /// Makes a queued input steer, go now or wait. With no turn running, the first two start one.
+    Deliver {
+        session: SessionId,
+        id: InputId,
+        delivery: Delivery,
+        /// For a turn that this starts.
+        mode: PermissionMode,
+    },
     Unqueue {
         session: SessionId,
         input: InputId,
     },
+    /// Runs the user's own command, unasked and with no model, as a turn. Refused while busy.
+    Shell {
+        session: SessionId,
+        command: String,
+    },
+    /// Answers or dismisses a [`Question`].
+    Respond {
+        session: SessionId,
+        part: PartId,
+        response: Response,
+    },
+    /// Stops the turn for good, also one that waits to be resumed. Replies once that is stored.
     Interrupt {
         session: SessionId,
+    },
+    /// The sessions with a turn that no engine runs, in one directory or in all.
+    Interrupted {
+        directory: Option<PathBuf>,
+    },
+    /// Goes on with such a turn, under `mode` at most, or ends it with a note that says why not.
+    /// Does nothing to any other session.
+    Resume {
+        session: SessionId,
+        mode: PermissionMode,
+    },
+    /// Starts to summarise the conversation with the model of `settings`. Refused while busy.
+    Compact {
+        session: SessionId,
+        settings: TurnSettings,
+        /// What the summary should dwell on.
+        focus: Option<String>,
+    },
+    Rename {
+        session: SessionId,
+        title: String,
+    },
+    Note {
+        session: SessionId,
+        note: Note,
+    },
+    /// Deletes all that was said and keeps the session. Refused while busy, unless forced.
+    Clear {
+        session: SessionId,
+        force: bool,
     },
     Delete {
         session: SessionId,
     },
+    /// Replies with a [`super::Spending`] for each group: days newest first, the rest dearest first.
+    Usage {
+        by: Grouping,
+    },
+}
+
+/// A word in the thread from whatever hosts the session, such as a plugin or a script.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    /// A session takes only the first note with this id.
+    pub id: String,
+    pub level: Level,
+    pub text: String,
+    /// For the model, ahead of the next turn's input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preamble: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,10 +149,17 @@ pub enum SessionEvent {
         id: PartId,
         text: String,
     },
-    /// Sent to every client, attached or not.
+    /// Sent to every client, attached or not. A subagent's work goes only to those attached, since
+    /// its parent's status stands for it.
     Status(Status),
     Asked(Approval),
+    Questioned(Question),
+    /// That approval or question waits no longer.
     Answered(PartId),
+    /// The client fell behind and is no longer attached: [`SessionRequest::CatchUp`] mends that.
+    Lagged,
+    /// The session is gone. Sent to every client.
+    Deleted,
     /// The turn stopped and even that could not be stored.
     Broken {
         error: String,
@@ -87,8 +172,13 @@ pub enum Status {
     #[default]
     Idle,
     Working,
-    /// An approval waits for the user.
+    /// An approval or a question waits for the user.
     Waiting,
+    Compacting,
+    /// The turn goes on by itself when a usage limit is reset.
+    Limited {
+        until: Timestamp,
+    },
     Retrying {
         attempt: u32,
         until: Timestamp,
@@ -96,7 +186,7 @@ pub enum Status {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionInfo {
     pub id: SessionId,
     pub title: String,
@@ -107,29 +197,68 @@ pub struct SessionInfo {
     pub cost: Option<f64>,
     /// Tokens in the context window after the last step.
     pub context_tokens: u64,
+    /// Whether the user chose the title.
+    pub renamed: bool,
+    /// The session that runs this one as a subagent.
+    pub parent: Option<SessionId>,
+    /// A turn that has started and not ended. If no engine runs it, it was interrupted.
+    pub open_turn: Option<TurnId>,
 }
 
 impl SessionInfo {
     pub fn apply(&mut self, record: &Record) {
         self.updated = record.at;
         match &record.change {
-            Change::TitleSet { title } => self.title.clone_from(title),
-            Change::StepFinished { result, .. } => {
-                if let Some(cost) = result.cost {
-                    *self.cost.get_or_insert(0.0) += cost;
-                }
-                // A step that was cut off reports no usage, but the context is no smaller for it.
-                if result.usage.total() > 0 {
-                    self.context_tokens = result.usage.total();
+            Change::TitleSet { title } if !self.renamed => self.title.clone_from(title),
+            Change::Renamed { title } => (self.title, self.renamed) = (title.clone(), true),
+            Change::Cleared { .. } => {
+                (self.cost, self.context_tokens, self.open_turn) = (None, 0, None);
+                if !self.renamed {
+                    "Cleared".clone_into(&mut self.title);
                 }
             }
+            Change::TurnStarted { .. } | Change::ShellStarted { .. } => {
+                self.open_turn = Some(TurnId(record.seq.0));
+            }
+            Change::TurnEnded { .. } => self.open_turn = None,
+            // A step that was cut off reports no usage, but the context is no smaller for it.
+            Change::StepFinished { result, .. } if result.usage.total() > 0 => {
+                self.context_tokens = result.usage.total();
+            }
+            Change::OutputsPruned { tokens, .. } | Change::Compacted { tokens, .. } => {
+                self.context_tokens = *tokens;
+            }
+            _ => {}
+        }
+        if let Change::StepFinished { result: StepResult { cost: Some(cost), .. }, .. }
+        | Change::Spent { result: StepResult { cost: Some(cost), .. }, .. }
+        | Change::ToolFinished { result: ToolResult { cost: Some(cost), .. }, .. } =
+            &record.change
+        {
+            *self.cost.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+impl Record {
+    /// Applies this to a session's queue.
+    pub fn update_queue(&self, queue: &mut Vec<(InputId, Input)>) {
+        match &self.change {
+            Change::InputQueued { input } => queue.push((InputId(self.seq.0), input.clone())),
+            Change::InputEdited { id, input } => {
+                queue.iter_mut().filter(|it| it.0 == *id).for_each(|it| it.1 = input.clone());
+            }
+            Change::InputRemoved { input: id }
+            | Change::InputJoined { queued: id, .. }
+            | Change::TurnStarted { queued: Some(id), .. } => queue.retain(|it| it.0 != *id),
+            Change::Cleared { .. } => queue.clear(),
             _ => {}
         }
     }
 }
 
 /// A session as of one sequence number.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub info: SessionInfo,
     pub seq: Seq,
@@ -140,6 +269,24 @@ pub struct Snapshot {
     pub status: Status,
     pub queue: Vec<(InputId, Input)>,
     pub approvals: Vec<Approval>,
+    pub questions: Vec<Question>,
+    pub todos: Vec<Todo>,
+}
+
+/// What a client needs in order to be up to date again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CatchUp {
+    /// Apply `records`, then put each of `live` in its place. The rest replaces what is held.
+    Missed {
+        records: Vec<Record>,
+        live: Vec<(PartId, Part)>,
+        status: Status,
+        approvals: Vec<Approval>,
+        questions: Vec<Question>,
+    },
+    /// The sequence is from before a clear, or too far back: start again from this.
+    Stale(Box<Snapshot>),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

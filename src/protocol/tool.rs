@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::SessionId;
+
 /// A tool as it is offered to a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -30,9 +32,10 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// The arguments that can be a call's subject, best first.
-    pub const SUBJECTS: [&str; 4] = ["command", "pattern", "path", "url"];
+    pub const SUBJECTS: [&str; 7] =
+        ["command", "pattern", "path", "url", "description", "question", "name"];
 
-    /// The argument that says most about the call: its command, pattern, path or URL.
+    /// The argument that says most about the call: its command, pattern or path, say.
     pub fn subject(&self) -> Option<String> {
         let arguments: Value = serde_json::from_str(&self.arguments).ok()?;
         let subject = Self::SUBJECTS.iter().find_map(|k| arguments.get(k))?;
@@ -71,6 +74,12 @@ pub struct ToolResult {
     /// The state in which the model now knows a file, so that a later edit can tell it is stale.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stamp: Option<FileStamp>,
+    /// The subagent's session, from the moment that a `task` call runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child: Option<SessionId>,
+    /// What the subagent cost, in US dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 impl ToolResult {

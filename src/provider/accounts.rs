@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::oauth::{Grant, Organization};
+use super::oauth::Grant;
 use super::{ProviderError, Result, unblock};
 use crate::config;
-use crate::protocol::{ModelId, Secret};
+use crate::protocol::{ModelId, Organization, Secret};
 
 const VERSION: u64 = 1;
 pub const DEFAULT_ACCOUNT: &str = "default";

@@ -1,12 +1,10 @@
 //! Logging in and out, and choosing among a provider's accounts.
 
-use serde::Serialize;
-
 use super::accounts::{Account, DEFAULT_ACCOUNT, Login};
 use super::connect::pasted;
-use super::oauth::{self, Grant, Invitation, Organization};
+use super::oauth::{self, Grant, Invitation};
 use super::{ProviderError, Providers, Result};
-use crate::protocol::{Secret, Timestamp};
+use crate::protocol::{AccountInfo, Organization, Secret};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -15,20 +13,6 @@ pub enum Method {
     Key(Secret),
     Command(String),
     Oauth { organization: Option<String> },
-}
-
-/// An account, without its secrets.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct AccountInfo {
-    pub provider: String,
-    pub name: String,
-    /// `key`, `command` or `oauth`.
-    pub kind: &'static str,
-    /// Whether a new session would use it.
-    pub active: bool,
-    pub organization: Option<Organization>,
-    /// Of the access token.
-    pub expires: Option<Timestamp>,
 }
 
 impl Providers {
@@ -44,7 +28,7 @@ impl Providers {
             all.extend(saved.accounts().map(|(name, account)| AccountInfo {
                 provider: provider.clone(),
                 name: name.clone(),
-                kind: account.kind().unwrap_or("unknown"),
+                kind: account.kind().unwrap_or("unknown").to_owned(),
                 active: active.as_ref() == Some(name),
                 organization: account.organization.clone(),
                 expires: account.oauth.as_ref().and_then(|grant| grant.expires),

@@ -15,7 +15,7 @@ use super::http::{self, Http};
 use super::preset::{self, Quirks};
 use super::renew::Renewer;
 use super::{ProviderError, Providers, Result, local};
-use crate::protocol::{Api, Secret};
+use crate::protocol::{Api, ModelId, Secret};
 use crate::text::did_you_mean;
 
 /// A model may think, or a small machine read a prompt, for minutes without a word.
@@ -88,6 +88,17 @@ impl Providers {
             }
             _ => Ok(endpoint),
         }
+    }
+
+    /// The preset's model for titles. A gateway in the vendor's place may not have it.
+    pub fn small_model(&self, provider: &str) -> Option<ModelId> {
+        let (preset, endpoint) =
+            (preset::find(provider)?, self.endpoint_without_key(provider).ok()?);
+        let name = preset
+            .small_model
+            .clone()
+            .filter(|_| parse_url(&preset.base_url) == Ok(endpoint.base_url))?;
+        Some(ModelId { provider: provider.to_owned(), name })
     }
 
     /// With the key of `account`. Without one, a variable that the config names comes first, then

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-/// A longer `Retry-After` is a usage limit rather than a hiccup, and is reported instead.
+/// A longer `Retry-After` is a usage limit rather than a hiccup, and is not retried.
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -31,6 +31,10 @@ pub(super) enum Kind {
     Unauthorized,
     /// The server found fault with what the request held.
     Rejected,
+    /// The conversation does not fit the model's window.
+    Overflow,
+    /// An allowance is used up for this long.
+    Limited(Duration),
     Fatal,
 }
 
@@ -47,12 +51,21 @@ impl ProviderError {
         Self::new(Kind::Transient { retry_after: None }, message)
     }
 
+    pub fn is_overflow(&self) -> bool {
+        self.kind == Kind::Overflow
+    }
+
+    /// How long until the usage limit that this is about is reset.
+    pub fn reset_in(&self) -> Option<Duration> {
+        if let Kind::Limited(wait) = self.kind { Some(wait) } else { None }
+    }
+
     /// The wait before retry number `attempt`, counted from 1, if there is to be one.
     pub(super) fn retry_delay(&self, attempt: u32, max_retries: u32) -> Option<Duration> {
         let (retries, asked) = match self.kind {
             Kind::Transient { retry_after } => (max_retries, retry_after),
             Kind::Unreachable => (max_retries.min(UNREACHABLE_RETRIES), None),
-            Kind::Unauthorized | Kind::Rejected | Kind::Fatal => return None,
+            _ => return None,
         };
         let doubled = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(attempt.saturating_sub(1)));
         // Jitter keeps sessions that failed together from retrying together.
@@ -78,7 +91,8 @@ impl Fault {
             Err(_) if body.trim_ascii_start().starts_with(b"<") => Self::default(),
             Err(_) => Self { message: String::from_utf8_lossy(body).into(), ..Self::default() },
         };
-        Self { status: Some(status), retry_after: retry_after(headers), ..fault }
+        let retry_after = retry_after(headers).or(fault.retry_after);
+        Self { status: Some(status), retry_after, ..fault }
     }
 
     /// Reads any of the shapes in which servers put an error.
@@ -99,7 +113,7 @@ impl Fault {
             status: status.map(|status| status as u16),
             code: labels.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
             message,
-            retry_after: None,
+            retry_after: reset(error),
         }
     }
 
@@ -127,8 +141,15 @@ impl Fault {
         // Gemini and xAI answer a wrong key with 400.
         const BAD_KEY: &[&str] =
             &["authentication_error", "api key not valid", "valid api key", "incorrect api key"];
+        let is_limit = |wait: &Duration| {
+            self.mentions(&["usage_limit"]) || self.status == Some(429) && *wait > LONGEST_WAIT
+        };
+        if let Some(wait) = self.retry_after.filter(is_limit) {
+            return Kind::Limited(wait);
+        }
         match self.status {
-            _ if self.is_overflow() || self.mentions(&["insufficient_quota"]) => Kind::Fatal,
+            _ if self.is_overflow() => Kind::Overflow,
+            _ if self.mentions(&["insufficient_quota"]) => Kind::Fatal,
             Some(401) => Kind::Unauthorized,
             None | Some(400 | 403) if self.mentions(BAD_KEY) => Kind::Unauthorized,
             // llama-server answers 500 to what its model or chat template cannot take.
@@ -154,6 +175,14 @@ pub(super) fn tidy(text: &str) -> String {
         line.replace_range(end.., "…");
     }
     line
+}
+
+/// The time until the reset that an error's body names, in seconds or as a Unix time.
+fn reset(error: &Value) -> Option<Duration> {
+    let seconds = |field: &str| Duration::try_from_secs_f64(error[field].as_f64()?).ok();
+    seconds("resets_in_seconds").or_else(|| {
+        Some(seconds("resets_at")?.saturating_sub(SystemTime::UNIX_EPOCH.elapsed().ok()?))
+    })
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

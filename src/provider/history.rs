@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::repair::Repairs;
-use crate::protocol::{Image, Message, ModelId, Part, Prose, Role, ToolCall, ToolStatus};
+use crate::protocol::{Image, Message, ModelId, Part, Picture, Prose, Role, ToolCall, ToolStatus};
 
 /// Anthropic's limit, which is the lowest.
 const MAX_IMAGE_BASE64: usize = 5 * 1024 * 1024;
@@ -22,7 +22,8 @@ const CONTINUE: &str = "Continue.";
 
 /// The first entry is the user's, and the last is the user's or has calls. None is empty.
 pub enum Entry<'a> {
-    User(Vec<Cow<'a, str>>),
+    /// Has text, which names each of the images.
+    User(Vec<Cow<'a, str>>, Vec<&'a Image>),
     /// Has text or a call.
     Step(Vec<Item<'a>>),
 }
@@ -62,6 +63,12 @@ pub struct Rules<'a> {
     pub repairs: &'a Repairs,
 }
 
+impl Rules<'_> {
+    fn takes_images(&self, from: &Message) -> bool {
+        self.images && Some(from.id) > self.repairs.images_through
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Ids {
     /// Letters, digits, `_` and `-`.
@@ -90,12 +97,7 @@ pub fn prepare<'a>(messages: &'a [Message], rules: &Rules) -> Vec<Entry<'a>> {
     let mut used_ids = HashSet::new();
     for message in messages {
         match &message.role {
-            Role::User => {
-                let texts: Vec<_> = message.parts.iter().filter_map(user_text).collect();
-                if !texts.is_empty() {
-                    entries.push(Entry::User(texts));
-                }
-            }
+            Role::User => entries.extend(user(message.parts.iter(), rules.takes_images(message))),
             Role::Assistant { model, .. } => {
                 let items = step(message, model == rules.model, rules, &mut used_ids);
                 if !without_trailing_reasoning(&items).is_empty() {
@@ -103,7 +105,10 @@ pub fn prepare<'a>(messages: &'a [Message], rules: &Rules) -> Vec<Entry<'a>> {
                     entries.push(Entry::Step(items));
                 }
             }
-            Role::Note { .. } => {}
+            Role::Note { .. } => {
+                let hidden = message.parts.iter().filter(|it| matches!(it, Part::Hidden { .. }));
+                entries.extend(user(hidden, false));
+            }
         }
     }
     give_the_floor(&mut entries);
@@ -113,20 +118,43 @@ pub fn prepare<'a>(messages: &'a [Message], rules: &Rules) -> Vec<Entry<'a>> {
 /// Makes it the model's turn to speak.
 fn give_the_floor(entries: &mut Vec<Entry>) {
     match entries.last() {
-        Some(Entry::User(_)) => {}
+        Some(Entry::User(..)) => {}
         Some(Entry::Step(items)) if calls(items).next().is_some() => {}
-        _ => entries.push(Entry::User(vec![CONTINUE.into()])),
+        _ => entries.push(Entry::User(vec![CONTINUE.into()], Vec::new())),
     }
 }
 
-fn user_text(part: &Part) -> Option<Cow<'_, str>> {
-    match part {
-        Part::Text(prose) if !is_blank(&prose.text) => Some(prose.text.as_str().into()),
+fn user<'a>(parts: impl Iterator<Item = &'a Part>, with_images: bool) -> Option<Entry<'a>> {
+    let mut images = Vec::new();
+    let text = |part: &'a Part| match part {
+        Part::Text(Prose { text, .. }) | Part::Command { text, .. } | Part::Hidden { text } => {
+            (!is_blank(text)).then(|| text.into())
+        }
         Part::Attachment { name, text } => {
             Some(format!("<attachment name={name:?}>\n{text}\n</attachment>").into())
         }
-        _ => None,
-    }
+        Part::Image(Picture { name, content, .. }) => Some(Cow::from(match content {
+            Some(image) if with_images && is_sendable(image) => {
+                images.push(image);
+                format!("(The image {name:?} is attached.)")
+            }
+            Some(_) => format!("(The image {name:?} is left out: this model cannot take it.)"),
+            None => format!("(The image {name:?} is left out: its file is gone.)"),
+        })),
+        Part::Tool(call) => {
+            let (command, output) = (call.subject().unwrap_or_default(), result(call, false).0);
+            let output = output.trim_end();
+            Some(format!("I ran this command:\n<shell>\n$ {command}\n{output}\n</shell>").into())
+        }
+        Part::Reasoning(_) => None,
+    };
+    let texts: Vec<_> = parts.filter_map(text).collect();
+    (!texts.is_empty()).then_some(Entry::User(texts, images))
+}
+
+fn is_sendable(image: &Image) -> bool {
+    (1..=MAX_IMAGE_BASE64).contains(&image.base64.len())
+        && IMAGE_TYPES.contains(&image.media_type.as_str())
 }
 
 fn step<'a>(
@@ -136,7 +164,7 @@ fn step<'a>(
     used_ids: &mut HashSet<Cow<'a, str>>,
 ) -> Vec<Item<'a>> {
     let signed = own && Some(message.id) > rules.repairs.reasoning_through;
-    let with_images = rules.images && Some(message.id) > rules.repairs.images_through;
+    let with_images = rules.takes_images(message);
     let data = |data: &'a Option<Value>| data.as_ref().filter(|_| signed).unwrap_or(&Value::Null);
     let item = |part: &'a Part| match part {
         Part::Text(Prose { text, provider_data }) if !is_blank(text) => {
@@ -171,11 +199,7 @@ fn result(call: &ToolCall, with_images: bool) -> (Cow<'_, str>, Vec<&Image>) {
         _ if is_blank(&call.result.output) => "(no output)",
         _ => &call.result.output,
     });
-    let fits = |image: &&Image| {
-        with_images
-            && (1..=MAX_IMAGE_BASE64).contains(&image.base64.len())
-            && IMAGE_TYPES.contains(&image.media_type.as_str())
-    };
+    let fits = |image: &&Image| with_images && is_sendable(image);
     let images: Vec<_> = call.result.images.iter().filter(fits).collect();
     if images.len() < call.result.images.len() {
         output.to_mut().push_str("\n(An image is left out: this model cannot take it.)");

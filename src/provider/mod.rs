@@ -22,14 +22,14 @@ mod repair;
 mod reply;
 mod stream;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use auth::{AccountInfo, Method};
+pub use auth::Method;
 pub use error::ProviderError;
 pub use model::{Model, Prompt};
 pub use oauth::Invitation;

@@ -11,7 +11,7 @@ use super::error::{Kind, tidy};
 use super::http::{self, Http};
 use super::{ProviderError, Result};
 use crate::config::OauthConfig;
-use crate::protocol::{Secret, Timestamp};
+use crate::protocol::{Organization, Secret, Timestamp};
 
 const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 /// The wait between polls where the gateway names none, and what `slow_down` adds to it.
@@ -33,12 +33,6 @@ pub struct Grant {
     pub refresh_token: Option<Secret>,
     issued: Timestamp,
     pub expires: Option<Timestamp>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Organization {
-    pub id: String,
-    pub name: String,
 }
 
 /// What the user must do to finish a login.

@@ -20,6 +20,8 @@ pub struct Preset {
     pub key_env: Vec<String>,
     /// The model to begin with. A server on this host has none: it is asked what it serves.
     pub model: Option<String>,
+    /// A cheap model, for titles.
+    pub small_model: Option<String>,
     /// The provider's name at models.dev, where that differs.
     pub catalog: Option<String>,
     /// A path that answers only to a valid key, where `models` is open to all.

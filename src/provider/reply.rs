@@ -88,7 +88,7 @@ impl Reply {
         match whole.strip_prefix(self.text(index)) {
             Some(rest) => self.grow(index, rest),
             None if whole.is_empty() || !self.is_open(index) => {}
-            None => whole.clone_into(self.fields(index).0),
+            None => self.fields(index).into_iter().for_each(|(text, _)| whole.clone_into(text)),
         }
     }
 
@@ -130,25 +130,25 @@ impl Reply {
         match &self.parts[index].part {
             Part::Text(Prose { text, .. })
             | Part::Reasoning(Prose { text, .. })
-            | Part::Tool(ToolCall { arguments: text, .. })
-            | Part::Attachment { text, .. } => text,
+            | Part::Tool(ToolCall { arguments: text, .. }) => text,
+            _ => "",
         }
     }
 
     /// Sets one entry of a part's `provider_data`.
     pub fn keep(&mut self, index: usize, key: &str, value: impl Into<Value>) {
-        if let Some(data) = self.fields(index).1 {
+        if let Some((_, data)) = self.fields(index) {
             data.get_or_insert_default()[key] = value.into();
         }
     }
 
-    fn fields(&mut self, index: usize) -> (&mut String, Option<&mut Option<Value>>) {
+    fn fields(&mut self, index: usize) -> Option<(&mut String, &mut Option<Value>)> {
         match &mut self.parts[index].part {
             Part::Text(prose) | Part::Reasoning(prose) => {
-                (&mut prose.text, Some(&mut prose.provider_data))
+                Some((&mut prose.text, &mut prose.provider_data))
             }
-            Part::Tool(call) => (&mut call.arguments, Some(&mut call.provider_data)),
-            Part::Attachment { text, .. } => (text, None),
+            Part::Tool(call) => Some((&mut call.arguments, &mut call.provider_data)),
+            _ => None,
         }
     }
 
@@ -166,9 +166,9 @@ impl Reply {
     /// `None` for a call.
     pub fn voice(&self, index: usize) -> Option<Voice> {
         match self.parts[index].part {
-            Part::Text(_) | Part::Attachment { .. } => Some(Voice::Text),
             Part::Reasoning(_) => Some(Voice::Reasoning),
             Part::Tool(_) => None,
+            _ => Some(Voice::Text),
         }
     }
 

@@ -44,13 +44,31 @@ impl Store {
         Ok(Claim { session: session.clone(), key, generation, lock })
     }
 
-    /// Removes the session with its log and projection, overwriting the space that they took.
+    /// Whether some process holds the claim.
+    pub(super) fn is_claimed(&self, key: i64) -> bool {
+        let Ok(lock) = File::open(self.lock_path(key)) else { return false };
+        let claimed = lock.try_lock_shared().is_err();
+        let _ = lock.unlock();
+        claimed
+    }
+
+    /// Removes the session and its subagents', overwriting the space that they took.
     pub fn delete(&self, claim: Claim) -> Result<()> {
-        self.connection.pragma_update(None, "secure_delete", true)?;
-        let deleted = self.execute("DELETE FROM sessions WHERE key = ?", [claim.key]);
-        self.connection.pragma_update(None, "secure_delete", false)?;
-        deleted?;
+        self.erasing(|| {
+            let transaction = self.begin_write()?;
+            self.delete_children(&claim.session)?;
+            self.execute("DELETE FROM sessions WHERE key = ?", [claim.key])?;
+            Ok(transaction.commit()?)
+        })?;
         let _ = fs::remove_file(self.lock_path(claim.key));
+        Ok(())
+    }
+
+    pub(super) fn delete_children(&self, parent: &SessionId) -> rusqlite::Result<()> {
+        let sql = "DELETE FROM sessions WHERE parent = ? RETURNING key";
+        for key in self.query(sql, [&parent.0], |row| row.get(0))? {
+            let _ = fs::remove_file(self.lock_path(key));
+        }
         Ok(())
     }
 

@@ -6,18 +6,21 @@
 mod bookmarks;
 mod claim;
 mod database;
+mod log;
 mod read;
 mod rules;
 mod search;
 mod state;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod write;
 
 use std::path::{Path, PathBuf};
 
 pub use claim::Claim;
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+pub use log::Mark;
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use state::State;
 
 use crate::protocol::{Failure, FailureCode, SessionId};
@@ -28,6 +31,9 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/engine-1.sql")];
 pub struct Store {
     connection: Connection,
     locks: PathBuf,
+    /// How many SQLite has run.
+    #[cfg(test)]
+    instructions: std::cell::Cell<i32>,
 }
 
 type Result<T> = std::result::Result<T, StoreError>;
@@ -47,8 +53,35 @@ pub enum StoreError {
     Newer { path: PathBuf, found: u32, known: usize },
     #[error("cannot open {path}: {cause}")]
     Open { path: PathBuf, cause: String },
+    #[error(
+        "this version of vireo cannot read the session ({0}), and has left it untouched; \
+         upgrade vireo, or start another session"
+    )]
+    Undecodable(String),
+    #[error("the disk is full, so nothing more can be stored; free some space and try again")]
+    Full,
+    #[error("the database cannot be written; check that the disk has room and you have quota")]
+    Unwritable,
     #[error("the database failed: {0}")]
-    Database(#[from] rusqlite::Error),
+    Database(rusqlite::Error),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{FromSqlConversionFailure, SqliteFailure};
+        use rusqlite::ffi::{SQLITE_IOERR_FSYNC, SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
+        match &error {
+            FromSqlConversionFailure(_, _, cause) => Self::Undecodable(cause.to_string()),
+            SqliteFailure(failure, _) if failure.code == ErrorCode::DiskFull => Self::Full,
+            SqliteFailure(failure, _)
+                if [SQLITE_IOERR_WRITE, SQLITE_IOERR_FSYNC, SQLITE_IOERR_SHMSIZE]
+                    .contains(&failure.extended_code.get()) =>
+            {
+                Self::Unwritable
+            }
+            _ => Self::Database(error),
+        }
+    }
 }
 
 impl From<StoreError> for Failure {
@@ -56,6 +89,8 @@ impl From<StoreError> for Failure {
         let code = match error {
             StoreError::NotFound(_) => FailureCode::SessionNotFound,
             StoreError::Claimed(_) | StoreError::Deposed(_) => FailureCode::SessionBusy,
+            StoreError::Undecodable(_) => FailureCode::SessionUnreadable,
+            StoreError::Full => FailureCode::DiskFull,
             _ => FailureCode::Storage,
         };
         Self::new(code, error)
@@ -65,8 +100,13 @@ impl From<StoreError> for Failure {
 impl Store {
     pub fn open(data: &Path) -> Result<Self> {
         let connection = database::open(&data.join("vireo.db"), MIGRATIONS)?;
-        connection.set_prepared_statement_cache_capacity(32);
-        Ok(Self { connection, locks: data.join("locks") })
+        connection.set_prepared_statement_cache_capacity(64);
+        Ok(Self {
+            connection,
+            locks: data.join("locks"),
+            #[cfg(test)]
+            instructions: 0.into(),
+        })
     }
 
     /// Takes the write lock at once: a transaction that upgrades later can fail without waiting.
@@ -74,8 +114,16 @@ impl Store {
         Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
     }
 
+    /// Runs `work`, overwriting the space of whatever it deletes.
+    fn erasing<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.connection.pragma_update(None, "secure_delete", true)?;
+        let result = work();
+        self.connection.pragma_update(None, "secure_delete", false)?;
+        result
+    }
+
     fn execute(&self, sql: &str, params: impl rusqlite::Params) -> rusqlite::Result<usize> {
-        self.connection.prepare_cached(sql)?.execute(params)
+        self.with_statement(sql, |statement| statement.execute(params))
     }
 
     fn query<T>(
@@ -84,6 +132,19 @@ impl Store {
         params: impl rusqlite::Params,
         read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<Vec<T>> {
-        self.connection.prepare_cached(sql)?.query_map(params, read)?.collect()
+        self.with_statement(sql, |statement| statement.query_map(params, read)?.collect())
+    }
+
+    fn with_statement<T>(
+        &self,
+        sql: &str,
+        run: impl FnOnce(&mut rusqlite::Statement) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<T> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let result = run(&mut statement);
+        #[cfg(test)]
+        self.instructions
+            .update(|it| it + statement.reset_status(rusqlite::StatementStatus::VmStep));
+        result
     }
 }

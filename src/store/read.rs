@@ -1,74 +1,93 @@
-//! Reads the projection and the log. Needs no claim.
+//! Reads the projection. Needs no claim.
 
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Row, params};
 
 use super::database::Json;
+use super::write::CHANGE_VERSION;
 use super::{Result, Store, StoreError};
 use crate::protocol::{
-    Input, InputId, Message, MessageId, Page, PageAt, Record, Seq, SessionId, SessionInfo,
-    Snapshot, Status, Timestamp, TurnId, TurnSettings,
+    Effect, Input, InputId, Message, MessageId, Page, PageAt, Part, Seq, SessionId, SessionInfo,
+    Snapshot, Timestamp, TurnId,
 };
 
-const INFO: &str = "id, title, directory, created, updated, cost, context_tokens";
+const HEAD: &str = "id, title, directory, created, updated, cost, context_tokens, renamed, parent,
+                    open_turn, seq, key, generation, version";
 
 /// A session's own row.
 pub struct Head {
     pub info: SessionInfo,
     pub seq: Seq,
-    pub settings: Option<TurnSettings>,
-    /// A turn that started and has not ended.
-    pub open_turn: Option<TurnId>,
     pub(super) key: i64,
     pub(super) generation: i64,
+    version: i64,
 }
 
 impl Store {
     pub fn head(&self, session: &SessionId) -> Result<Head> {
-        let sql = format!(
-            "SELECT {INFO}, seq, settings, open_turn, key, generation FROM sessions WHERE id = ?"
-        );
-        let mut heads = self.query(&sql, [&session.0], |row| {
-            Ok(Head {
-                info: info(row)?,
-                seq: Seq(row.get(7)?),
-                settings: row.get::<_, Option<Json<_>>>(8)?.map(|json| json.0),
-                open_turn: row.get::<_, Option<_>>(9)?.map(TurnId),
-                key: row.get(10)?,
-                generation: row.get(11)?,
-            })
-        })?;
-        heads.pop().ok_or_else(|| StoreError::NotFound(session.clone()))
+        let sql = format!("SELECT {HEAD} FROM sessions WHERE id = ?");
+        let found = self.query(&sql, [&session.0], head)?.pop();
+        found.ok_or_else(|| StoreError::NotFound(session.clone()))
     }
 
-    /// The sessions of a directory that have had a turn, the most recently active first.
+    /// The head of a session that no newer version has written to.
+    pub(super) fn readable(&self, session: &SessionId) -> Result<Head> {
+        match self.head(session)? {
+            Head { version, .. } if version > CHANGE_VERSION => {
+                Err(StoreError::Undecodable(format!("it holds changes of version {version}")))
+            }
+            head => Ok(head),
+        }
+    }
+
+    /// The sessions of a directory that have begun, the most recently active first.
     pub fn list(&self, directory: &Path, limit: Option<usize>) -> Result<Vec<SessionInfo>> {
         let sql = format!(
-            "SELECT {INFO} FROM sessions WHERE directory = ? AND settings IS NOT NULL
+            "SELECT {HEAD} FROM sessions WHERE directory = ? AND title != '' AND parent IS NULL
              ORDER BY updated DESC, key DESC LIMIT ?"
         );
+        let info = |row: &Row| Ok(head(row)?.info);
         Ok(self.query(&sql, params![directory.to_string_lossy(), sql_limit(limit)], info)?)
+    }
+
+    /// The sessions with a turn that nobody runs, the most recently active first.
+    pub fn interrupted(&self, directory: Option<&Path>) -> Result<Vec<SessionInfo>> {
+        let sql = format!(
+            "SELECT {HEAD} FROM sessions
+             WHERE open_turn IS NOT NULL AND parent IS NULL AND directory = coalesce(?, directory)
+             ORDER BY updated DESC, key DESC"
+        );
+        let open = self.query(&sql, [directory.map(Path::to_string_lossy)], head)?;
+        Ok(open.into_iter().filter(|it| !self.is_claimed(it.key)).map(|it| it.info).collect())
     }
 
     /// The session at rest, as of one moment, with its last `limit` messages.
     pub fn snapshot(&self, session: &SessionId, limit: Option<usize>) -> Result<Snapshot> {
         let _one_moment = self.connection.unchecked_transaction()?;
-        let head = self.head(session)?;
+        let head = self.readable(session)?;
         Ok(Snapshot {
             page: self.read_page(head.key, None, limit)?,
             queue: self.queue(session)?,
+            settings: self.settings(session)?,
+            todos: self.todos(session)?,
             info: head.info,
             seq: head.seq,
-            settings: head.settings,
-            status: Status::Idle,
-            approvals: Vec::new(),
+            ..Snapshot::default()
         })
+    }
+
+    /// The messages from `first` on.
+    pub fn messages_from(&self, session: &SessionId, first: MessageId) -> Result<Vec<Message>> {
+        let key = self.readable(session)?.key;
+        let sql = "SELECT count(*) FROM messages WHERE session = ? AND id >= ?";
+        let count = self.query(sql, [key, first.0], |row| row.get::<_, u32>(0))?.pop();
+        Ok(self.read_page(key, None, count.map(|count| count as usize))?.messages)
     }
 
     pub fn page(&self, session: &SessionId, at: PageAt, limit: usize) -> Result<Page> {
         let _one_moment = self.connection.unchecked_transaction()?;
-        let key = self.head(session)?.key;
+        let key = self.readable(session)?.key;
         let before = match at {
             PageAt::Before(id) => Some(id),
             PageAt::From(id) => {
@@ -86,14 +105,6 @@ impl Store {
                    WHERE sessions.id = ? ORDER BY queue.id";
         let read = |row: &Row| Ok((InputId(row.get(0)?), row.get::<_, Json<_>>(1)?.0));
         Ok(self.query(sql, [&session.0], read)?)
-    }
-
-    pub fn records_after(&self, session: &SessionId, after: Seq) -> Result<Vec<Record>> {
-        let sql = "SELECT seq, at, change FROM events WHERE session = ? AND seq > ? ORDER BY seq";
-        Ok(self.query(sql, [self.head(session)?.key, after.0], |row| {
-            let change = row.get::<_, Json<_>>(2)?.0;
-            Ok(Record { seq: Seq(row.get(0)?), at: Timestamp(row.get(1)?), change })
-        })?)
     }
 
     fn read_page(
@@ -121,19 +132,47 @@ impl Store {
         messages.truncate(limit.unwrap_or(usize::MAX));
         messages.reverse();
         for message in &mut messages {
-            message.parts = self.query(
-                "SELECT part FROM parts WHERE session = ? AND message = ? ORDER BY position",
-                [key, message.id.0],
-                |row| Ok(row.get::<_, Json<_>>(0)?.0),
-            )?;
+            message.parts = self.read_parts(key, message.id)?;
         }
         Ok(Page { messages, has_earlier })
     }
+
+    fn read_parts(&self, key: i64, message: MessageId) -> rusqlite::Result<Vec<Part>> {
+        let rows = self.query(
+            "SELECT seq, advanced, part FROM parts LEFT JOIN partials USING (session, message, position)
+             WHERE session = ? AND message = ? ORDER BY position",
+            [key, message.0],
+            |row| Ok((row.get(0)?, row.get(1)?, row.get::<_, Option<Json<Part>>>(2)?)),
+        )?;
+        let mut parts = Vec::new();
+        for (position, (seq, advanced, partial)) in rows.into_iter().enumerate() {
+            // The event that made a message holds all of its first parts, and is read once.
+            if seq != message.0 || position == 0 {
+                match self.record_at(key, seq)?.effect() {
+                    Effect::AddMessage(message) => parts = message.parts,
+                    Effect::PutPart(_, part) if position < parts.len() => {
+                        parts[position] = part.clone();
+                    }
+                    Effect::PutPart(_, part) => parts.push(part.clone()),
+                    _ => {}
+                }
+            }
+            let Some(part) = parts.get_mut(position) else { continue };
+            if let Some(Json(partial)) = partial {
+                *part = partial;
+            } else if let Some(seq) = advanced
+                && let Effect::Advance(_, status, result) = self.record_at(key, seq)?.effect()
+            {
+                part.advance(status, &result);
+            }
+        }
+        Ok(parts)
+    }
 }
 
-/// Reads the columns of [`INFO`].
-fn info(row: &Row) -> rusqlite::Result<SessionInfo> {
-    Ok(SessionInfo {
+/// Reads the columns of [`HEAD`].
+fn head(row: &Row) -> rusqlite::Result<Head> {
+    let info = SessionInfo {
         id: SessionId(row.get(0)?),
         title: row.get(1)?,
         directory: PathBuf::from(row.get::<_, String>(2)?),
@@ -141,7 +180,12 @@ fn info(row: &Row) -> rusqlite::Result<SessionInfo> {
         updated: Timestamp(row.get(4)?),
         cost: row.get(5)?,
         context_tokens: row.get::<_, i64>(6)?.unsigned_abs(),
-    })
+        renamed: row.get(7)?,
+        parent: row.get::<_, Option<_>>(8)?.map(SessionId),
+        open_turn: row.get::<_, Option<_>>(9)?.map(TurnId),
+    };
+    let (seq, key) = (Seq(row.get(10)?), row.get(11)?);
+    Ok(Head { info, seq, key, generation: row.get(12)?, version: row.get(13)? })
 }
 
 /// SQLite takes a negative limit as none.

@@ -22,7 +22,7 @@ impl Store {
     pub fn unindexed(&self) -> Result<Vec<(SessionId, MessageId)>> {
         let sql =
             "SELECT id, coalesce(next, 0) FROM sessions LEFT JOIN search_progress ON session = key
-                   WHERE coalesce(next, 0) <= seq";
+                   WHERE coalesce(next, 0) <= seq AND parent IS NULL";
         Ok(self.query(sql, [], |row| Ok((SessionId(row.get(0)?), MessageId(row.get(1)?))))?)
     }
 
@@ -44,7 +44,7 @@ impl Store {
         }
         // The messages of an open turn may still grow, so they are indexed again next time.
         let next = more.map_or(head.seq.0 + 1, |next| next.0);
-        let next = head.open_turn.map_or(next, |turn| next.min(turn.0));
+        let next = head.info.open_turn.map_or(next, |turn| next.min(turn.0));
         self.execute(
             "REPLACE INTO search_progress SELECT key, ? FROM sessions WHERE key = ?",
             [next, head.key],

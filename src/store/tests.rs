@@ -5,28 +5,50 @@ use crate::protocol::*;
 
 fn session(store: &Store) -> SessionId {
     let id = SessionId::generate();
-    store.create(&id, Path::new("/project")).unwrap();
+    store.create(&id, Path::new("/project"), None).unwrap();
     id
 }
 
 fn input(text: &str) -> Input {
-    let settings = TurnSettings {
-        model: "a/b".parse().unwrap(),
-        effort: None,
-        permission_mode: PermissionMode::Ask,
-        tools: None,
-        extra_directories: Vec::new(),
-    };
-    Input { parts: vec![Part::text(text)], settings }
+    let settings = TurnSettings { model: "a/b".parse().unwrap(), ..TurnSettings::default() };
+    Input::new(vec![Part::text(text), Part::Hidden { text: "psst".into() }], settings)
 }
 
 /// Writes turns of random shape, as the engine would.
 fn converse(store: &Store, claim: &Claim, random: &mut fastrand::Rng) {
     let append = |change| store.append(claim, change).unwrap().seq.0;
-    for turn in 0..random.usize(1..4) {
-        let queued =
-            random.bool().then(|| InputId(append(Change::InputQueued { input: input("q") })));
-        let turn = TurnId(append(Change::TurnStarted { input: input(&turn.to_string()), queued }));
+    let mut late = Vec::new();
+    for turn in 0..random.usize(1..6) {
+        let mut queued = (0..random.usize(..4))
+            .map(|_| InputId(append(Change::InputQueued { input: input("q") })))
+            .collect::<Vec<_>>();
+        match random.u8(..8) {
+            0 => _ = append(Change::Cleared { settings: None }),
+            1 => _ = append(Change::Renamed { title: "mine".into() }),
+            2 => _ = append(Change::TitleSet { title: turn.to_string() }),
+            3 => {
+                _ = queued
+                    .first()
+                    .map(|&id| append(Change::InputEdited { id, input: input("edited") }))
+            }
+            4 => {
+                let message = MessageId(append(Change::ShellStarted { command: "ls".into() }));
+                let (id, result) = (PartId { message, index: 0 }, ToolResult::new("a", ""));
+                append(Change::ToolFinished { id, status: ToolStatus::Error, result });
+            }
+            _ => {}
+        }
+        let turn = TurnId(append(Change::TurnStarted {
+            input: input(&turn.to_string()),
+            queued: queued.pop(),
+        }));
+        if let Some(queued) = queued.pop() {
+            append(Change::InputJoined { turn, queued, parts: input("steer").parts });
+        }
+        // News of calls that ended long ago, or whose message is gone.
+        for id in late.drain(..) {
+            append(Change::TaskStarted { id, child: SessionId("late".into()) });
+        }
         for _ in 0..random.usize(..4) {
             let model = "a/b".parse().unwrap();
             let message = MessageId(append(Change::StepStarted { turn, model }));
@@ -41,6 +63,7 @@ fn converse(store: &Store, claim: &Claim, random: &mut fastrand::Rng) {
                 part.grow(" and the rest");
                 append(Change::PartClosed { id, part });
             }
+            late.extend(&parts);
             if random.u8(..4) == 0 {
                 append(Change::StepDiscarded { message });
                 continue;
@@ -68,13 +91,14 @@ fn replay_equals_the_projection_and_pages_add_up() {
         let mut info = store.head(&id).unwrap().info;
         converse(&store, &store.claim(&id).unwrap(), &mut fastrand::Rng::with_seed(seed));
 
-        let mut replayed = Vec::new();
-        for record in store.records_after(&id, Seq(0)).unwrap() {
+        let whole = store.snapshot(&id, None).unwrap();
+        let (mut replayed, mut queue) = (Vec::new(), Vec::new());
+        for record in store.records(&id, Seq(0), whole.seq).unwrap() {
             record.effect().apply(&mut replayed);
+            record.update_queue(&mut queue);
             info.apply(&record);
         }
-        let whole = store.snapshot(&id, None).unwrap();
-        assert_eq!((&whole.page.messages, whole.info, whole.queue), (&replayed, info, vec![]));
+        assert_eq!((&whole.page.messages, whole.info, whole.queue), (&replayed, info, queue));
 
         let mut page = store.snapshot(&id, Some(2)).unwrap().page;
         while page.has_earlier {
@@ -108,10 +132,53 @@ fn deleting_a_session_leaves_none_of_its_rows() {
     converse(&store, &claim, &mut fastrand::Rng::with_seed(1));
     store.append(&claim, Change::InputQueued { input: input("later") }).unwrap();
     store.delete(claim).unwrap();
-    for table in ["sessions", "events", "messages", "parts", "queue"] {
+    for table in ["sessions", "events", "messages", "parts", "partials", "queue"] {
         let sql = format!("SELECT count(*) FROM {table}");
         assert_eq!(store.query(&sql, [], |row| row.get::<_, i64>(0)).unwrap(), [0], "{table}");
     }
+}
+
+#[test]
+fn a_full_disk_refuses_the_change_whole() {
+    let data = tempfile::tempdir().unwrap();
+    let store = Store::open(data.path()).unwrap();
+    let id = session(&store);
+    let (claim, before) = (store.claim(&id).unwrap(), store.snapshot(&id, None).unwrap());
+    let start = || Change::TurnStarted { input: input(&"long ".repeat(9999)), queued: None };
+    store.connection.pragma_update(None, "max_page_count", 1).unwrap();
+    assert!(matches!(store.append(&claim, start()), Err(StoreError::Full)));
+    assert_eq!(store.snapshot(&id, None).unwrap(), before);
+    store.connection.pragma_update(None, "max_page_count", 1 << 20).unwrap();
+    assert_eq!(store.append(&claim, start()).unwrap().seq, Seq(2));
+}
+
+#[test]
+fn the_thousandth_step_takes_no_more_work_than_the_second() {
+    let data = tempfile::tempdir().unwrap();
+    let store = Store::open(data.path()).unwrap();
+    let session = session(&store);
+    let claim = store.claim(&session).unwrap();
+    let append = |change| store.append(&claim, change).unwrap().seq.0;
+    let turn = TurnId(append(Change::TurnStarted { input: input("go"), queued: None }));
+    let step = |_| {
+        let message =
+            MessageId(append(Change::StepStarted { turn, model: "a/b".parse().unwrap() }));
+        let (id, part) = (PartId { message, index: 0 }, Part::Tool(ToolCall::default()));
+        append(Change::PartOpened { id, part: part.clone() });
+        store.save_partial(&claim, id, &part).unwrap();
+        append(Change::PartClosed { id, part });
+        append(Change::StepFinished { message, result: StepResult::default() });
+        append(Change::ToolStarted { id });
+        append(Change::ToolFinished {
+            id,
+            status: ToolStatus::Completed,
+            result: ToolResult::default(),
+        });
+        store.queue(&session).unwrap();
+        store.instructions.take()
+    };
+    let work: Vec<_> = (0..1000).map(step).collect();
+    assert!(work[1] > 0 && work[999] <= work[1], "{} against {}", work[999], work[1]);
 }
 
 #[test]

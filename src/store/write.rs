@@ -6,24 +6,36 @@ use rusqlite::params;
 
 use super::database::Json;
 use super::read::Head;
-use super::{Claim, Result, Store, StoreError};
+use super::{Claim, Mark, Result, Store, StoreError};
 use crate::protocol::{
-    Change, Effect, InputId, Part, PartId, Record, Role, Seq, SessionId, SessionInfo, Timestamp,
-    TurnId,
+    Change, Effect, Finish, Part, PartId, Record, Role, Seq, SessionId, SessionInfo, Timestamp,
 };
 
 /// The format of the changes that this version writes.
-const CHANGE_VERSION: i64 = 1;
+pub(super) const CHANGE_VERSION: i64 = 1;
 
 impl Store {
-    pub fn create(&self, session: &SessionId, directory: &Path) -> Result<SessionInfo> {
+    pub fn create(
+        &self,
+        session: &SessionId,
+        directory: &Path,
+        parent: Option<&SessionId>,
+    ) -> Result<SessionInfo> {
         let transaction = self.begin_write()?;
         self.execute(
-            "INSERT INTO sessions (id, directory, created, updated) VALUES (?1, ?2, ?3, ?3)",
-            params![session.0, directory.to_string_lossy(), Timestamp::now().0],
+            "INSERT INTO sessions (id, version, directory, parent, created, updated)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            params![
+                session.0,
+                CHANGE_VERSION,
+                directory.to_string_lossy(),
+                parent.map(|parent| &parent.0),
+                Timestamp::now().0
+            ],
         )?;
         let mut head = self.head(session)?;
-        self.record(&mut head, Change::SessionCreated { directory: directory.to_owned() })?;
+        let (directory, parent) = (directory.to_owned(), parent.cloned());
+        self.record(&mut head, Change::SessionCreated { directory, parent })?;
         transaction.commit()?;
         Ok(head.info)
     }
@@ -31,12 +43,17 @@ impl Store {
     /// Every change survives the death of the process. What the user typed survives a power cut
     /// too, which costs a wait for the disk.
     pub fn append(&self, claim: &Claim, change: Change) -> Result<Record> {
-        let typed = matches!(change, Change::TurnStarted { .. } | Change::InputQueued { .. });
+        let typed = matches!(
+            change,
+            Change::TurnStarted { .. } | Change::InputQueued { .. } | Change::InputEdited { .. }
+        );
+        let clears = matches!(change, Change::Cleared { .. });
         let synchronous = |level| self.connection.pragma_update(None, "synchronous", level);
+        let write = || self.write(claim, |head| self.record(head, change));
         if typed {
             synchronous("FULL")?;
         }
-        let record = self.write(claim, |head| self.record(head, change));
+        let record = if clears { self.erasing(write) } else { write() };
         if typed {
             synchronous("NORMAL")?;
         }
@@ -45,7 +62,14 @@ impl Store {
 
     /// Saves a part that is still growing, in place and with no event.
     pub fn save_partial(&self, claim: &Claim, id: PartId, part: &Part) -> Result<()> {
-        self.write(claim, |head| self.put_part(head.key, id, part))
+        self.write(claim, |head| {
+            self.execute(
+                "INSERT INTO partials (session, message, position, part) VALUES (?, ?, ?, ?)
+                 ON CONFLICT DO UPDATE SET part = excluded.part",
+                params![head.key, id.message.0, id.index as i64, Json(part)],
+            )
+            .map(drop)
+        })
     }
 
     fn write<T>(
@@ -54,7 +78,7 @@ impl Store {
         work: impl FnOnce(&mut Head) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let transaction = self.begin_write()?;
-        let mut head = match self.head(&claim.session) {
+        let mut head = match self.readable(&claim.session) {
             Ok(head) if (head.key, head.generation) == (claim.key, claim.generation) => head,
             Ok(_) | Err(StoreError::NotFound(_)) => {
                 return Err(StoreError::Deposed(claim.session.clone()));
@@ -68,69 +92,81 @@ impl Store {
 
     fn record(&self, head: &mut Head, change: Change) -> rusqlite::Result<Record> {
         let record = Record { seq: Seq(head.seq.0 + 1), at: Timestamp::now(), change };
+        let mark = Mark::of(&record.change).map(Mark::name);
         self.execute(
-            "INSERT INTO events (session, seq, at, version, change) VALUES (?, ?, ?, ?, ?)",
-            params![head.key, record.seq.0, record.at.0, CHANGE_VERSION, Json(&record.change)],
+            "INSERT INTO events (session, seq, at, version, mark, change) VALUES (?, ?, ?, ?, ?, ?)",
+            params![head.key, record.seq.0, record.at.0, CHANGE_VERSION, mark, Json(&record.change)],
         )?;
         self.project_session(head, &record)?;
-        self.project_messages(head.key, record.effect())?;
+        self.project_messages(head, &record)?;
         Ok(record)
     }
 
     fn project_session(&self, head: &mut Head, record: &Record) -> rusqlite::Result<()> {
         let key = head.key;
-        let unqueue = |input: &InputId| {
-            self.execute("DELETE FROM queue WHERE session = ? AND id = ?", [key, input.0])
-        };
         match &record.change {
             Change::InputQueued { input } => {
                 let sql = "INSERT INTO queue (session, id, input) VALUES (?, ?, ?)";
                 self.execute(sql, params![key, record.seq.0, Json(input)])?;
             }
-            Change::InputRemoved { input } => {
-                unqueue(input)?;
+            Change::InputEdited { id, input } => {
+                let sql = "UPDATE queue SET input = ? WHERE session = ? AND id = ?";
+                self.execute(sql, params![Json(input), key, id.0])?;
             }
-            Change::TurnStarted { input, queued } => {
-                queued.as_ref().map(unqueue).transpose()?;
-                head.settings = Some(input.settings.clone());
-                head.open_turn = Some(TurnId(record.seq.0));
+            Change::InputRemoved { input: id }
+            | Change::InputJoined { queued: id, .. }
+            | Change::TurnStarted { queued: Some(id), .. } => {
+                self.execute("DELETE FROM queue WHERE session = ? AND id = ?", [key, id.0])?;
             }
-            Change::TurnEnded { .. } => head.open_turn = None,
+            Change::Spent { model, result } => self.spend(head, model, result)?,
+            Change::Cleared { .. } => {
+                self.delete_children(&head.info.id)?;
+                self.execute("DELETE FROM queue WHERE session = ?", [key])?;
+                self.execute(
+                    "DELETE FROM events WHERE session = ? AND seq < ?
+                     AND change ->> 'type' NOT IN ('session_created', 'renamed')",
+                    [key, record.seq.0],
+                )?;
+            }
             _ => {}
         }
         head.seq = record.seq;
         head.info.apply(record);
         self.execute(
-            "UPDATE sessions SET title = ?, updated = ?, seq = ?, cost = ?, context_tokens = ?,
-                 settings = ?, open_turn = ? WHERE key = ?",
+            "UPDATE sessions SET title = ?, renamed = ?, updated = ?, seq = ?, cost = ?,
+                 context_tokens = ?, open_turn = ? WHERE key = ?",
             params![
                 head.info.title,
+                head.info.renamed,
                 head.info.updated.0,
                 head.seq.0,
                 head.info.cost,
                 i64::try_from(head.info.context_tokens).unwrap_or(i64::MAX),
-                head.settings.as_ref().map(Json),
-                head.open_turn.map(|turn| turn.0),
+                head.info.open_turn.map(|turn| turn.0),
                 key,
             ],
         )?;
         Ok(())
     }
 
-    fn project_messages(&self, key: i64, effect: Effect) -> rusqlite::Result<()> {
-        match effect {
+    fn project_messages(&self, head: &Head, record: &Record) -> rusqlite::Result<()> {
+        let (key, seq) = (head.key, record.seq);
+        match record.effect() {
             Effect::None => {}
             Effect::AddMessage(message) => {
                 self.execute(
                     "INSERT INTO messages (session, id, turn, created, role) VALUES (?, ?, ?, ?, ?)",
                     params![key, message.id.0, message.turn.0, message.created.0, Json(&message.role)],
                 )?;
-                for (index, part) in message.parts.iter().enumerate() {
-                    self.put_part(key, PartId { message: message.id, index }, part)?;
+                for index in 0..message.parts.len() {
+                    self.put_part(key, PartId { message: message.id, index }, seq)?;
                 }
             }
             Effect::RemoveMessage(id) => {
                 self.execute("DELETE FROM messages WHERE session = ? AND id = ?", [key, id.0])?;
+            }
+            Effect::RemoveAll => {
+                self.execute("DELETE FROM messages WHERE session = ?", [key])?;
             }
             Effect::FinishStep(id, result) => {
                 let sql = "SELECT role FROM messages WHERE session = ? AND id = ?";
@@ -138,28 +174,41 @@ impl Store {
                     role.0.finish(result);
                     let sql = "UPDATE messages SET role = ? WHERE session = ? AND id = ?";
                     self.execute(sql, params![role, key, id.0])?;
+                    if let Role::Assistant { model, .. } = &role.0
+                        && result.finish != Finish::Aborted
+                    {
+                        self.spend(head, model, result)?;
+                    }
                 }
             }
-            Effect::PutPart(id, part) => self.put_part(key, id, part)?,
-            Effect::Advance(id, status, result) => {
-                let sql =
-                    "SELECT part FROM parts WHERE session = ? AND message = ? AND position = ?";
-                let at = [key, id.message.0, id.index as i64];
-                for Json(mut part) in self.query(sql, at, |row| row.get::<_, Json<Part>>(0))? {
-                    part.advance(status, result);
-                    self.put_part(key, id, &part)?;
-                }
+            Effect::PutPart(id, _) => {
+                self.put_part(key, id, seq)?;
+                self.drop_partial(key, id)?;
+            }
+            Effect::Advance(id, status, _) => {
+                self.execute(
+                    "UPDATE parts SET advanced = ?, ended = ?
+                     WHERE session = ? AND message = ? AND position = ? AND NOT ended",
+                    params![seq.0, status.has_ended(), key, id.message.0, id.index as i64],
+                )?;
+                self.drop_partial(key, id)?;
             }
         }
         Ok(())
     }
 
-    fn put_part(&self, key: i64, id: PartId, part: &Part) -> rusqlite::Result<()> {
+    /// Does nothing for a message that is gone.
+    fn put_part(&self, key: i64, id: PartId, seq: Seq) -> rusqlite::Result<usize> {
         self.execute(
-            "INSERT INTO parts (session, message, position, part) VALUES (?, ?, ?, ?)
-             ON CONFLICT DO UPDATE SET part = excluded.part",
-            params![key, id.message.0, id.index as i64, Json(part)],
-        )?;
-        Ok(())
+            "INSERT INTO parts (session, message, position, seq)
+             SELECT session, id, ?, ? FROM messages WHERE session = ? AND id = ?
+             ON CONFLICT DO UPDATE SET seq = excluded.seq, advanced = NULL, ended = 0",
+            [id.index as i64, seq.0, key, id.message.0],
+        )
+    }
+
+    fn drop_partial(&self, key: i64, id: PartId) -> rusqlite::Result<usize> {
+        let sql = "DELETE FROM partials WHERE session = ? AND message = ? AND position = ?";
+        self.execute(sql, [key, id.message.0, id.index as i64])
     }
 }

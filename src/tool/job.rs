@@ -11,7 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::arguments::{Arguments, spec};
 use super::output::{Favour, Output, clip, keep_end, plain};
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, count};
-use crate::protocol::{Access, ToolResult, ToolSpec};
+use crate::protocol::{Access, JobInfo, ToolResult, ToolSpec};
 
 const MAX_RUNNING: usize = 16;
 /// Past this, the oldest job that has ended is forgotten.
@@ -26,15 +26,6 @@ pub struct Jobs(Arc<Mutex<Vec<Held>>>);
 
 /// A job, and what stops it when it is forgotten.
 type Held = (Arc<Job>, DropGuard);
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct JobInfo {
-    pub id: usize,
-    pub command: String,
-    /// Such as "running", "exit 1" or "stopped".
-    pub state: String,
-    pub running: bool,
-}
 
 #[derive(Default)]
 pub struct Job {

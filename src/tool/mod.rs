@@ -32,7 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
 pub use self::file::{MAX_FILE_BYTES, Stamps};
-pub use self::job::{JobInfo, Jobs};
+pub use self::job::Jobs;
 pub use self::output::prune_outputs;
 pub use self::read::{MAX_IMAGE_BYTES, image_type};
 pub use self::skill::Skill;

@@ -114,6 +114,7 @@ impl Transcript {
         let effect = record.effect();
         let (message, part) = match &effect {
             Effect::None => return,
+            Effect::RemoveAll => return self.clear(),
             Effect::AddMessage(message) => (message.id, None),
             Effect::RemoveMessage(id) | Effect::FinishStep(id, _) => (*id, None),
             Effect::PutPart(id, _) | Effect::Advance(id, ..) => (id.message, Some(id.index)),
@@ -140,6 +141,12 @@ impl Transcript {
                 .for_each(|id| self.present_part(id));
         }
         self.arrivals += 1;
+        self.settle();
+    }
+
+    fn clear(&mut self) {
+        (self.messages, self.holes) = Default::default();
+        (0..self.blocks.len()).for_each(|block| self.show(block, Presented::default()));
         self.settle();
     }
 

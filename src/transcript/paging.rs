@@ -18,9 +18,16 @@ const NEWEST: MessageId = MessageId(i64::MAX);
 impl Transcript {
     /// From the newest messages of a session.
     pub fn new(newest: Page) -> Self {
-        let mut transcript = Self { holes: vec![MessageId(0)..NEWEST], ..Self::default() };
-        transcript.insert(PageAt::Before(NEWEST), newest);
+        let mut transcript = Self::default();
+        transcript.restart(newest);
         transcript
+    }
+
+    /// Drops every message for these.
+    pub fn restart(&mut self, newest: Page) {
+        self.clear();
+        self.holes.push(MessageId(0)..NEWEST);
+        self.insert(PageAt::Before(NEWEST), newest);
     }
 
     /// Adds the reply to a request for the page `at`. What is already here stays as it is.
@@ -74,10 +81,13 @@ impl Transcript {
             let parts = [None].into_iter().chain((0..message.parts.len()).map(Some));
             parts.map(|part| BlockId { part, ..BlockId::header(message.id) })
         });
-        let mut blocks: Vec<_> = ids.flat_map(with_gap).collect();
+        // A restart leaves the blocks of its messages behind, empty.
+        let mut blocks: Vec<_> =
+            ids.filter(|id| self.block_index(*id).is_err()).flat_map(with_gap).collect();
         blocks.iter_mut().for_each(|block| block.fold = self.all_folds);
         let at = self.blocks.partition_point(|block| block.id.message < first);
         self.blocks.splice(at..at, blocks);
+        self.blocks[at..].sort_by_key(|block| block.id);
 
         let start = self.messages.partition_point(|message| message.id < first);
         let end = start + messages.len();

@@ -5,7 +5,7 @@ use super::output::Output;
 use super::section::{Content, Fit, Label, Plain};
 use super::tool;
 use crate::markdown::Document;
-use crate::protocol::{Level, Message, Part, Role};
+use crate::protocol::{Level, Message, Part, Prose, Role};
 use crate::text::figures::counted;
 use crate::text::layout::{Breaks, Run};
 use crate::text::{Look, Token};
@@ -48,10 +48,9 @@ pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Pr
         (Part::Text(prose), Role::Assistant { .. }) => {
             Presented::fixed(Kind::Prose, markdown(&prose.text, Look::default()).at(BODY))
         }
-        (Part::Text(prose), Role::User) => Presented::fixed(
-            Kind::Prose,
-            Content::Plain(literal(&prose.text, Look::default())).at(BODY),
-        ),
+        (Part::Text(Prose { text, .. }), Role::User) | (Part::Command { typed: text, .. }, _) => {
+            Presented::fixed(Kind::Prose, Content::Plain(literal(text, Look::default())).at(BODY))
+        }
         (Part::Text(prose), Role::Note { level }) => {
             let (marker, token) = match level {
                 Level::Info => ("· ", Token::Info),
@@ -63,6 +62,17 @@ pub fn part(role: &Role, part: &Part, streaming: bool, fold: Option<Fold>) -> Pr
             Presented::fixed(Kind::Note, Content::Plain(note).at(0))
         }
         (Part::Reasoning(prose), _) => reasoning(&prose.text, streaming, fold),
+        (Part::Hidden { .. }, _) => Presented::default(),
+        (Part::Image(picture), _) => {
+            let label = Label::marked("▪ ", Token::ToolMarker)
+                .then(&picture.name, Token::ToolName)
+                .ending("image", Token::ToolSummary);
+            Presented::fixed(Kind::Aside, Content::Label(label).at(BODY))
+        }
+        // The user ran this command in order to see its output.
+        (Part::Tool(call), Role::User) if call.status.has_ended() => {
+            tool::present(call, streaming, fold.or(Some(Fold::Open)))
+        }
         (Part::Tool(call), _) => tool::present(call, streaming, fold),
         (Part::Attachment { name, text }, _) if name.is_empty() => {
             Presented::fixed(Kind::Prose, Content::Plain(literal(text, Look::default())).at(BODY))

@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::Ui;
 use super::canvas::Label;
 use super::command::{Command, Outcome};
-use crate::protocol::{Input, Part, SessionRequest};
+use crate::protocol::{Input, SessionRequest};
 use crate::text::Token;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -27,7 +27,7 @@ impl Ui {
     pub(super) fn queue_rows(&self, height: usize) -> Vec<Label> {
         let queue = &self.thread.queue;
         let row = |(_, input): &(_, Input)| {
-            let text = text(input);
+            let text = input.text();
             let words: Vec<_> = text.split_whitespace().take(100).collect();
             Label::new("↳ ", Token::Accent).then(words.join(" "), Token::Muted)
         };
@@ -44,16 +44,8 @@ impl Ui {
     fn unqueue(&mut self, then: fn(&mut Ui, String)) -> Outcome {
         let last = self.thread.id().cloned().zip(self.thread.queue.last());
         let (session, (input, content)) = last.context("nothing is queued")?;
-        let text = text(content);
+        let text = content.text();
         self.ask(SessionRequest::Unqueue { session, input: *input }, move |ui, ()| then(ui, text));
         Ok(())
     }
-}
-
-fn text(input: &Input) -> String {
-    let texts = input.parts.iter().filter_map(|part| match part {
-        Part::Text(prose) => Some(prose.text.as_str()),
-        _ => None,
-    });
-    texts.collect()
 }

@@ -94,8 +94,12 @@ impl Ui {
         if let Some(tab) = self.tab_of(Some(&snapshot.info.id)) {
             return self.go_to_tab(tab);
         }
+        let unfinished = snapshot.info.open_turn.map(|_| snapshot.info.id.clone());
         let thread = Thread::of(snapshot, &mut self.editor);
         self.open_tab(thread);
+        if let Some(session) = unfinished {
+            self.tell(SessionRequest::Resume { session, mode: self.permission_mode });
+        }
         self.load_bookmarks();
         Ok(())
     }

@@ -83,8 +83,7 @@ fn snapshot() -> Snapshot {
             directory,
             created: now,
             updated: now,
-            cost: None,
-            context_tokens: 0,
+            ..SessionInfo::default()
         },
         seq: Seq(2),
         page: Page { messages, has_earlier: false },
@@ -92,6 +91,7 @@ fn snapshot() -> Snapshot {
         status: Status::Waiting,
         queue: Vec::new(),
         approvals: vec![Approval { part, tool, subject, diff: Some(diff), reason, rules, advice }],
+        ..Snapshot::default()
     }
 }
 

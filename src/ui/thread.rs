@@ -7,8 +7,8 @@ use super::paging::Paging;
 use super::reader::Reader;
 use super::window::Windows;
 use crate::protocol::{
-    Approval, Change, Input, InputId, Level, Outcome, Record, SessionEvent, SessionId, SessionInfo,
-    Snapshot, Status, Timestamp, TurnSettings,
+    Approval, CatchUp, Change, Input, InputId, Level, Outcome, Record, Seq, SessionEvent,
+    SessionId, SessionInfo, SessionRequest, Snapshot, Status, Timestamp, TurnSettings,
 };
 use crate::transcript::Transcript;
 use crate::vim::Editor;
@@ -16,6 +16,8 @@ use crate::vim::Editor;
 pub(super) struct Thread {
     /// `None` until the first message makes a session.
     pub info: Option<SessionInfo>,
+    /// The last record that it has.
+    seq: Seq,
     pub reader: Reader,
     pub windows: Windows,
     /// Those of its last turn.
@@ -55,6 +57,7 @@ impl Thread {
         let reader = Reader::new(Transcript::default(), editor);
         Self {
             info: None,
+            seq: Seq(0),
             windows: Windows::new(reader.buffer),
             reader,
             settings: None,
@@ -66,9 +69,9 @@ impl Thread {
     }
 
     pub fn of(snapshot: Snapshot, editor: &mut Editor) -> Self {
-        let Snapshot { info, page, settings, queue, approvals, .. } = snapshot;
+        let Snapshot { info, seq, page, settings, queue, approvals, .. } = snapshot;
         let mut thread =
-            Self { info: Some(info), settings, queue, approvals, ..Self::unbegun(editor) };
+            Self { info: Some(info), seq, settings, queue, approvals, ..Self::unbegun(editor) };
         thread.reader.transcript = Transcript::new(page);
         thread
     }
@@ -80,15 +83,35 @@ impl Thread {
     fn apply(&mut self, record: Record) {
         self.reader.transcript.apply(&record);
         self.info.iter_mut().for_each(|info| info.apply(&record));
+        record.update_queue(&mut self.queue);
+        self.seq = record.seq;
         match record.change {
-            Change::InputQueued { input } => self.queue.push((InputId(record.seq.0), input)),
-            Change::InputRemoved { input } => self.queue.retain(|(id, _)| *id != input),
-            Change::TurnStarted { input, queued } => {
-                self.queue.retain(|(id, _)| Some(*id) != queued);
-                self.settings = Some(input.settings);
-            }
+            Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
             _ => {}
+        }
+    }
+
+    fn catch_up(&mut self, reply: CatchUp) {
+        match reply {
+            CatchUp::Missed { records, live, approvals, .. } => {
+                records.into_iter().for_each(|record| self.apply(record));
+                for (id, part) in live {
+                    let change = Change::PartOpened { id, part };
+                    self.reader.transcript.apply(&Record {
+                        seq: self.seq,
+                        at: Timestamp::now(),
+                        change,
+                    });
+                }
+                self.approvals = approvals;
+            }
+            CatchUp::Stale(snapshot) => {
+                let Snapshot { info, seq, page, settings, queue, approvals, .. } = *snapshot;
+                self.reader.transcript.restart(page);
+                (self.info, self.seq, self.settings) = (Some(info), seq, settings);
+                (self.queue, self.approvals) = (queue, approvals);
+            }
         }
     }
 }
@@ -112,7 +135,16 @@ impl Ui {
                 self.activity.set(session, status);
             }
             (SessionEvent::Broken { error }, _) => self.notify(Level::Error, error),
-            (_, None) => {}
+            (_, None) | (SessionEvent::Questioned(_) | SessionEvent::Deleted, _) => {}
+            (SessionEvent::Lagged, Some(thread)) => {
+                let request =
+                    SessionRequest::CatchUp { session: session.clone(), after: thread.seq };
+                self.ask(request, move |ui, reply| {
+                    if let Some(thread) = ui.thread_of(&session) {
+                        thread.catch_up(reply);
+                    }
+                });
+            }
             (SessionEvent::Recorded(record), Some(thread)) => thread.apply(record),
             (SessionEvent::Delta { id, text }, Some(thread)) => {
                 thread.reader.transcript.grow(id, &text);

@@ -13,6 +13,8 @@ mod real_model;
 
 mod support;
 
+mod context;
+mod recovery;
 mod run;
 
 mod interface;

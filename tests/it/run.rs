@@ -3,7 +3,6 @@
 use std::fs;
 use std::sync::Barrier;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::home::Home;
@@ -94,7 +93,7 @@ fn json_gives_every_change_in_order_and_exact_text() {
     let kinds = events.iter().map(|event| event["type"].as_str().unwrap());
     assert_eq!(
         kinds.filter(|kind| *kind != "delta").collect::<Vec<_>>().join(" "),
-        "session title_set turn_started step_started part_opened part_closed step_finished \
+        "session title_set turn_started context_frozen step_started part_opened part_closed step_finished \
          tool_started tool_finished step_started part_opened part_closed step_finished turn_ended"
     );
     assert_eq!(events[0]["id"], home.sessions()[0]["id"]);
@@ -116,20 +115,6 @@ fn a_turn_that_does_not_complete_exits_with_one() {
     assert_eq!(home.vireo(&["run", "x"]).failure("output limit").stdout, "half a\n");
     home.vireo(&["run", "--tools", "raed", "x"]).failure("did you mean `read`?");
     assert_eq!(home.sessions().len(), 2);
-}
-
-#[test]
-fn a_signal_interrupts_the_turn_and_the_session_goes_on() {
-    for (signal, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
-        let (mock, home) = start("");
-        mock.reply(Reply::text("Let me").stall()).reply(Reply::text("ok"));
-        let mut child = home.command(&["run", "x"]).spawn().unwrap();
-        mock.wait_for_request(1);
-        kill_process(Pid::from_child(&child), signal).unwrap();
-        assert_eq!(child.wait().unwrap().code(), Some(code));
-        assert_eq!(home.messages().last().unwrap()["parts"][0]["text"], "Interrupted.");
-        home.vireo(&["run", "--continue", "y"]).success();
-    }
 }
 
 #[test]

@@ -140,7 +140,7 @@ fn a_call_cut_off_by_a_crash_is_settled_and_never_run_again() {
         assert_eq!(home.read("log"), "ran\n");
         assert_eq!(
             home.messages()[2]["parts"][0]["text"],
-            "vireo stopped before this turn finished."
+            "vireo stopped before this turn finished, and a newer one took its place."
         );
     }
 }

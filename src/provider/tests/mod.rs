@@ -4,7 +4,7 @@ mod connecting;
 mod local_models;
 #[allow(dead_code, unused_imports, reason = "the integration tests use the rest")]
 #[path = "../../../tests/it/support/mock/mod.rs"]
-mod mock;
+pub mod mock;
 mod reading;
 mod requests;
 mod streaming;

@@ -54,7 +54,7 @@ fn sketch(step: &Step) -> Vec<String> {
         Part::Text(prose) => prose.text.clone(),
         Part::Reasoning(prose) => format!("({})", prose.text),
         Part::Tool(call) => format!("{}{}", call.name, call.arguments),
-        Part::Attachment { .. } => unreachable!(),
+        _ => unreachable!(),
     };
     step.parts.iter().map(sketch).collect()
 }

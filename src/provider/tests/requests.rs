@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::mock::rules::{self, Said};
 use super::*;
 use crate::config::ModelConfig;
+use crate::protocol::Picture;
 use crate::provider::repair::Repairs;
 
 fn body(model: &Model, prompt: &Prompt) -> Value {
@@ -43,6 +44,19 @@ fn any_part() -> impl Strategy<Value = Part> {
     prop_oneof![
         text().prop_map(Part::text),
         text().prop_map(|text| Part::Attachment { name: "stdin".into(), text: text.into() }),
+        text().prop_map(|text| Part::Hidden { text: text.into() }),
+        text().prop_map(|text| Part::Command {
+            typed: "/x".into(),
+            text: text.into(),
+            agent: None,
+            model: None
+        }),
+        prop::option::of((select(&["image/png", "image/tiff"][..]), select(&["", "AAAA"][..])))
+            .prop_map(|image| {
+                let content = image
+                    .map(|(kind, data)| Image { media_type: kind.into(), base64: data.into() });
+                Part::Image(Picture { content, ..Picture::default() })
+            }),
         text().prop_map(|text| Part::Reasoning(Prose { text: text.into(), provider_data: None })),
         text().prop_map(|text| thought(text, json!("to be signed"))),
         text().prop_map(|text| thought(text, json!({ "id": "rs_1" }))),

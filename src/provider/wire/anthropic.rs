@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{Decoder, Request, check_for_error, finish, is_false, items, number, stringify, text};
-use crate::protocol::Effort;
+use crate::protocol::{Effort, Image};
 use crate::provider::error::Fault;
 use crate::provider::history::{self, Call, Entry, Item};
 use crate::provider::reply::{Reply, Voice};
@@ -173,7 +173,7 @@ fn thinking(request: &Request, max_tokens: u64) -> (Option<Value>, Option<Value>
 
 /// A budget cannot be turned on amid tool calls that began without thinking.
 fn may_start_thinking(history: &[Entry]) -> bool {
-    let turn = history.rsplit(|entry| matches!(entry, Entry::User(_))).next().unwrap_or_default();
+    let turn = history.rsplit(|entry| matches!(entry, Entry::User(..))).next().unwrap_or_default();
     let Some(Entry::Step(items)) = turn.first() else { return true };
     matches!(
         items.iter().find_map(block),
@@ -191,8 +191,9 @@ fn messages<'a>(history: &'a [Entry]) -> Vec<Message<'a>> {
     };
     for entry in history {
         match entry {
-            Entry::User(texts) => {
-                add("user", unmarked(texts.iter().map(|text| Block::Text { text })))
+            Entry::User(texts, images) => {
+                let texts = texts.iter().map(|text| Block::Text { text });
+                add("user", unmarked(texts.chain(images.iter().copied().map(image))));
             }
             Entry::Step(items) => {
                 let items = history::without_trailing_reasoning(items);
@@ -221,11 +222,13 @@ fn block<'a>(item: &'a Item) -> Option<Block<'a>> {
     })
 }
 
+fn image(image: &Image) -> Block<'_> {
+    Block::Image { source: Source { media_type: &image.media_type, data: &image.base64 } }
+}
+
 fn result<'a>(call: &'a Call) -> Block<'a> {
     // The result of a failed call may hold only text.
-    let images = call.images.iter().filter(|_| !call.failed).map(|image| Block::Image {
-        source: Source { media_type: &image.media_type, data: &image.base64 },
-    });
+    let images = call.images.iter().copied().filter(|_| !call.failed).map(image);
     Block::ToolResult {
         tool_use_id: &call.id,
         content: [Block::Text { text: &call.output }].into_iter().chain(images).collect(),

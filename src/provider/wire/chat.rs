@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{DataUrl, Request, items, join};
+use crate::protocol::Image;
 use crate::provider::history::{self, Entry, Item};
 use crate::provider::preset::{EffortField, Quirks};
 
@@ -152,8 +153,21 @@ fn messages<'a>(request: &'a Request) -> Vec<Message<'a>> {
     };
     for entry in &request.history {
         match entry {
-            Entry::User(texts) => {
-                add_user(&mut messages, Content::Text(join(texts.iter().map(|text| &**text))));
+            Entry::User(texts, images) => {
+                let text = join(texts.iter().map(|text| &**text));
+                let image = |image: &&'a Image| Piece::ImageUrl {
+                    image_url: ImageUrl { url: DataUrl(image) },
+                };
+                let content = match images.is_empty() {
+                    true => Content::Text(text),
+                    false => Content::Pieces(
+                        [Piece::Text { text }]
+                            .into_iter()
+                            .chain(images.iter().map(image))
+                            .collect(),
+                    ),
+                };
+                add_user(&mut messages, content);
             }
             Entry::Step(items) => {
                 messages.push(Message::Assistant(assistant(items, quirks)));

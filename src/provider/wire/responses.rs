@@ -125,8 +125,10 @@ fn input<'a>(history: &'a [Entry]) -> Vec<Input<'a>> {
     let mut input = Vec::with_capacity(history.len() * 2);
     for entry in history {
         match entry {
-            Entry::User(texts) => {
-                let content = texts.iter().map(|text| Content::InputText { text }).collect();
+            Entry::User(texts, images) => {
+                let texts = texts.iter().map(|text| Content::InputText { text });
+                let images = images.iter().map(|it| Content::InputImage { image_url: DataUrl(it) });
+                let content = texts.chain(images).collect();
                 input.push(Input::Message { role: "user", content, phase: None });
             }
             Entry::Step(items) => {

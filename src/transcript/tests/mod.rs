@@ -7,8 +7,8 @@ mod scrolling;
 
 use super::*;
 use crate::protocol::{
-    Change, Finish, Input, Part, PermissionMode, Seq, StepResult, Timestamp, ToolCall, ToolResult,
-    ToolStatus, TurnId, TurnSettings, Usage,
+    Change, Finish, Input, Part, Seq, StepResult, Timestamp, ToolCall, ToolResult, ToolStatus,
+    TurnId, TurnSettings, Usage,
 };
 
 #[derive(Default)]
@@ -26,14 +26,8 @@ impl Session {
     }
 
     fn ask_with(&mut self, parts: Vec<Part>) {
-        let settings = TurnSettings {
-            model: "acme/wren-2".parse().unwrap(),
-            effort: None,
-            permission_mode: PermissionMode::Ask,
-            tools: None,
-            extra_directories: Vec::new(),
-        };
-        self.record(Change::TurnStarted { input: Input { parts, settings }, queued: None });
+        let input = Input::new(parts, TurnSettings::default());
+        self.record(Change::TurnStarted { input, queued: None });
         self.turn = TurnId(self.seq);
     }
 

@@ -192,7 +192,7 @@ impl Ui {
         let Some(session) = self.thread.id().cloned() else { return self.create_session() };
         let settings = self.flags.settings(model, self.models.effort, self.permission_mode);
         while let Some(text) = self.prompt.waiting.pop_front() {
-            let input = Input { parts: vec![Part::text(&text)], settings: settings.clone() };
+            let input = Input::new(vec![Part::text(&text)], settings.clone());
             self.prompt.in_flight.push_back(text);
             self.try_ask(
                 SessionRequest::Send { session: session.clone(), input },

@@ -9,10 +9,10 @@ use crate::support::mock::Reply;
 use crate::support::pty::{ENTER, Pty, is_restored};
 
 #[test]
-fn a_signal_restores_the_terminal_and_stores_the_turn_and_the_draft() {
+fn a_signal_restores_the_terminal_and_keeps_the_turn_and_the_draft() {
     for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
         let (mock, home) = setup("");
-        mock.reply(Reply::text("Partial answer so").stall());
+        mock.reply(Reply::text("Partial answer so").stall()).reply(Reply::text("The rest."));
         let mut pty = Pty::start(&home, &[]);
         pty.say("x").send("next").wait_for("Partial answer");
         pty.wait_for("❯ next");
@@ -20,7 +20,8 @@ fn a_signal_restores_the_terminal_and_stores_the_turn_and_the_draft() {
         pty.signal(signal);
         assert_eq!(pty.wait_exit(), 128 + signal.as_raw().unsigned_abs());
 
-        let screen = Pty::start(&home, &["--continue"]).wait_for("Interrupted.");
+        let screen = Pty::start(&home, &["--continue"]).wait_for("The rest.");
+        assert!(screen.contains("Resumed"), "{screen}");
         assert!(screen.contains("Partial answer") && screen.contains("❯ next"), "{screen}");
     }
 }

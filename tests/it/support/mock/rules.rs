@@ -148,6 +148,11 @@ fn anthropic(model: &str, body: &Value) -> Verdict<Vec<Said>> {
 fn anthropic_block(model: &str, role: &str, block: &Value, said: &mut Vec<Said>) -> Verdict {
     match (role, text(block, "type")?) {
         ("user", "text") => said.push(Said::User(anthropic_text(block)?)),
+        ("user", "image") => {
+            only(block, "type source cache_control")?;
+            require!(block["source"]["type"] == "base64", "bad image source");
+            said.push(Said::Image(text(&block["source"], "media_type")?.into()));
+        }
         ("assistant", "text") => said.push(Said::Assistant(anthropic_text(block)?)),
         ("assistant", "thinking") => {
             only(block, "type thinking signature")?;

@@ -1,0 +1,188 @@
+//! Makes room in the model's window: first by pruning old tool output, then by a summary.
+//!
+//! Either is one change, stored once it is complete, and neither takes anything from the transcript.
+
+use super::run::Run;
+use super::work::Stop;
+use super::{means, retelling, step, window};
+use crate::protocol::{Change, Level, Message, MessageId, Role, Status, TodoStatus, TurnSettings};
+use crate::provider::Model;
+
+const INSTRUCTIONS: &str = include_str!("../../runtime/prompts/compact.md");
+/// For a model whose window is not known. Such a one is compacted only when it overflows.
+const ASSUMED_WINDOW: u64 = 128_000;
+/// In percent of the window: room is made when a request would pass the first, and pruning is
+/// enough if it gets below the second.
+const FULL: u64 = 85;
+const ROOMY: u64 = 60;
+/// The most recent tokens that stay whole: a share of the conversation, up to a limit.
+const UNPRUNED: (u64, u64) = (4, 40_000);
+const UNSUMMARISED: (u64, u64) = (6, 20_000);
+/// A request for a summary that overflows is halved, down to this.
+const SHORTEST_RETELLING: usize = 2000;
+
+pub(super) struct Compactor<'t> {
+    run: &'t Run,
+    model: &'t Model,
+    /// The tokens of the system prompt and the tools.
+    fixed: u64,
+    /// A summary failed in this turn, so none is tried again until the provider refuses.
+    discouraged: bool,
+}
+
+pub(super) async fn by_command(
+    run: &Run,
+    settings: &TurnSettings,
+    focus: Option<&str>,
+) -> Result<(), Stop> {
+    let model = means::model(&run.core, settings)?;
+    let compactor = Compactor::new(run, &model, 0);
+    let before = compactor.recent(UNSUMMARISED);
+    if !compactor.summarise(before, focus).await? {
+        run.note(Level::Info, "There is nothing to compact.")?;
+    }
+    Ok(())
+}
+
+impl<'t> Compactor<'t> {
+    pub fn new(run: &'t Run, model: &'t Model, fixed: u64) -> Self {
+        Self { run, model, fixed, discouraged: false }
+    }
+
+    /// Makes room if the next request would come near the limit. Says whether it summarised.
+    pub async fn keep_room(&mut self) -> Result<bool, Stop> {
+        let enabled = self.run.core.setup.config.auto_compact.unwrap_or(true) && !self.discouraged;
+        let Some(size) = self.model.info().context_window.filter(|_| enabled) else {
+            return Ok(false);
+        };
+        let now = window::tokens(&self.run.history(), self.run.reshaped(), self.fixed);
+        if now <= size / 100 * FULL || self.prune(now.saturating_sub(size / 100 * ROOMY))? {
+            return Ok(false);
+        }
+        // If the bulk is in what must stay, a summary would only be asked for at every step.
+        let before = self.recent(UNSUMMARISED);
+        let history = self.run.history();
+        let old = history.iter().take_while(|it| it.id < before).map(window::estimate).sum::<u64>();
+        if old < history.iter().map(window::estimate).sum::<u64>() / 4 {
+            return Ok(false);
+        }
+        match self.summarise(before, None).await {
+            Err(Stop::Failed(error)) => {
+                self.discouraged = true;
+                self.run.note(Level::Warning, format!("Could not compact: {error}"))?;
+                Ok(false)
+            }
+            result => result,
+        }
+    }
+
+    /// Answers overflow number `attempt` of one step, from 1, each more drastically than the last.
+    /// Says whether the request is worth sending again.
+    pub async fn relieve(&self, attempt: u32) -> Result<bool, Stop> {
+        if !self.run.core.setup.config.auto_compact.unwrap_or(true) {
+            return Ok(false);
+        }
+        let all = self.run.history().iter().map(window::estimate).sum::<u64>();
+        Ok(match attempt {
+            1 if self.prune(all / 4)? => true,
+            1 | 2 if self.summarise(self.recent(UNSUMMARISED), None).await? => true,
+            1..=3 => self.summarise(self.recent((1, 0)), None).await?,
+            _ => false,
+        })
+    }
+
+    /// Prunes if that frees `wanted` tokens, and says whether it did.
+    fn prune(&self, wanted: u64) -> Result<bool, Stop> {
+        let (history, before) = (self.run.history(), self.recent(UNPRUNED));
+        let (mut tokens, mut freed) = (self.fixed, 0);
+        for message in history.iter() {
+            let mut pruned = message.clone();
+            if message.id < before {
+                window::prune(&mut pruned);
+            }
+            tokens += window::estimate(&pruned);
+            freed += window::estimate(message).saturating_sub(window::estimate(&pruned));
+        }
+        if freed < wanted.max(1) {
+            return Ok(false);
+        }
+        self.run.record(Change::OutputsPruned { before, tokens })?;
+        Ok(true)
+    }
+
+    /// The first of the newest messages that fit a budget. Those that the model has yet to answer
+    /// are always among them: the user's words are not for summarising unread.
+    fn recent(&self, (share, most): (u64, u64)) -> MessageId {
+        let history = self.run.history();
+        let budget = (history.iter().map(window::estimate).sum::<u64>() / share).min(most);
+        let mut first = MessageId(history.last().map_or(0, |last| last.id.0) + 1);
+        let (mut tokens, mut unanswered) = (0, self.run.open_turn());
+        for message in history.iter().rev() {
+            unanswered.take_if(|turn| message.turn != *turn || is_step(message));
+            tokens += window::estimate(message);
+            if tokens > budget && unanswered.is_none() {
+                break;
+            }
+            first = message.id;
+        }
+        first
+    }
+
+    /// Replaces the messages before `before` with a summary, if there are any but an older one.
+    async fn summarise(&self, before: MessageId, focus: Option<&str>) -> Result<bool, Stop> {
+        let (run, history) = (self.run, self.run.history());
+        let (old, kept) = history.split_at(history.partition_point(|it| it.id < before));
+        if old.iter().all(|it| it.id.0 == 0 || matches!(it.role, Role::Note { .. })) {
+            return Ok(false);
+        }
+        let resumed = run.status();
+        run.set_status(Status::Compacting);
+        let summary = self.ask(old, focus).await;
+        run.set_status(resumed);
+        let mut summary = summary?;
+        let todos = run.store.todos(&run.session)?;
+        if todos.iter().any(|todo| todo.status != TodoStatus::Done) {
+            summary.push_str("\n\nThe todo list:");
+            summary.extend(todos.iter().map(|todo| format!("\n{todo}")));
+        }
+        let kept = kept.iter().map(window::estimate).sum::<u64>();
+        let tokens = self.fixed + window::tokens_in(summary.len()) + kept;
+        run.record(Change::Compacted { turn: run.latest_turn(), before, summary, tokens })?;
+        Ok(true)
+    }
+
+    async fn ask(&self, old: &[Message], focus: Option<&str>) -> Result<String, Stop> {
+        let size = self.model.info().context_window.unwrap_or(ASSUMED_WINDOW);
+        let mut bytes = (size as usize / 2).saturating_mul(window::BYTES_PER_TOKEN);
+        let focus = focus.map(|it| format!(" Dwell on this: {it}")).unwrap_or_default();
+        let mut attempt = 0;
+        loop {
+            let told = retelling::retell(old, bytes);
+            let text =
+                format!("<conversation>\n{told}\n</conversation>\n\nWrite the summary.{focus}");
+            let asking = step::ask_aside(self.model, INSTRUCTIONS, text);
+            match self.run.halted().run_until_cancelled(asking).await.ok_or(Stop::Halted)? {
+                Ok((summary, result)) => {
+                    self.run.record(Change::Spent { model: self.model.info().id, result })?;
+                    return match summary.trim() {
+                        "" => Err(Stop::Failed("The model gave an empty summary.".into())),
+                        summary => Ok(summary.to_owned()),
+                    };
+                }
+                Err(error) if error.is_overflow() && told.len() > SHORTEST_RETELLING => {
+                    bytes = told.len() / 2;
+                }
+                Err(error) => {
+                    attempt += 1;
+                    step::Pause::after(self.run, self.model, error, attempt)?
+                        .wait(self.run)
+                        .await?;
+                }
+            }
+        }
+    }
+}
+
+fn is_step(message: &Message) -> bool {
+    matches!(message.role, Role::Assistant { .. })
+}

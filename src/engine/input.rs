@@ -1,0 +1,145 @@
+//! Makes what a client sent ready to be stored: a slash command is expanded, what it mentions is
+//! attached, and images become files. What cannot work is refused here, so the client still has it.
+
+use std::{env, fs, io};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use sha2::{Digest, Sha256};
+
+use super::means::{Means, Rulebook};
+use super::run::Run;
+use super::{retelling, turn};
+use crate::config::write_private;
+use crate::library::{Attachment, Content, MAX_ATTACHMENTS, Mention, mentions};
+use crate::permission::{Policy, Verdict};
+use crate::protocol::{
+    Access, Failure, FailureCode, Input, Part, PermissionMode, Picture, SessionId, TurnSettings,
+};
+
+/// `@session:ID` stands for another session's conversation.
+const SESSION_MENTION: &str = "session:";
+const SESSION_BYTES: usize = 48 * 1024;
+
+pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
+    input.settings = with_account(run, input.settings)?;
+    let typed = input.text();
+    if typed.starts_with('/')
+        && let [Part::Text(prose), ..] = &input.parts[..]
+    {
+        let rulebook = Rulebook::new(&run.core, &run.directory, &run.session, &input.settings);
+        if let Some((command, text)) = rulebook.library(&run.core)?.expand(&prose.text) {
+            let (agent, model) = (command.agent.clone(), command.model.clone());
+            input.parts[0] = Part::Command { typed: prose.text.clone(), text, agent, model };
+        }
+    }
+    let means = Means::of(run, &turn::settings_of(&input))?;
+    let policy = means.rulebook.policy(&run.core, &run.store)?;
+
+    let (mut parts, mut attachments) = (Vec::new(), Vec::new());
+    let mut mentioned = mentions(&typed);
+    let by_user = mentioned.len();
+    for part in input.parts {
+        match part {
+            Part::Image(picture) => attachments.push(checked(run, picture)?),
+            Part::Reasoning(_) | Part::Tool(_) => {
+                return Err(Failure::invalid("a message cannot hold reasoning or a tool call"));
+            }
+            Part::Command { ref text, .. } => {
+                let more: Vec<_> =
+                    mentions(text).into_iter().filter(|it| !mentioned.contains(it)).collect();
+                mentioned.extend(more);
+                parts.push(part);
+            }
+            part => parts.push(part),
+        }
+    }
+    for (index, mention) in mentioned.iter().enumerate() {
+        attachments.extend(attach(run, &policy, mention, index < by_user)?);
+        if attachments.len() > MAX_ATTACHMENTS {
+            break;
+        }
+    }
+    if attachments.len() > MAX_ATTACHMENTS {
+        return Err(Failure::invalid(format!(
+            "a message has at most {MAX_ATTACHMENTS} attachments"
+        )));
+    }
+    for attachment in attachments {
+        parts.push(keep(run, attachment)?);
+    }
+    if parts.is_empty() {
+        return Err(Failure::invalid("the message is empty"));
+    }
+    Ok(Input { parts, ..input })
+}
+
+/// A session stays on the account that it last used with this provider, even if that is gone.
+pub(super) fn with_account(run: &Run, mut settings: TurnSettings) -> Result<TurnSettings, Failure> {
+    if settings.account.is_none() {
+        let provider = &settings.model.provider;
+        let active = || run.core.providers.account(provider).ok().flatten();
+        settings.account = run.store.account(&run.session, provider)?.or_else(active);
+    }
+    Ok(settings)
+}
+
+/// An image from a client, or one that was stored for an input that it has taken back.
+fn checked(run: &Run, Picture { name, file, content }: Picture) -> Result<Attachment, Failure> {
+    let bytes = match content {
+        Some(image) => BASE64.decode(image.base64).ok(),
+        None if file.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.') => {
+            fs::read(run.core.attachments(&run.session).join(file)).ok()
+        }
+        None => None,
+    };
+    let bytes = bytes
+        .ok_or_else(|| Failure::invalid(format!("cannot attach {name}: it has no content")))?;
+    Attachment::from_bytes(&name, bytes).map_err(Failure::invalid)
+}
+
+/// What the user names is theirs to send, short of a rule that denies it. What a command's file
+/// names may have been written by anyone, and gets no more than a `read` call would unasked.
+fn attach(
+    run: &Run,
+    policy: &Policy,
+    mention: &Mention,
+    by_user: bool,
+) -> Result<Option<Attachment>, Failure> {
+    if let Some(session) = mention.path.strip_prefix(SESSION_MENTION).filter(|_| by_user) {
+        // The session's own failure would be taken for one of the session that this is sent to.
+        let session = SessionId(session.to_owned());
+        let other = run.store.snapshot(&session, None).map_err(Failure::invalid)?;
+        let text = retelling::retell(&other.page.messages, SESSION_BYTES);
+        let name = format!("session {session}: {}", other.info.title);
+        return Ok(Some(Attachment { name, content: Content::Text(text) }));
+    }
+    let Some(path) = mention.locate(&run.directory, env::home_dir().as_deref()) else {
+        return Ok(None);
+    };
+    match policy.judge(PermissionMode::Ask, "read", &Access::Read(path.clone())) {
+        Verdict::Allow => {}
+        Verdict::Ask { .. } if by_user => {}
+        Verdict::Deny { reason } | Verdict::Ask { reason, .. } => {
+            return Err(Failure::invalid(format!("cannot attach {}: {reason}", mention.path)));
+        }
+    }
+    let attachment = Attachment::load(&path, &mention.path, mention.lines.clone());
+    attachment.map(Some).map_err(Failure::invalid)
+}
+
+/// Text goes in the log, and an image in a file that is named after its content.
+fn keep(run: &Run, Attachment { name, content }: Attachment) -> Result<Part, Failure> {
+    let (media_type, bytes) = match content {
+        Content::Text(text) => return Ok(Part::Attachment { name, text }),
+        Content::Image { media_type, bytes, .. } => (media_type, bytes),
+    };
+    let hash: String = Sha256::digest(&bytes)[..16].iter().map(|it| format!("{it:02x}")).collect();
+    let file = format!("{hash}.{}", media_type.trim_start_matches("image/"));
+    write_private(&run.core.attachments(&run.session).join(&file), &bytes).map_err(|error| {
+        let is_full = error.kind() == io::ErrorKind::StorageFull;
+        let code = if is_full { FailureCode::DiskFull } else { FailureCode::Storage };
+        Failure::new(code, format!("cannot store {name}: {error}"))
+    })?;
+    Ok(Part::Image(Picture { name, file, content: None }))
+}

@@ -1,0 +1,106 @@
+//! Takes inputs in: one starts a turn, or waits in the queue, or joins or ends the running turn.
+
+use std::rc::Rc;
+
+use super::input;
+use super::run::{Halt, Run};
+use super::turn::{self, Turn};
+use super::work::{self, Work};
+use crate::protocol::{Change, Delivery, Failure, Input, InputId, PermissionMode, Status, TurnId};
+use crate::store::{Mark, StoreError};
+
+pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
+    let mut input = input::admit(&run, input)?;
+    if run.status() == Status::Idle {
+        run.set_mode(input.settings.permission_mode);
+        let turn = turn::begin(&run, input, None)?;
+        work::drive(run, Work::Turn(turn));
+        return Ok(());
+    }
+    if matches!(run.status(), Status::Limited { .. }) {
+        input.delivery = Delivery::Now;
+    }
+    let (delivery, mode) = (input.delivery, input.settings.permission_mode);
+    run.record(Change::InputQueued { input })?;
+    // A command or a compaction has no mode for the queue to go on in.
+    if !is_answering(&run)? {
+        run.set_mode(mode);
+    }
+    if delivery == Delivery::Now {
+        run.halt(Halt::Preempt);
+    }
+    Ok(())
+}
+
+fn is_answering(run: &Run) -> Result<bool, StoreError> {
+    let last = run.store.latest_seq(&run.session, Mark::Turn)?;
+    Ok(run.open_turn() == Some(TurnId(last.0)))
+}
+
+pub(super) fn start(run: Rc<Run>, mode: PermissionMode) -> Result<(), Failure> {
+    if run.status() == Status::Idle {
+        run.set_mode(mode);
+        if let Some(turn) = begin_next(&run)? {
+            work::drive(run, Work::Turn(turn));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn replace(run: &Run, id: InputId, input: Input) -> Result<(), Failure> {
+    let delivery = find(run, id)?.delivery;
+    let input = Input { delivery, ..input::admit(run, input)? };
+    Ok(run.record(Change::InputEdited { id, input }).map(drop)?)
+}
+
+pub(super) fn deliver(
+    run: Rc<Run>,
+    id: InputId,
+    delivery: Delivery,
+    mode: PermissionMode,
+) -> Result<(), Failure> {
+    let mut input = Input { delivery, ..find(&run, id)? };
+    if run.status() == Status::Idle && delivery != Delivery::Queue {
+        run.set_mode(mode);
+        input.settings.permission_mode = mode;
+        let turn = turn::begin(&run, input, Some(id))?;
+        work::drive(run, Work::Turn(turn));
+        return Ok(());
+    }
+    run.record(Change::InputEdited { id, input })?;
+    if delivery == Delivery::Now {
+        run.halt(Halt::Preempt);
+    }
+    Ok(())
+}
+
+pub(super) fn remove(run: &Run, id: InputId) -> Result<(), Failure> {
+    find(run, id)?;
+    Ok(run.record(Change::InputRemoved { input: id }).map(drop)?)
+}
+
+fn find(run: &Run, id: InputId) -> Result<Input, Failure> {
+    let found = run.store.queue(&run.session)?.into_iter().find(|it| it.0 == id);
+    found.map(|it| it.1).ok_or_else(|| Failure::invalid("that message has already left the queue"))
+}
+
+/// Begins the input that is to go now, or else the oldest, under today's permission mode rather
+/// than the one it was typed in.
+pub(super) fn begin_next(run: &Run) -> Result<Option<Turn>, StoreError> {
+    let queue = run.store.queue(&run.session)?;
+    let next = queue.into_iter().min_by_key(|(_, input)| input.delivery != Delivery::Now);
+    let Some((id, mut input)) = next else { return Ok(None) };
+    input.settings.permission_mode = run.mode();
+    turn::begin(run, input, Some(id)).map(Some)
+}
+
+/// Makes the inputs that steer part of `turn`, and says whether there was any.
+pub(super) fn join_steering(run: &Run, turn: TurnId) -> Result<bool, StoreError> {
+    let mut queue = run.store.queue(&run.session)?;
+    queue.retain(|(_, input)| input.delivery == Delivery::Steer && run.halted_by().is_none());
+    let any = !queue.is_empty();
+    for (queued, Input { parts, .. }) in queue {
+        run.record(Change::InputJoined { turn, queued, parts })?;
+    }
+    Ok(any)
+}
