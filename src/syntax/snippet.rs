@@ -77,7 +77,10 @@ impl Snippets {
             })
         };
         let same = find(&|it| it.highlights.growing == growing && it.source == source);
-        let begun = |it: &Entry| it.highlights.growing && source.starts_with(&it.source);
+        let begun = |it: &Entry| {
+            let rest = source.strip_prefix(&it.source).filter(|_| it.highlights.growing);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['\r', '\n']))
+        };
         match same.or_else(|| find(&begun)) {
             Some(index) => self.entries.remove(index),
             None => Entry {

@@ -39,7 +39,7 @@ fn token_of(word: &str, text: &str, colors: &[LineColors]) -> Option<Token> {
 /// The first `lines` of `code` as a fenced block.
 fn fence(highlighter: &Highlighter, code: &str, lines: usize, growing: bool) -> Vec<LineColors> {
     let all: Vec<_> = code.lines().collect();
-    let source = &code[..all[..lines].iter().map(|line| line.len() + 1).sum()];
+    let source = &code[..all[..lines].iter().map(|line| line.len() + 1).sum::<usize>() - 1];
     let language = Language::for_fence("rust").unwrap();
     let snippet = Snippet { language, source, reading: 0, lines, growing };
     highlighter.snippet(&snippet, |line| all[line], 0..lines)
@@ -255,6 +255,14 @@ fn streamed_code_changes_colour_only_toward_how_it_ends() {
         last = now;
     }
     assert_eq!(last, whole[..count]);
+}
+
+#[test]
+fn a_snippet_carries_on_only_from_whole_lines() {
+    let highlighter = highlighter();
+    settled(&highlighter, || fence(&highlighter, "1", 1, true));
+    let longer = settled(&highlighter, || fence(&highlighter, "123", 1, true));
+    assert_eq!(longer[0].token_at(2), Some(Number));
 }
 
 #[test]
