@@ -33,6 +33,7 @@ pub(super) const COMMANDS: &[Command] = &[
         }
     })
     .ex(&["permissions"])
+    .slash(&["permissions"])
     .completing(|_| words(PermissionMode::ALL)),
 ];
 

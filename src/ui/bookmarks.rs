@@ -23,7 +23,8 @@ pub(super) const COMMANDS: &[Command] = &[
         ui.change_bookmark(FindRequest::RemoveBookmark { session, message })
     }),
     Command::new("bookmark.pick", "Go to a bookmark", |ui, _| ui.pick_bookmark())
-        .ex(&["bookmarks"]),
+        .ex(&["bookmarks"])
+        .slash(&["bookmarks"]),
 ];
 
 impl Ui {

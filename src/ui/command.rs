@@ -32,6 +32,7 @@ const TABLES: &[&[Command]] = &[
     picker::COMMANDS,
     place::COMMANDS,
     prompt::COMMANDS,
+    prompt::suggest::COMMANDS,
     queue::COMMANDS,
     quickfix::COMMANDS,
     quote::COMMANDS,
@@ -46,7 +47,9 @@ const TABLES: &[&[Command]] = &[
 ];
 
 const COMMANDS: &[Command] = &[
-    Command::new("app.quit", "Quit", |ui, call| ui.leave(call.bang)).ex(&["qall", "qa", "quitall"]),
+    Command::new("app.quit", "Quit", |ui, call| ui.leave(call.bang))
+        .ex(&["qall", "qa", "quitall"])
+        .slash(&["quit", "exit"]),
     Command::new("app.close", "Close what is open, or else quit", |ui, call| ui.close(call.bang))
         .ex(&["quit", "q"]),
     Command::new("app.interrupt", "Interrupt the agent; twice when idle, quit", |ui, _| {
@@ -67,6 +70,8 @@ pub(super) struct Command {
     role: Role,
     /// Its names on the command line, besides its id. The first is the one to suggest.
     pub names: &'static [&'static str],
+    /// Its names after a `/` in the prompt. The first is the one to suggest.
+    pub slash: &'static [&'static str],
     /// What its argument could be.
     pub complete: fn(&Ui) -> Vec<completion::Candidate>,
     run: fn(&mut Ui, &Call) -> Outcome,
@@ -96,7 +101,15 @@ impl Command {
         description: &'static str,
         run: fn(&mut Ui, &Call) -> Outcome,
     ) -> Self {
-        Self { id, description, role: Role::Action, names: &[], complete: |_| Vec::new(), run }
+        Self {
+            id,
+            description,
+            role: Role::Action,
+            names: &[],
+            slash: &[],
+            complete: |_| Vec::new(),
+            run,
+        }
     }
 
     /// One that moves the cursor, and so can follow an operator.
@@ -128,12 +141,20 @@ impl Command {
         Self { names, ..self }
     }
 
+    pub const fn slash(self, slash: &'static [&'static str]) -> Self {
+        Self { slash, ..self }
+    }
+
     pub const fn completing(self, complete: fn(&Ui) -> Vec<completion::Candidate>) -> Self {
         Self { complete, ..self }
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::all().find(|command| command.id == name || command.names.contains(&name))
+    }
+
+    pub fn slashed(name: &str) -> Option<&'static Self> {
+        Self::all().find(|command| command.slash.contains(&name))
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {

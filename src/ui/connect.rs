@@ -15,7 +15,8 @@ pub(super) const COMMANDS: &[Command] =
         ui.open_connect();
         Ok(())
     })
-    .ex(&["connect"])];
+    .ex(&["connect"])
+    .slash(&["connect", "login"])];
 
 const BY_URL: &str = ":url";
 const LOCAL: &str = ":local";

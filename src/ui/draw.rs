@@ -34,6 +34,7 @@ impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
         self.follow_pick();
+        self.update_suggestions(false);
         let (mut area, theme) = (frame.area, self.themes.current().clone());
         let highlighter = self.highlighter.clone();
         highlighter.sweep();
@@ -52,6 +53,8 @@ impl Ui {
             take_bottom(&mut area, 1);
         }
         let more_below = self.draw_reading_area(canvas, area, rows >= ROOMY_ROWS.into());
+        let above_rule = Rect { height: rule.y, ..canvas.frame.area };
+        self.draw_suggestions(canvas, if panel.is_empty() { above_rule } else { area });
         if let Some(menu) = self.which_key_menu().or_else(|| self.completion_menu()) {
             // Above the panel, which may hold the request that the menu's keys answer.
             let bottom = if area.height >= MENU_ROWS { area.bottom() } else { rule.y };

@@ -15,7 +15,9 @@ use crate::text::Pos;
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("file.pick", "Find a file", |ui, _| ui.pick_file()).ex(&["files"]),
     Command::new("file.grep", "Search in files", Ui::grep).ex(&["grep", "gr"]),
-    Command::new("session.search", "Search in all sessions", Ui::search_sessions).ex(&["search"]),
+    Command::new("session.search", "Search in all sessions", Ui::search_sessions)
+        .ex(&["search"])
+        .slash(&["search"]),
 ];
 
 impl Ui {

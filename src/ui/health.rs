@@ -10,7 +10,8 @@ use crate::protocol::{Failure, ModelList, ModelRequest, Part};
 
 pub(super) const COMMANDS: &[Command] =
     &[Command::new("help.health", "Check the set-up", |ui, _| ui.effect(Effect::CheckHealth))
-        .ex(&["checkhealth", "che"])];
+        .ex(&["checkhealth", "che"])
+        .slash(&["health", "doctor"])];
 
 const TITLE: &str = "Health";
 

@@ -64,6 +64,7 @@ impl Ui {
             self.editor.interrupt();
         }
         self.input.keys += 1;
+        let tick = self.editor.buffer().tick();
         match self.which_key_command(key) {
             Some(id) => self.attempt(|ui| ui.run_command(&id, &Call::default())),
             None => self.feed(Input::Key(key), host),
@@ -71,6 +72,7 @@ impl Ui {
         for key in self.which_key_refill() {
             self.feed(Input::Key(key), host);
         }
+        self.update_suggestions(key.text().is_some() && self.editor.buffer().tick() != tick);
     }
 
     pub fn paste(&mut self, text: String, host: &mut dyn Host) {
@@ -81,6 +83,7 @@ impl Ui {
             self.set_focus(Focus::Prompt);
         }
         self.feed(Input::Paste(text), host);
+        self.update_suggestions(false);
     }
 
     /// Whether no key has been pressed yet.
@@ -128,6 +131,7 @@ impl Ui {
             self.attempt(|ui| ui.obey(effect, host));
         }
         self.follow_cursor();
+        self.files.listed_for_line &= self.editor.cmdline().is_some();
     }
 
     /// Asks the engine for what the command in hand needs, so that a macro or a fast typist sees its

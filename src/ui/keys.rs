@@ -13,7 +13,7 @@ use crate::vim::Editor;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("palette.open", "Find a command", |ui, _| ui.open_palette()).ex(&["commands"]),
-    Command::new("keys.pick", "Find a key", |ui, _| ui.pick_key()).ex(&["keys"]),
+    Command::new("keys.pick", "Find a key", |ui, _| ui.pick_key()).ex(&["keys"]).slash(&["keys"]),
 ];
 
 pub const KEYMAP_FILE: &str = "keymap.toml";
@@ -146,6 +146,6 @@ impl Ui {
 
 /// Whether a command works only in something that opening the palette would have closed.
 fn is_contextual(id: &str) -> bool {
-    let within = ["cmdline.", "count.", "overlay.", "picker.", "which_key."];
+    let within = ["cmdline.", "completion.", "count.", "overlay.", "picker.", "which_key."];
     id != "cmdline.open" && within.iter().any(|prefix| id.starts_with(prefix))
 }

@@ -86,7 +86,7 @@ use crate::keymap::Scope;
 use crate::protocol::{PartId, PermissionMode, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::Themes;
-use crate::vim::{BufferKind, Editor, Mode};
+use crate::vim::{BufferId, BufferKind, Editor, Mode};
 
 pub struct Ui {
     pub editor: Editor,
@@ -249,7 +249,12 @@ impl Ui {
 
     /// When to call [`Self::tick`]. There is no such time while nothing is going on.
     pub fn deadline(&self) -> Option<Instant> {
-        let drawing = [self.input_deadline(), self.spinner_deadline(), self.picker_deadline()];
+        let drawing = [
+            self.input_deadline(),
+            self.spinner_deadline(),
+            self.picker_deadline(),
+            self.suggestion_deadline(),
+        ];
         drawing.into_iter().chain([self.prompt.save_by, self.files.keep_by]).flatten().min()
     }
 
@@ -272,16 +277,30 @@ impl Ui {
 
     /// Points the editor at whatever has the keyboard now.
     fn refocus(&mut self) {
-        let (buffer, scopes) = self.overlays.focus().unwrap_or_else(|| match self.focus {
-            Focus::Prompt => (self.prompt.buffer, vec![Scope::view("prompt")]),
-            Focus::Window => (self.thread.windows.active().buffer, self.window_scopes()),
-        });
         self.remember_marks();
-        self.editor.focus(buffer);
-        self.editor.set_scopes(scopes);
-        self.hints.forget();
+        self.editor.focus(self.keyboard().0);
+        self.update_suggestions(false);
         if let Some(id) = self.focused_window() {
             self.view(id).enter();
         }
+    }
+
+    fn update_scopes(&mut self) {
+        let scopes = self.keyboard().1;
+        if self.editor.scopes() != scopes {
+            self.editor.set_scopes(scopes);
+            self.hints.forget();
+        }
+    }
+
+    /// The buffer that has the keyboard, and its scopes.
+    fn keyboard(&self) -> (BufferId, Vec<Scope>) {
+        self.overlays.focus().unwrap_or_else(|| match self.focus {
+            Focus::Prompt => {
+                let menu = self.is_suggesting().then(|| Scope::overlay("completion"));
+                (self.prompt.buffer, menu.into_iter().chain([Scope::view("prompt")]).collect())
+            }
+            Focus::Window => (self.thread.windows.active().buffer, self.window_scopes()),
+        })
     }
 }

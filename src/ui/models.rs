@@ -13,7 +13,8 @@ pub(super) const COMMANDS: &[Command] = &[
         "" => ui.pick_model(ModelRequest::List),
         id => ui.choose_model(id),
     })
-    .ex(&["model", "models"]),
+    .ex(&["model", "models"])
+    .slash(&["model", "models"]),
     Command::new("model.refresh", "Download current windows and prices", |ui, _| {
         ui.pick_model(ModelRequest::Refresh)
     }),
@@ -24,6 +25,7 @@ pub(super) const COMMANDS: &[Command] = &[
         }
     })
     .ex(&["effort"])
+    .slash(&["effort"])
     .completing(|_| words(Effort::ALL.iter().map(|it| it.as_str()).chain([DEFAULT_EFFORT]))),
 ];
 

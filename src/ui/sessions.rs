@@ -14,7 +14,8 @@ use crate::text::figures;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("session.new", "Start a new session", |ui, _| ui.new_session())
-        .ex(&["new", "enew", "tabnew"]),
+        .ex(&["new", "enew", "tabnew"])
+        .slash(&["new"]),
     Command::new("session.pick", "Open a session", |ui, call| match call.args.as_str() {
         "" => ui.pick_session(),
         id => {
@@ -22,7 +23,8 @@ pub(super) const COMMANDS: &[Command] = &[
             Ok(())
         }
     })
-    .ex(&["sessions"]),
+    .ex(&["sessions"])
+    .slash(&["sessions", "resume"]),
     Command::new("session.delete", "Delete this session", |ui, _| {
         let info = ui.thread.info.clone().context("this session has not begun")?;
         ui.confirm_delete(info.id, &info.title)

@@ -57,6 +57,10 @@ impl Editor {
         }
     }
 
+    pub fn scopes(&self) -> &[Scope] {
+        &self.scopes
+    }
+
     pub fn current(&self) -> BufferId {
         self.current
     }

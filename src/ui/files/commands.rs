@@ -66,6 +66,28 @@ pub fn paths(ui: &Ui) -> Vec<Candidate> {
 }
 
 impl Ui {
+    /// Lists the project's files, once for each command line that takes a path, and then does
+    /// `then`. Says whether it has to.
+    pub(in crate::ui) fn list_paths_first(
+        &mut self,
+        line: &str,
+        then: impl FnOnce(&mut Ui) -> Outcome + 'static,
+    ) -> bool {
+        let command =
+            line.split_once(' ').and_then(|(name, _)| Command::named(name.trim_end_matches('!')));
+        let takes_path = command
+            .is_some_and(|it| it.id.starts_with("file.") || it.id.starts_with("window.split"));
+        if !takes_path || std::mem::replace(&mut self.files.listed_for_line, true) {
+            return false;
+        }
+        self.input.pause();
+        self.list_files(|ui, _| {
+            ui.input.resume();
+            ui.attempt(then);
+        });
+        true
+    }
+
     fn edit(&mut self, call: &Call) -> Outcome {
         if !call.args.is_empty() {
             return self.open_file(&call.args, None, None);

@@ -28,8 +28,10 @@ use crate::vim::{BufferId, BufferKind, Editor};
 pub(super) struct Files {
     /// In the order in which they were opened.
     open: Vec<File>,
-    /// The project's, for completion. Empty until something has asked for them.
+    /// The project's, in order, as they were last listed.
     pub listed: Option<std::sync::Arc<[String]>>,
+    /// Whether they have been listed since the command line opened.
+    pub listed_for_line: bool,
     pub keep_by: Option<Instant>,
 }
 

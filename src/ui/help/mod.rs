@@ -17,6 +17,7 @@ use crate::text::did_you_mean;
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("help.open", "Open the manual", |ui, call| ui.help(&call.args))
         .ex(&["help", "h"])
+        .slash(&["help"])
         .completing(|ui| words(ui.pages().iter().flat_map(Page::tags).map(|(tag, _)| tag))),
     Command::new("help.pick", "Find a topic of the manual", |ui, _| ui.pick_topic()),
     Command::new("help.follow", "Follow the link or tag under the cursor", |ui, _| {
@@ -35,7 +36,8 @@ pub(super) const COMMANDS: &[Command] = &[
         ui.open_document("Tutor", Part::text(manual::tutor(&ui.editor)));
         Ok(())
     })
-    .ex(&["Tutor", "tutor"]),
+    .ex(&["Tutor", "tutor"])
+    .slash(&["tutor"]),
 ];
 
 const INDEX: &str = "index";

@@ -13,10 +13,14 @@ use ratatui::layout::Rect;
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
 use super::{Effect, Focus, Ui};
-use crate::protocol::{Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest};
+use crate::protocol::{
+    Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
+};
 use crate::text::Pos;
 use crate::vim::{BufferId, Mode};
 
+mod slash;
+pub(super) mod suggest;
 mod view;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -56,6 +60,11 @@ pub(super) struct Prompt {
     /// Sent to the engine, which has not replied yet.
     in_flight: VecDeque<String>,
     recall: Option<Recall>,
+    suggestions: Option<suggest::Suggestions>,
+    /// The start of the word whose suggestions the user closed.
+    dismissed: Option<Pos>,
+    /// The user's slash commands, as they were last listed.
+    commands: Vec<SlashCommand>,
     /// The start of the first row in view.
     top: Pos,
     /// Where its text was last drawn.
@@ -84,6 +93,9 @@ impl Prompt {
             waiting: VecDeque::new(),
             in_flight: VecDeque::new(),
             recall: None,
+            suggestions: None,
+            dismissed: None,
+            commands: Vec::new(),
             top: Pos::default(),
             area: Rect::new(0, 0, u16::MAX, 0),
         }
@@ -223,6 +235,9 @@ impl Ui {
         // A draft that was set aside to recall this prompt comes back.
         self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
         self.prompt.recall = None;
+        if let Some((command, call)) = slash::own_command(&text) {
+            return self.run_command(command.id, &call);
+        }
         self.prompt.waiting.push_back(text);
         self.close_document();
         self.follow_transcript();

@@ -1,0 +1,37 @@
+//! Slash commands: vireo's own, which run here, and the user's, which the engine expands.
+
+use crate::protocol::{LibraryInfo, LibraryRequest};
+use crate::ui::Ui;
+use crate::ui::command::{Call, Command};
+use crate::ui::picker::Item;
+
+impl Ui {
+    /// Asks which commands the directory's files define, and then does `then`.
+    pub(super) fn list_library(&mut self, then: impl FnOnce(&mut Ui) + 'static) {
+        let request = LibraryRequest::List { directory: self.directory.clone() };
+        self.ask(request, |ui, LibraryInfo { commands, .. }| {
+            if ui.prompt.commands != commands {
+                ui.prompt.commands = commands;
+                then(ui);
+            }
+        });
+    }
+
+    pub(super) fn slash_items(&self) -> Vec<Item> {
+        let item =
+            |name: &str, about: &str| Item::new(name, format!("/{name}")).detail(about.trim());
+        let own = Command::all().filter_map(|it| Some(item(it.slash.first()?, it.description)));
+        let users = self.prompt.commands.iter().filter(|it| Command::slashed(&it.name).is_none());
+        let users = users.map(|it| item(&it.name, &format!("{}  {}", it.hint, it.description)));
+        let mut items: Vec<_> = own.chain(users).collect();
+        items.sort_by(|one, other| one.value.cmp(&other.value));
+        items
+    }
+}
+
+/// The command of vireo's that a prompt of one line calls, if it does.
+pub(super) fn own_command(text: &str) -> Option<(&'static Command, Call)> {
+    let line = text.trim_end().strip_prefix('/').filter(|line| !line.contains('\n'))?;
+    let (name, args) = line.split_once(' ').unwrap_or((line, ""));
+    Some((Command::slashed(name)?, Call { args: args.trim().to_owned(), ..Call::default() }))
+}

@@ -1,0 +1,203 @@
+//! Completion in the prompt: a file after `@`, and a command after a leading `/`.
+//!
+//! Only typing opens the menu, so neither a paste nor a recalled prompt changes what Enter does.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use nucleo::Matcher;
+use ratatui::layout::{Margin, Rect};
+use regex::Regex;
+
+use crate::text::{Pos, Token};
+use crate::ui::Ui;
+use crate::ui::canvas::{Canvas, Label, cells};
+use crate::ui::command::{Command, Outcome};
+use crate::ui::picker::{Item, MATCHING_FRAME, Matches};
+use crate::vim::Mode;
+
+pub const COMMANDS: &[Command] = &[
+    Command::new("completion.next", "Next match", |ui, _| ui.move_suggestion(1)),
+    Command::new("completion.previous", "Previous match", |ui, _| ui.move_suggestion(-1)),
+    Command::new("completion.accept", "Take the match", |ui, _| {
+        ui.take_suggestion();
+        Ok(())
+    }),
+    Command::new(
+        "completion.confirm",
+        "Take the match, and send if nothing is left to add",
+        |ui, _| {
+            if ui.take_suggestion() { ui.send() } else { Ok(()) }
+        },
+    ),
+    Command::new("completion.close", "Close the matches", |ui, _| {
+        ui.prompt.dismissed = ui.prompt.suggestions.take().map(|it| it.word.start);
+        ui.update_suggestions(false);
+        Ok(())
+    }),
+];
+
+const ROWS: usize = 8;
+/// A longer word is no path.
+const WORD_BYTES: usize = 256;
+
+pub(super) struct Suggestions {
+    word: Word,
+    /// `None` while the items are on their way.
+    matches: Option<Matches>,
+    selected: usize,
+}
+
+/// What is being completed. It ends at the cursor.
+#[derive(Debug, Clone, PartialEq)]
+struct Word {
+    /// Of its `@` or `/`.
+    start: Pos,
+    sigil: char,
+    name: String,
+    /// Such as `:10-20`, after a file's name.
+    lines: String,
+}
+
+impl Suggestions {
+    fn len(&self) -> usize {
+        self.matches.as_ref().map_or(0, Matches::len)
+    }
+}
+
+impl Ui {
+    /// Whether the menu shows, and so has keys of its own.
+    pub(in crate::ui) fn is_suggesting(&self) -> bool {
+        self.prompt.suggestions.as_ref().is_some_and(|it| it.len() > 0)
+    }
+
+    /// Follows the word at the cursor. `typed` says that a key has just added to it.
+    pub(in crate::ui) fn update_suggestions(&mut self, typed: bool) {
+        let word = self.word_at_cursor();
+        self.prompt.dismissed.take_if(|start| word.as_ref().is_none_or(|it| it.start != *start));
+        let open = self.prompt.suggestions.take();
+        let wanted = typed && self.editor.options.autocomplete && self.prompt.dismissed.is_none();
+        match (word, open) {
+            (Some(word), Some(mut open)) if word.start == open.word.start => {
+                open.matches.iter_mut().for_each(|it| it.set_query(&word.name));
+                let kept = if word.name == open.word.name { open.selected } else { 0 };
+                let selected = kept.min(open.len().saturating_sub(1));
+                self.prompt.suggestions = Some(Suggestions { word, selected, ..open });
+            }
+            (Some(word), _) if wanted => self.open_suggestions(word),
+            _ => {}
+        }
+        self.update_scopes();
+    }
+
+    pub(in crate::ui) fn suggestion_deadline(&self) -> Option<Instant> {
+        let matches = self.prompt.suggestions.as_ref()?.matches.as_ref()?;
+        (!matches.is_settled()).then(|| Instant::now() + MATCHING_FRAME)
+    }
+
+    /// Draws the menu at the bottom of `area`, over what is there.
+    pub(in crate::ui) fn draw_suggestions(&self, canvas: &mut Canvas, area: Rect) {
+        let Some(Suggestions { matches: Some(matches), selected, .. }) = &self.prompt.suggestions
+        else {
+            return;
+        };
+        let rows = matches.len().min(ROWS).min(usize::from(area.height).saturating_sub(1));
+        if rows == 0 {
+            return;
+        }
+        let area = Rect { y: area.bottom() - cells(rows + 1), height: cells(rows + 1), ..area };
+        canvas.clear(area);
+        let count = Label::new(format!("{}/{}", selected + 1, matches.len()), Token::Muted);
+        let hints = Label::join([self.hint("completion.accept", "complete"), count], "  ");
+        canvas.rule(area, &Label::default(), &hints);
+        let mut matcher = Matcher::default();
+        let places = area.inner(Margin::new(1, 0)).rows().skip(1);
+        for (row, rank) in places.zip((selected + 1).saturating_sub(rows)..) {
+            let Some(item) = matches.get(rank) else { break };
+            item.draw(canvas, row, &matches.hits(&item.label, &mut matcher));
+            if rank == *selected {
+                canvas.tint(row, Token::PickerSelection);
+            }
+        }
+    }
+
+    fn word_at_cursor(&self) -> Option<Word> {
+        static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(r"(?:^|[\s(\[])(@)([^\s@:]*)(:[0-9]*-?[0-9]*)?$|^(/)([\w:.-]*)$").ok()
+        });
+        if self.editor.current() != self.prompt.buffer || self.editor.mode() != Mode::Insert {
+            return None;
+        }
+        let cursor = self.editor.buffer().cursor();
+        let line = self.editor.buffer().text().line(cursor.line);
+        let from = line.ceil_char_boundary(cursor.col.saturating_sub(WORD_BYTES));
+        // Most keys are typed in words that have neither, and must not pay for the pattern.
+        let before = Some(line.get(from..cursor.col)?)
+            .filter(|it| it.contains('@') || it.starts_with('/'))?;
+        let found = WORD.as_ref()?.captures(before)?;
+        let (sigil, name) = found.get(1).zip(found.get(2)).or(found.get(4).zip(found.get(5)))?;
+        let (start, sigil) =
+            (Pos { col: from + sigil.start(), ..cursor }, sigil.as_str().chars().next()?);
+        let lines = found.get(3).map_or("", |it| it.as_str()).to_owned();
+        let word = Word { start, sigil, name: name.as_str().to_owned(), lines };
+        (sigil == '@' || start == Pos::default()).then_some(word)
+    }
+
+    /// What is known is offered at once, and listed anew meanwhile.
+    fn open_suggestions(&mut self, word: Word) {
+        let (start, sigil) = (word.start, word.sigil);
+        self.prompt.suggestions = Some(Suggestions { word, matches: None, selected: 0 });
+        if sigil == '/' {
+            self.offer(start, self.slash_items().into_iter());
+            return self.list_library(move |ui| ui.offer(start, ui.slash_items().into_iter()));
+        }
+        let files = |paths: Arc<[String]>| {
+            (0..paths.len()).map(move |at| Item::new(&paths[at], &paths[at]))
+        };
+        let known = self.files.listed.clone();
+        known.iter().for_each(|paths| self.offer(start, files(Arc::clone(paths))));
+        self.list_files(move |ui, paths| {
+            if known.as_ref() != Some(&paths) {
+                ui.offer(start, files(paths));
+            }
+        });
+    }
+
+    fn offer(&mut self, start: Pos, items: impl ExactSizeIterator<Item = Item> + Send + 'static) {
+        if let Some(open) = self.prompt.suggestions.as_mut().filter(|it| it.word.start == start) {
+            open.matches = Some(Matches::new(items));
+            self.update_suggestions(false);
+        }
+    }
+
+    fn move_suggestion(&mut self, by: isize) -> Outcome {
+        if let Some(open) = self.prompt.suggestions.as_mut().filter(|it| it.len() > 0) {
+            let next = (open.selected.cast_signed() + by).rem_euclid(open.len().cast_signed());
+            open.selected = next.cast_unsigned();
+        }
+        Ok(())
+    }
+
+    /// Puts the selected match in place of the word, and says if the prompt then lacks nothing:
+    /// the word was whole already, or is one of vireo's own commands.
+    fn take_suggestion(&mut self) -> bool {
+        let Some(Suggestions { word, matches: Some(mut matches), selected }) =
+            self.prompt.suggestions.take()
+        else {
+            return false;
+        };
+        self.update_scopes();
+        matches.finish();
+        let Word { start, sigil, name, lines } = word;
+        let is_whole = selected == 0 && matches.iter().take(ROWS).any(|item| item.value == name);
+        let Some(Item { value, .. }) = matches.get(selected).filter(|_| !is_whole) else {
+            return true;
+        };
+        let text = match value.contains(char::is_whitespace) {
+            true => format!("{sigil}\"{value}\"{lines} "),
+            false => format!("{sigil}{value}{lines} "),
+        };
+        self.editor.replace(self.prompt.buffer, start..self.editor.buffer().cursor(), &text);
+        sigil == '/' && Command::slashed(value).is_some()
+    }
+}
