@@ -80,6 +80,11 @@ impl Transcript {
         self.apply(&Record { seq: Seq(2), at: Timestamp(0), change });
     }
 
+    #[cfg(test)]
+    pub fn layouts(&self) -> usize {
+        self.cache.layouts
+    }
+
     /// Oldest first.
     pub fn messages(&self) -> &[Message] {
         &self.messages

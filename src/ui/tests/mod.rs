@@ -1,5 +1,10 @@
 //! The interface with no process around it, under input that nobody would think to write down.
 
+mod reading;
+mod rig;
+mod screens;
+mod windows;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -25,22 +30,28 @@ impl Host for Impatient {
     }
 }
 
-fn interface(options: &str) -> Ui {
+fn unstarted(options: &str) -> Ui {
     let (config, layers) = (Config::default(), Layers::default());
     let mut editor = editor(&config, &layers, &mut Vec::new());
     options.split_whitespace().for_each(|word| editor.set(word).unwrap());
-    let mut ui = Ui::new(Surroundings {
+    Ui::new(Surroundings {
         editor,
         config,
         flags: Flags { model: Some("a/b".parse().unwrap()), ..Flags::default() },
         directory: "/project".into(),
         themes: Themes::new(&layers, None, Colors::True, &mut Vec::new()),
         memory: Box::new(Forgetful),
-    });
-    ui.start(Start::Session(SessionId("s".into())), Vec::new());
-    let Some(Effect::Request(request, _)) = ui.next_effect() else { panic!("it did not attach") };
-    ui.event(Event::Reply { request, result: Ok(Reply::Snapshot(snapshot().into())) });
-    ui
+    })
+}
+
+/// On a turn that is still running, with a file to open.
+fn interface(options: &str) -> rig::Rig {
+    let Snapshot { page, mut approvals, .. } = snapshot();
+    let mut rig = rig::Rig::new(rig::Talk(page.messages)).with_file("a", "日\t本 a\n\nx\n");
+    options.split_whitespace().for_each(|word| rig.ui.editor.set(word).unwrap());
+    rig.tell("s", SessionEvent::Status(Status::Waiting));
+    rig.tell("s", SessionEvent::Asked(approvals.remove(0)));
+    rig
 }
 
 /// A turn that is still running, with a request that waits.
@@ -98,48 +109,55 @@ fn snapshot() -> Snapshot {
 /// Mostly whole mappings, so that commands are reached, and some text between them.
 fn random_keys(ui: &Ui, random: &mut fastrand::Rng) -> Vec<Key> {
     let next = ui.editor.continuations();
+    let whole = [
+        "<Esc>",
+        "<Esc><Tab>",
+        "<CR>",
+        "日",
+        "a b",
+        "\u{301}",
+        "@",
+        "<Esc><C-w>",
+        "<Esc>:vs a<CR>",
+        "<Esc>:grep a<CR>:copen<CR>",
+        "<Esc><C-w>s",
+        "<Esc><Space>f",
+    ];
     match random.u8(..10) {
-        0 => Key::sequence(
-            random.choice(["<Esc>", "<Esc><Tab>", "<CR>", "日", "a b", "\u{301}"]).unwrap(),
-        ),
+        0 | 1 => Key::sequence(random.choice(whole).unwrap()),
         _ => vec![random.choice(next).map_or(Key::from('a'), |it| it.key)],
     }
 }
 
 #[test]
-fn no_keys_panic_at_any_size_while_a_reply_streams() {
-    for seed in 0..10 {
+fn no_input_panics_at_any_size_while_a_reply_streams() {
+    let seeds = std::env::var("VIREO_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        eprintln!("seed {seed}");
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut ui = interface("whichkeydelay=0");
-        let mut frame = Buffer::default();
+        let mut rig = interface("");
         for step in 0..150 {
-            random_keys(&ui, &mut random).into_iter().for_each(|key| ui.key(key, &mut Impatient));
-            match random.u8(..12) {
-                0 => ui.paste("two\n\tlines 👍🏽".into(), &mut Impatient),
-                1 => ui.point(
-                    Pointer::Wheel(random.isize(-9..9)),
-                    Default::default(),
-                    &mut Impatient,
-                ),
-                2 | 3 => {
+            let keys = random_keys(&rig.ui, &mut random);
+            keys.into_iter().for_each(|key| rig.ui.key(key, &mut Impatient));
+            match random.u8(..16) {
+                0 => rig.ui.paste("two\n\tlines 👍🏽".into(), &mut Impatient),
+                1 | 2 => {
+                    let wheel = Pointer::Wheel(random.isize(-9..9));
+                    let all = [Pointer::Press, Pointer::Drag, Pointer::Release, wheel];
+                    rig.point(random.choice(all).unwrap(), (random.u16(..30), random.u16(..14)));
+                }
+                3 | 4 => {
                     let text = random.choice(["*x", "\n", "日 ", "```", "|"]).unwrap().into();
-                    let event = SessionEvent::Delta {
-                        id: PartId { message: MessageId(2), index: 1 },
-                        text,
-                    };
-                    ui.event(Event::Session { session: SessionId("s".into()), event });
+                    let id = PartId { message: MessageId(2), index: 1 };
+                    rig.tell("s", SessionEvent::Delta { id, text });
                 }
                 _ => {}
             }
             if step % 10 == 0 {
                 let most = random.choice([4, 12, 50]).unwrap();
-                frame.resize(Rect::new(0, 0, random.u16(1..2 * most), random.u16(1..most)));
+                rig.resize(random.u16(1..2 * most), random.u16(1..most));
             }
-            let caret = ui.draw(&mut frame);
-            assert!(
-                caret.is_none_or(|it| frame.area.contains(it.position)),
-                "seed {seed}: {caret:?}"
-            );
+            rig.settle();
         }
     }
 }
@@ -148,22 +166,16 @@ fn no_keys_panic_at_any_size_while_a_reply_streams() {
 fn which_key_never_changes_what_keys_do() {
     for seed in 0..6 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut both = ["whichkeydelay=0", "nowhichkey"].map(interface);
-        let mut frame = Buffer::empty(Rect::new(0, 0, 50, 14));
+        let mut both = ["whichkey", "nowhichkey"].map(interface);
         for _ in 0..120 {
-            let mut keys = random_keys(&both[1], &mut random);
+            let mut keys = random_keys(&both[1].ui, &mut random);
             // Anything else may be one of the menu's own keys, where it would only have cancelled.
-            keys.truncate(if both[1].editor.pending_keys().is_empty() { usize::MAX } else { 1 });
-            let [with, without] = both.each_mut().map(|ui| {
-                keys.iter().for_each(|key| ui.key(*key, &mut Impatient));
-                ui.draw(&mut frame);
-                let buffer = ui.editor.buffer();
-                (
-                    buffer.text().to_string(),
-                    buffer.cursor(),
-                    ui.editor.mode(),
-                    ui.editor.pending_keys(),
-                )
+            keys.truncate(if both[1].ui.editor.pending_keys().is_empty() { usize::MAX } else { 1 });
+            let [with, without] = both.each_mut().map(|rig| {
+                keys.iter().for_each(|key| rig.ui.key(*key, &mut Impatient));
+                let editor = &rig.resize(50, 14).ui.editor;
+                let buffer = editor.buffer();
+                (buffer.text().to_string(), buffer.cursor(), editor.mode(), editor.pending_keys())
             });
             assert_eq!(with, without, "seed {seed}");
         }
