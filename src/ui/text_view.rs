@@ -121,7 +121,12 @@ impl TextView<'_> {
     }
 
     fn pin(&mut self, pin: Pin, pos: Pos) {
-        self.editor.pin(self.window.buffer, pin.key(self.window.id), pos);
+        let (buffer, key) = (self.window.buffer, pin.key(self.window.id));
+        match pin {
+            // A view of the very start stays one when lines are added there.
+            Pin::Top if pos == Pos::default() => self.editor.unpin(buffer, key..=key),
+            _ => self.editor.pin(buffer, key, pos),
+        }
     }
 
     fn top(&self) -> Pos {

@@ -2,7 +2,7 @@
 //! loaded or has folded away, and marks and jumps in other buffers.
 
 use std::mem;
-use std::ops::{Range, RangeFrom};
+use std::ops::{Range, RangeBounds};
 
 use super::command::{Builtin, Call, Kind, Outcome, Stop};
 use super::{BufferId, Editor, Effect};
@@ -86,10 +86,10 @@ impl Editor {
         self.buffer_mut(id).into_iter().for_each(|buffer| buffer.marks.pins.extend([(key, pos)]));
     }
 
-    pub fn unpin(&mut self, id: BufferId, keys: RangeFrom<usize>) {
-        self.buffer_mut(id)
-            .into_iter()
-            .for_each(|buffer| drop(buffer.marks.pins.split_off(&keys.start)));
+    pub fn unpin(&mut self, id: BufferId, keys: impl RangeBounds<usize>) {
+        if let Some(buffer) = self.buffer_mut(id) {
+            buffer.marks.pins.extract_if(keys, |_, _| true).for_each(drop);
+        }
     }
 
     pub fn pinned(&self, id: BufferId, key: usize) -> Option<Pos> {

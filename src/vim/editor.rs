@@ -139,6 +139,9 @@ impl Editor {
     /// stay on their text. An empty buffer has one empty line, so first replace `0..1`.
     pub fn splice_lines(&mut self, id: BufferId, range: Range<usize>, lines: &[impl AsRef<str>]) {
         self.change(id, |buffer| buffer.splice(range, lines));
+        if let Some(waiting) = self.pending.operator.as_mut().filter(|_| id == self.current) {
+            (waiting.origin, waiting.anchor) = (self.buffer.cursor, self.buffer.cursor);
+        }
     }
 
     /// Forgets a buffer's undo history, marks and jumps.

@@ -22,7 +22,9 @@ pub(in crate::ui) struct Matches {
 impl Matches {
     /// A long list is taken from `items` on another thread too.
     pub fn new(items: impl ExactSizeIterator<Item = Item> + Send + 'static) -> Self {
-        let nucleo = Nucleo::new(Config::DEFAULT.match_paths(), Arc::new(|| {}), Some(1), 1);
+        let mut config = Config::DEFAULT;
+        config.prefer_prefix = true;
+        let nucleo = Nucleo::new(config, Arc::new(|| {}), Some(1), 1);
         let (total, injector) = (items.len(), nucleo.injector());
         let feed = move || {
             for item in items {

@@ -194,28 +194,35 @@ impl Ui {
 
     /// Sends the messages that were waiting, if there is somewhere to send them now.
     pub(super) fn send_waiting(&mut self) {
-        if self.prompt.waiting.is_empty() || self.opening > 0 || self.models.searching {
-            return;
-        }
-        let Some(model) = self.models.chosen.clone() else {
-            self.take_back_waiting();
-            return self.open_connect();
-        };
-        let Some(session) = self.thread.id().cloned() else { return self.create_session() };
-        let settings = self.flags.settings(model, self.models.effort, self.permission_mode);
-        while let Some(text) = self.prompt.waiting.pop_front() {
-            let input = Input::new(vec![Part::text(&text)], settings.clone());
-            self.prompt.in_flight.push_back(text);
-            self.try_ask(
-                SessionRequest::Send { session: session.clone(), input },
-                |ui, sent: Result<(), _>| {
-                    let text = ui.prompt.in_flight.pop_front().unwrap_or_default();
-                    if let Err(failure) = sent {
-                        ui.put_back(text);
-                        ui.notify(Level::Error, failure.message);
-                    }
+        while let Some(text) = self.prompt.waiting.front().filter(|_| self.opening == 0) {
+            let command = shell_command(text).map(str::to_owned);
+            let settings =
+                self.models.chosen.clone().map(|model| {
+                    self.flags.settings(model, self.models.effort, self.permission_mode)
+                });
+            if command.is_none() && self.models.searching {
+                return;
+            }
+            let request = match (self.thread.id().cloned(), command, settings) {
+                (_, None, None) => {
+                    self.take_back_waiting();
+                    return self.open_connect();
+                }
+                (None, ..) => return self.create_session(),
+                (Some(session), Some(command), _) => SessionRequest::Shell { session, command },
+                (Some(session), None, Some(settings)) => SessionRequest::Send {
+                    session,
+                    input: Input::new(vec![Part::text(text)], settings),
                 },
-            );
+            };
+            self.prompt.in_flight.extend(self.prompt.waiting.pop_front());
+            self.try_ask(request, |ui, sent: Result<(), _>| {
+                let text = ui.prompt.in_flight.pop_front().unwrap_or_default();
+                if let Err(failure) = sent {
+                    ui.put_back(text);
+                    ui.notify(Level::Error, failure.message);
+                }
+            });
         }
     }
 
@@ -328,6 +335,14 @@ impl Ui {
         );
         Ok(())
     }
+}
+
+/// What follows a leading `!`. A Markdown image is no command.
+fn shell_command(text: &str) -> Option<&str> {
+    text.strip_prefix('!')
+        .filter(|rest| !rest.starts_with('[') || rest.starts_with("[ "))
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
 }
 
 /// The texts that are not empty, a blank line apart.

@@ -33,7 +33,11 @@ impl Ui {
         let Some(buffer) = self.editor.get(self.prompt.buffer) else { return };
         let (text, cursor) = (buffer.text(), buffer.cursor());
         let focused = self.editor.current() == self.prompt.buffer;
-        let marker = if self.prompt.top == Pos::default() { MARKER } else { "⋮ " };
+        let marker = match self.prompt.top == Pos::default() {
+            true if super::shell_command(&text.line(0)).is_some() => "$ ",
+            true => MARKER,
+            false => "⋮ ",
+        };
         let look = if focused { Token::PromptMarker } else { Token::Muted };
         let body = Rect { height: area.height, ..canvas.label(area, &Label::new(marker, look)) };
         self.prompt.area = Rect { width: self.prompt.area.width, ..body };

@@ -92,16 +92,16 @@ fn a_file_scrolls_as_in_vim() {
             .to_owned();
         (top.parse::<usize>().unwrap(), rig.ui.editor.buffer().cursor().line + 1)
     };
-    // The window has 19 rows.
+    // The window has 18 rows.
     assert_eq!(top_and_cursor(":e src/long.txt<CR>"), (1, 1));
     assert_eq!(top_and_cursor("<C-d>"), (10, 10));
     assert_eq!(top_and_cursor("3<C-e>"), (13, 13));
-    assert_eq!(top_and_cursor("L"), (13, 31));
-    assert_eq!(top_and_cursor("j"), (14, 32));
-    assert_eq!(top_and_cursor("70G"), (61, 70));
-    assert_eq!(top_and_cursor("zb"), (52, 70));
-    assert_eq!(top_and_cursor("G"), (82, 100));
-    assert_eq!(top_and_cursor("<C-u>"), (73, 91));
+    assert_eq!(top_and_cursor("L"), (13, 30));
+    assert_eq!(top_and_cursor("j"), (14, 31));
+    assert_eq!(top_and_cursor("70G"), (62, 70));
+    assert_eq!(top_and_cursor("zb"), (53, 70));
+    assert_eq!(top_and_cursor("G"), (83, 100));
+    assert_eq!(top_and_cursor("<C-u>"), (74, 91));
 }
 
 #[test]

@@ -12,13 +12,11 @@ impl Ui {
     pub(in crate::ui) fn draw_windows(&mut self, canvas: &mut Canvas, whole: Rect, roomy: bool) {
         self.thread.windows.area = whole;
         let bare = self.thread.windows.count() == 1 && self.active_content() == Content::Transcript;
+        let mut lines = Vec::new();
         for (id, mut area) in self.thread.windows.arranged() {
             if area.right() < whole.right() && area.width > 0 {
                 area.width -= 1;
-                for row in (Rect { x: area.right(), width: 1, ..area }).rows() {
-                    let line = if row.y == area.y { "┬" } else { "│" };
-                    canvas.label(row, &Label::new(line, Token::Separator));
-                }
+                lines.push(Rect { x: area.right(), width: 1, ..area });
             }
             if (roomy || !bare) && area.height > 1 {
                 if !bare {
@@ -37,6 +35,19 @@ impl Ui {
             {
                 self.draw_home(canvas, area);
             }
+        }
+        for cell in lines.into_iter().flat_map(Rect::rows) {
+            let has_bar = |x| canvas.frame.cell((x, cell.y)).is_some_and(|it| it.symbol() == "─");
+            let above = canvas.frame.cell((cell.x, cell.y.wrapping_sub(1))).map(|it| it.symbol());
+            let goes_on = cell.y > whole.y && above.is_some_and(|it| "│┬┼┤├".contains(it));
+            let line = match (has_bar(cell.x.wrapping_sub(1)), has_bar(cell.x + 1)) {
+                _ if !goes_on => "┬",
+                (true, true) => "┼",
+                (true, false) => "┤",
+                (false, true) => "├",
+                (false, false) => "│",
+            };
+            canvas.label(cell, &Label::new(line, Token::Separator));
         }
     }
 

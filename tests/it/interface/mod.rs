@@ -5,6 +5,7 @@ mod conversation;
 mod first_run;
 mod keys;
 mod prompt;
+mod reading;
 mod terminal;
 mod themes;
 
