@@ -3,42 +3,31 @@
 //! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
 
 mod app;
-
+mod cli;
+mod client;
 mod config;
-
+mod engine;
 mod keymap;
-
 mod library;
-
 mod markdown;
-
+mod permission;
 mod plugin;
 mod protocol;
-
 mod provider;
-
-mod syntax;
-
-mod text;
-
-mod theme;
-
-mod transcript;
-
-mod permission;
-mod tool;
-
 mod store;
-
-mod cli;
-
-mod client;
-
-mod engine;
-
-pub use cli::main;
+mod syntax;
+mod text;
+mod theme;
+mod tool;
+mod transcript;
 mod ui;
 mod vim;
 
+pub use cli::main;
+
+/// What `benches/` measures. Not a stable interface.
 #[doc(hidden)]
-pub use vim::bench;
+pub mod bench {
+    pub use crate::app::bench::*;
+    pub use crate::vim::bench::*;
+}

@@ -3,6 +3,7 @@
 //! The first frame waits for nothing. After it, a frame is drawn only when something has happened:
 //! at once for a key, and at most once in [`FRAME`] for what the engine says.
 
+pub mod bench;
 mod clipboard;
 mod desktop;
 mod editor;

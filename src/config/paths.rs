@@ -39,7 +39,6 @@ impl Paths {
     }
 
     /// All four folders inside `root`.
-    #[cfg(test)]
     pub fn under(root: &Path) -> Self {
         let [config, data, state, cache] =
             ["config", "data", "state", "cache"].map(|f| root.join(f));

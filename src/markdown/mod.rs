@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use find::{CodeBlock, bare_url};
+pub use find::bare_url;
 use scan::{Kind, Scanned, Scanner};
 
 use crate::text::layout::Column;

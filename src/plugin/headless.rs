@@ -182,7 +182,7 @@ fn print_notices(ui: &mut Ui) {
 }
 
 /// Stands in for the user, whose clipboard is not a script's.
-struct Nobody;
+pub struct Nobody;
 
 impl Host for Nobody {
     fn copy(&mut self, _: char, _: &str) {}

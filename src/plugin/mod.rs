@@ -17,7 +17,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use anyhow::Context;
-pub use headless::{Instance, Script};
+pub use headless::{Instance, Nobody, Script};
 
 use self::headless::Headless;
 use self::registry::Owner;

@@ -121,7 +121,7 @@ impl Ui {
                 return None;
             }
         };
-        let title = Label::new(&*title, Token::Title);
+        let title = Label::new(title, Token::Title);
         Some((title, keys(self)))
     }
 

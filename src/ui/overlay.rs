@@ -17,7 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 pub(super) enum Overlay {
-    Picker(Picker),
+    Picker(Box<Picker>),
     Dialog(Dialog),
 }
 
@@ -45,7 +45,7 @@ impl Overlays {
 
 impl Ui {
     pub(super) fn open_picker(&mut self, picker: Picker) {
-        self.set_overlay(Some(Overlay::Picker(picker)));
+        self.set_overlay(Some(Overlay::Picker(picker.into())));
         self.editor.set_mode(Mode::Insert);
     }
 
@@ -86,7 +86,8 @@ impl Ui {
         match &self.overlays.open {
             Some(Overlay::Picker(_)) => return self.accept_pick(),
             Some(Overlay::Dialog(dialog)) => {
-                dialog.action()(self, &self.field_text().trim().to_owned())
+                let (action, text) = (dialog.action(), self.field_text());
+                action(self, text.trim());
             }
             None => {}
         }

@@ -29,7 +29,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::motion("reader.row_down", "Down one screen row", |ui, call| ui.by_rows(|it| it.row_beside(rows(call)))),
     Command::motion("reader.row_up", "Up one screen row", |ui, call| ui.by_rows(|it| it.row_beside(-rows(call)))),
     Command::motion("reader.row_start", "Start of the screen row", |ui, _| ui.by_rows(|it| it.in_row(0))),
-    Command::motion("reader.row_end", "End of the screen row", |ui, _| ui.to_row_end()),
+    Command::motion("reader.row_end", "End of the screen row", |ui, _| ui.by_row_end()),
 
     Command::object("object.inner_message", "A message without its header", |ui, call| ui.select(call.times(), Message, |it| it.inner)),
     Command::object("object.around_message", "A message", |ui, call| ui.select(call.times(), Message, |it| it.outer)),
@@ -89,7 +89,7 @@ impl Ui {
         Ok(())
     }
 
-    fn to_row_end(&mut self) -> Outcome {
+    fn by_row_end(&mut self) -> Outcome {
         if let Some(to) = self.at_cursor()?.in_row(usize::MAX) {
             self.editor.answer(Answer::Motion { to, reach: Reach::Inclusive, jump: false });
         }

@@ -17,6 +17,8 @@ macro_rules! docs {
 const PAGES: &[(&str, &str)] = docs![
     "index",
     "interface",
+    "transcript",
+    "windows",
     "editing",
     "keymaps",
     "themes",
@@ -28,6 +30,7 @@ const PAGES: &[(&str, &str)] = docs![
     "config",
     "command-line",
     "storage",
+    "performance",
     "architecture"
 ];
 const TUTOR: &str = include_str!("../../../runtime/tutor.md");

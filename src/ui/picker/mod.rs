@@ -50,6 +50,7 @@ const PREVIEW_STEP: isize = 5;
 pub(super) const MATCHING_FRAME: Duration = Duration::from_millis(16);
 
 type Action = Rc<dyn Fn(&mut Ui, Item) -> Outcome>;
+type Farewell = Box<dyn FnOnce(&mut Ui)>;
 /// Asks for the items of a query.
 type Source = Rc<dyn Fn(&mut Ui, String)>;
 
@@ -80,7 +81,7 @@ pub(super) struct Picker {
     on_accept: Action,
     on_delete: Option<Action>,
     on_move: Option<Action>,
-    on_cancel: Option<Box<dyn FnOnce(&mut Ui)>>,
+    on_cancel: Option<Farewell>,
     /// The value that `on_move` was last told of.
     visited: Option<String>,
     /// What the user did before the items came.
