@@ -2,10 +2,14 @@
 //!
 //! Either is one change, stored once it is complete, and neither takes anything from the transcript.
 
+use std::mem;
+
 use super::run::Run;
 use super::work::Stop;
-use super::{means, retelling, step, window};
-use crate::protocol::{Change, Level, Message, MessageId, Role, Status, TodoStatus, TurnSettings};
+use super::{means, retelling, step, turn, window};
+use crate::protocol::{
+    Change, Finish, Level, Message, MessageId, Role, Status, TodoStatus, TurnSettings,
+};
 use crate::provider::Model;
 
 const INSTRUCTIONS: &str = include_str!("../../runtime/prompts/compact.md");
@@ -15,11 +19,24 @@ const ASSUMED_WINDOW: u64 = 128_000;
 /// enough if it gets below the second.
 const FULL: u64 = 85;
 const ROOMY: u64 = 60;
-/// The most recent tokens that stay whole: a share of the conversation, up to a limit.
-const UNPRUNED: (u64, u64) = (4, 40_000);
-const UNSUMMARISED: (u64, u64) = (6, 20_000);
+const UNPRUNED: Keep = Keep::Recent { share: 4, most: 40_000 };
+const UNSUMMARISED: Keep = Keep::Recent { share: 6, most: 20_000 };
+/// After so many steps in a row whose results there was no room for, the turn is getting nowhere.
+const MOST_UNSEEN: u32 = 3;
 /// A request for a summary that overflows is halved, down to this.
 const SHORTEST_RETELLING: usize = 2000;
+
+/// What stays whole. The user's words always do, until the model has answered them.
+#[derive(Clone, Copy)]
+enum Keep {
+    /// One `share` of the conversation, up to `most` tokens. Also the results that the model has
+    /// yet to see, if they fit a third of the window.
+    Recent {
+        share: u64,
+        most: u64,
+    },
+    Nothing,
+}
 
 pub(super) struct Compactor<'t> {
     run: &'t Run,
@@ -28,6 +45,10 @@ pub(super) struct Compactor<'t> {
     fixed: u64,
     /// A summary failed in this turn, so none is tried again until the provider refuses.
     discouraged: bool,
+    /// Whether the last step's results had to go before the model saw them.
+    lost_results: bool,
+    /// For how many steps before it that was so.
+    losses: u32,
 }
 
 pub(super) async fn by_command(
@@ -36,7 +57,7 @@ pub(super) async fn by_command(
     focus: Option<&str>,
 ) -> Result<(), Stop> {
     let model = means::model(&run.core, settings)?;
-    let compactor = Compactor::new(run, &model, 0);
+    let mut compactor = Compactor::new(run, &model, 0);
     let before = compactor.recent(UNSUMMARISED);
     if !compactor.summarise(before, focus).await? {
         run.note(Level::Info, "There is nothing to compact.")?;
@@ -46,11 +67,18 @@ pub(super) async fn by_command(
 
 impl<'t> Compactor<'t> {
     pub fn new(run: &'t Run, model: &'t Model, fixed: u64) -> Self {
-        Self { run, model, fixed, discouraged: false }
+        Self { run, model, fixed, discouraged: false, lost_results: false, losses: 0 }
     }
 
-    /// Makes room if the next request would come near the limit. Says whether it summarised.
+    /// Before each step: makes room if it would come near the limit. Says whether it summarised.
     pub async fn keep_room(&mut self) -> Result<bool, Stop> {
+        self.losses = if mem::take(&mut self.lost_results) { self.losses + 1 } else { 0 };
+        if self.losses >= MOST_UNSEEN {
+            return Err(Stop::Failed(format!(
+                "The model's window had no room for the results of {MOST_UNSEEN} steps in a row; \
+                 choose a model with a larger one."
+            )));
+        }
         let enabled = self.run.core.setup.config.auto_compact.unwrap_or(true) && !self.discouraged;
         let Some(size) = self.model.info().context_window.filter(|_| enabled) else {
             return Ok(false);
@@ -78,7 +106,7 @@ impl<'t> Compactor<'t> {
 
     /// Answers overflow number `attempt` of one step, from 1, each more drastically than the last.
     /// Says whether the request is worth sending again.
-    pub async fn relieve(&self, attempt: u32) -> Result<bool, Stop> {
+    pub async fn relieve(&mut self, attempt: u32) -> Result<bool, Stop> {
         if !self.run.core.setup.config.auto_compact.unwrap_or(true) {
             return Ok(false);
         }
@@ -86,13 +114,13 @@ impl<'t> Compactor<'t> {
         Ok(match attempt {
             1 if self.prune(all / 4)? => true,
             1 | 2 if self.summarise(self.recent(UNSUMMARISED), None).await? => true,
-            1..=3 => self.summarise(self.recent((1, 0)), None).await?,
+            1..=3 => self.summarise(self.recent(Keep::Nothing), None).await?,
             _ => false,
         })
     }
 
     /// Prunes if that frees `wanted` tokens, and says whether it did.
-    fn prune(&self, wanted: u64) -> Result<bool, Stop> {
+    fn prune(&mut self, wanted: u64) -> Result<bool, Stop> {
         let (history, before) = (self.run.history(), self.recent(UNPRUNED));
         let (mut tokens, mut freed) = (self.fixed, 0);
         for message in history.iter() {
@@ -106,15 +134,34 @@ impl<'t> Compactor<'t> {
         if freed < wanted.max(1) {
             return Ok(false);
         }
+        self.note_loss(before);
         self.run.record(Change::OutputsPruned { before, tokens })?;
         Ok(true)
     }
 
-    /// The first of the newest messages that fit a budget. Those that the model has yet to answer
-    /// are always among them: the user's words are not for summarising unread.
-    fn recent(&self, (share, most): (u64, u64)) -> MessageId {
+    /// The last step, if the model has yet to see its results.
+    fn unseen<'h>(&self, history: &'h [Message]) -> Option<&'h Message> {
+        turn::steps_of(history, self.run.open_turn()?).next()
+    }
+
+    fn note_loss(&mut self, before: MessageId) {
+        self.lost_results |= self.unseen(&self.run.history()).is_some_and(|step| step.id < before);
+    }
+
+    fn size(&self) -> u64 {
+        self.model.info().context_window.unwrap_or(ASSUMED_WINDOW)
+    }
+
+    /// The first of the messages that stay whole.
+    fn recent(&self, keep: Keep) -> MessageId {
         let history = self.run.history();
-        let budget = (history.iter().map(window::estimate).sum::<u64>() / share).min(most);
+        let (budget, unseen) = match keep {
+            Keep::Recent { share, most } => (
+                (history.iter().map(window::estimate).sum::<u64>() / share).min(most),
+                self.unseen(&history).filter(|step| window::estimate(step) <= self.size() / 3),
+            ),
+            Keep::Nothing => (0, None),
+        };
         let mut first = MessageId(history.last().map_or(0, |last| last.id.0) + 1);
         let (mut tokens, mut unanswered) = (0, self.run.open_turn());
         for message in history.iter().rev() {
@@ -125,11 +172,11 @@ impl<'t> Compactor<'t> {
             }
             first = message.id;
         }
-        first
+        unseen.map_or(first, |step| first.min(step.id))
     }
 
     /// Replaces the messages before `before` with a summary, if there are any but an older one.
-    async fn summarise(&self, before: MessageId, focus: Option<&str>) -> Result<bool, Stop> {
+    async fn summarise(&mut self, before: MessageId, focus: Option<&str>) -> Result<bool, Stop> {
         let (run, history) = (self.run, self.run.history());
         let (old, kept) = history.split_at(history.partition_point(|it| it.id < before));
         if old.iter().all(|it| it.id.0 == 0 || matches!(it.role, Role::Note { .. })) {
@@ -147,13 +194,13 @@ impl<'t> Compactor<'t> {
         }
         let kept = kept.iter().map(window::estimate).sum::<u64>();
         let tokens = self.fixed + window::tokens_in(summary.len()) + kept;
+        self.note_loss(before);
         run.record(Change::Compacted { turn: run.latest_turn(), before, summary, tokens })?;
         Ok(true)
     }
 
     async fn ask(&self, old: &[Message], focus: Option<&str>) -> Result<String, Stop> {
-        let size = self.model.info().context_window.unwrap_or(ASSUMED_WINDOW);
-        let mut bytes = (size as usize / 2).saturating_mul(window::BYTES_PER_TOKEN);
+        let mut bytes = (self.size() as usize / 2).saturating_mul(window::BYTES_PER_TOKEN);
         let focus = focus.map(|it| format!(" Dwell on this: {it}")).unwrap_or_default();
         let mut attempt = 0;
         loop {
@@ -163,8 +210,12 @@ impl<'t> Compactor<'t> {
             let asking = step::ask_aside(self.model, INSTRUCTIONS, text);
             match self.run.halted().run_until_cancelled(asking).await.ok_or(Stop::Halted)? {
                 Ok((summary, result)) => {
+                    let declined = result.finish == Finish::Refusal;
                     self.run.record(Change::Spent { model: self.model.info().id, result })?;
                     return match summary.trim() {
+                        _ if declined => {
+                            Err(Stop::Failed("The model declined to summarise.".into()))
+                        }
                         "" => Err(Stop::Failed("The model gave an empty summary.".into())),
                         summary => Ok(summary.to_owned()),
                     };

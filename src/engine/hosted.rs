@@ -8,12 +8,14 @@ use super::run::Run;
 use super::subagent::{self, Task};
 use super::work::Stop;
 use super::{approvals, title};
-use crate::library::Library;
+use crate::library::{Agent, Library};
 use crate::protocol::{
     Change, PartId, Question, Response, Todo, TodoStatus, ToolCall, ToolResult, ToolSpec,
 };
 
 pub(super) const NAMES: [&str; 3] = ["task", "question", "todo"];
+/// Past this, subagents are listed by name alone.
+const MAX_LISTING_BYTES: usize = 8 * 1024;
 const MAX_CHOICES: usize = 20;
 const MAX_TODOS: usize = 100;
 
@@ -33,7 +35,13 @@ pub(super) fn specs(library: &Library) -> Vec<ToolSpec> {
         parameters: json!({ "type": "object", "properties": properties, "required": required }),
     };
     let agents = library.agents().filter(|agent| agent.subagent);
-    let agents: Vec<_> = agents.map(|it| format!("{}: {}", it.name, it.description)).collect();
+    let mut listing = String::new();
+    for Agent { name, description, .. } in agents {
+        listing += &match listing.len() + description.len() <= MAX_LISTING_BYTES {
+            true => format!("{name}: {description}\n"),
+            false => format!("{name}\n"),
+        };
+    }
     let text = json!({ "type": "string" });
     let status = json!({ "type": "string", "enum": ["pending", "active", "done"] });
     let todo = json!({ "type": "object", "properties": { "text": text, "status": status } });
@@ -45,7 +53,7 @@ pub(super) fn specs(library: &Library) -> Vec<ToolSpec> {
             json!({
                 "description": { "type": "string", "description": "A few words" },
                 "prompt": text,
-                "agent": { "type": "string", "description": agents.join("\n") },
+                "agent": { "type": "string", "description": listing.trim_end() },
             }),
             &["description", "prompt"],
         ),

@@ -9,17 +9,28 @@ use sha2::{Digest, Sha256};
 
 use super::means::{Means, Rulebook};
 use super::run::Run;
-use super::{retelling, turn};
+use super::{retelling, turn, window};
 use crate::config::write_private;
 use crate::library::{Attachment, Content, MAX_ATTACHMENTS, Mention, mentions};
 use crate::permission::{Policy, Verdict};
 use crate::protocol::{
-    Access, Failure, FailureCode, Input, Part, PermissionMode, Picture, SessionId, TurnSettings,
+    Access, Failure, FailureCode, Input, Part, PermissionMode, Picture, Secret, SessionId,
+    TurnSettings,
 };
+use crate::store::StoreError;
 
 /// `@session:ID` stands for another session's conversation.
 const SESSION_MENTION: &str = "session:";
 const SESSION_BYTES: usize = 48 * 1024;
+
+/// Who wrote a mention. What the user names is theirs to send, short of a rule that denies it. The
+/// others may pass on anyone's text, and get no more than a `read` call would unasked.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    User,
+    Script,
+    Command,
+}
 
 pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
     input.settings = with_account(run, input.settings)?;
@@ -37,8 +48,8 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
     let policy = means.rulebook.policy(&run.core, &run.store)?;
 
     let (mut parts, mut attachments) = (Vec::new(), Vec::new());
-    let mut mentioned = mentions(&typed);
-    let by_user = mentioned.len();
+    let user = if input.settings.unattended { Author::Script } else { Author::User };
+    let mut mentioned: Vec<_> = mentions(&typed).into_iter().map(|it| (it, user)).collect();
     for part in input.parts {
         match part {
             Part::Image(picture) => attachments.push(checked(run, picture)?),
@@ -46,19 +57,19 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
                 return Err(Failure::invalid("a message cannot hold reasoning or a tool call"));
             }
             Part::Command { ref text, .. } => {
-                let more: Vec<_> =
-                    mentions(text).into_iter().filter(|it| !mentioned.contains(it)).collect();
-                mentioned.extend(more);
+                let mut more = mentions(text);
+                more.retain(|new| mentioned.iter().all(|(known, _)| known != new));
+                mentioned.extend(more.into_iter().map(|it| (it, Author::Command)));
                 parts.push(part);
             }
             part => parts.push(part),
         }
     }
-    for (index, mention) in mentioned.iter().enumerate() {
-        attachments.extend(attach(run, &policy, mention, index < by_user)?);
-        if attachments.len() > MAX_ATTACHMENTS {
-            break;
-        }
+    let mode = input.settings.permission_mode;
+    let named =
+        mentioned.iter().map(|(mention, author)| attach(run, &policy, mode, mention, *author));
+    for attachment in named.filter_map(Result::transpose).take(MAX_ATTACHMENTS + 1) {
+        attachments.push(attachment?);
     }
     if attachments.len() > MAX_ATTACHMENTS {
         return Err(Failure::invalid(format!(
@@ -98,34 +109,40 @@ fn checked(run: &Run, Picture { name, file, content }: Picture) -> Result<Attach
     Attachment::from_bytes(&name, bytes).map_err(Failure::invalid)
 }
 
-/// What the user names is theirs to send, short of a rule that denies it. What a command's file
-/// names may have been written by anyone, and gets no more than a `read` call would unasked.
 fn attach(
     run: &Run,
     policy: &Policy,
+    mode: PermissionMode,
     mention: &Mention,
-    by_user: bool,
+    author: Author,
 ) -> Result<Option<Attachment>, Failure> {
-    if let Some(session) = mention.path.strip_prefix(SESSION_MENTION).filter(|_| by_user) {
-        // The session's own failure would be taken for one of the session that this is sent to.
-        let session = SessionId(session.to_owned());
-        let other = run.store.snapshot(&session, None).map_err(Failure::invalid)?;
-        let text = retelling::retell(&other.page.messages, SESSION_BYTES);
-        let name = format!("session {session}: {}", other.info.title);
-        return Ok(Some(Attachment { name, content: Content::Text(text) }));
+    if let Some(id) =
+        mention.path.strip_prefix(SESSION_MENTION).filter(|_| author != Author::Command)
+    {
+        // Its own failure would be taken for one of the session that this is sent to.
+        return retold(run, &SessionId(id.to_owned())).map(Some).map_err(Failure::invalid);
     }
     let Some(path) = mention.locate(&run.directory, env::home_dir().as_deref()) else {
         return Ok(None);
     };
-    match policy.judge(PermissionMode::Ask, "read", &Access::Read(path.clone())) {
+    match policy.judge(mode, "read", &Access::Read(path.clone())) {
         Verdict::Allow => {}
-        Verdict::Ask { .. } if by_user => {}
+        Verdict::Ask { .. } if author == Author::User => {}
         Verdict::Deny { reason } | Verdict::Ask { reason, .. } => {
             return Err(Failure::invalid(format!("cannot attach {}: {reason}", mention.path)));
         }
     }
     let attachment = Attachment::load(&path, &mention.path, mention.lines.clone());
     attachment.map(Some).map_err(Failure::invalid)
+}
+
+/// Another session, as its own model would be shown it. It may now go to another provider.
+fn retold(run: &Run, session: &SessionId) -> Result<Attachment, StoreError> {
+    let (messages, _) = window::load(&run.core, &run.store, session)?;
+    let text = retelling::retell(&messages, SESSION_BYTES);
+    let name = format!("session {session}: {}", run.store.head(session)?.info.title);
+    let [name, text] = [name, text].map(|it| Secret::blank(&run.core.providers.secrets(), &it));
+    Ok(Attachment { name, content: Content::Text(text) })
 }
 
 /// Text goes in the log, and an image in a file that is named after its content.

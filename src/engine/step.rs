@@ -192,10 +192,22 @@ impl Pause {
 }
 
 pub(super) async fn await_reset(run: &Run, turn: TurnId, until: Timestamp) -> Result<(), Stop> {
-    run.set_status(Status::Limited { until });
-    while let Some(left) = Some(until.since(Timestamp::now())).filter(|left| !left.is_zero()) {
-        run.halted().run_until_cancelled(sleep(left.min(LONGEST_NAP))).await.ok_or(Stop::Halted)?;
+    let (limited, root) = (Status::Limited { until }, run.root());
+    run.set_status(limited.clone());
+    // The user knows of a subagent by its parent's status.
+    if root.status() == Status::Working {
+        root.set_status(limited.clone());
     }
+    let waiting = async {
+        while let Some(left) = Some(until.since(Timestamp::now())).filter(|left| !left.is_zero()) {
+            sleep(left.min(LONGEST_NAP)).await;
+        }
+    };
+    let waited = run.halted().run_until_cancelled(waiting).await;
+    if root.status() == limited && root.halted_by().is_none() {
+        root.set_status(Status::Working);
+    }
+    waited.ok_or(Stop::Halted)?;
     run.record(Change::TurnResumed { turn, after: Setback::Limit })?;
     run.set_status(Status::Working);
     Ok(())

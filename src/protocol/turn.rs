@@ -64,7 +64,7 @@ pub struct TurnSettings {
     /// A JSON schema that the reply must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
-    /// Nobody will look at the session's title, so no model is asked for one.
+    /// A script sent it: no model is asked for a title, and a mention has no more right than a `read`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unattended: bool,
 }

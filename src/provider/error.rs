@@ -197,3 +197,23 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         when.duration_since(SystemTime::now()).ok()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_usage_limit_is_told_from_a_rate_limit_by_its_name_or_its_length() {
+        let kind =
+            |body: &str| Fault::from_response(429, &HeaderMap::new(), body.as_bytes()).kind();
+        let named = r#"{"error":{"type":"usage_limit_reached","resets_in_seconds":90}}"#;
+        assert_eq!(kind(named), Kind::Limited(Duration::from_secs(90)));
+        let past = r#"{"error":{"type":"usage_limit_reached","resets_at":1}}"#;
+        assert_eq!(kind(past), Kind::Limited(Duration::ZERO));
+        assert!(matches!(kind(r#"{"error":{"resets_at":99999999999}}"#), Kind::Limited(_)));
+        for brief in ["90", "-1", "1e999", "\"soon\""] {
+            let body = format!(r#"{{"error":{{"resets_in_seconds":{brief}}}}}"#);
+            assert!(matches!(kind(&body), Kind::Transient { .. }), "{brief}");
+        }
+    }
+}

@@ -159,7 +159,8 @@ fn mentions_attach_files_ranges_images_and_sessions() {
         home.write("dot.gif", GIF);
         home.write("a.out", b"\x7fELF\0\0");
         home.write(".env", "KEY");
-        for refused in ["@a.out", "@.env"] {
+        fs::write(home.path("outside"), "OUTSIDE").unwrap();
+        for refused in ["@a.out", "@.env", "@../outside"] {
             home.vireo(&["run", refused]).failure("cannot attach");
         }
         home.vireo(&["run", "@session:nope"]).failure("there is no session");

@@ -105,6 +105,33 @@ fn a_provider_that_always_overflows_ends_the_turn() {
 }
 
 #[test]
+fn results_stay_until_the_model_has_seen_them_and_a_turn_ends_if_none_ever_fit() {
+    for (window, lines, last) in
+        [(24_000, 4000, "ok"), (8000, 9000, "The model's window had no room")]
+    {
+        let mut rig = with_window(window);
+        let steps = AtomicUsize::new(0);
+        rig.mock.respond_with(move |request| {
+            if is_summary(request) {
+                return Says::text("SUMMARY");
+            }
+            let step = steps.fetch_add(1, Ordering::Relaxed);
+            let seen = request.results().pop().is_some_and(|it| it.ends_with("4000\n"));
+            assert!(seen || step == 0 || lines != 4000, "step {step} lost its results");
+            let more = Says::text(&"wordsinarow".repeat(900))
+                .call("bash", json!({ "command": format!("seq {lines}") }));
+            counted(if seen && step > 5 { Says::text("ok") } else { more }, request)
+        });
+        rig.client.say("go");
+        assert!(
+            rig.client.texts().last().unwrap().starts_with(last),
+            "{:?}",
+            rig.client.texts().last()
+        );
+    }
+}
+
+#[test]
 fn after_a_thousand_steps_the_database_is_at_most_three_times_its_text() {
     let mut rig = with_window(6000);
     let steps = AtomicUsize::new(1);

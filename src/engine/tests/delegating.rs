@@ -177,3 +177,19 @@ fn a_question_waits_for_its_answer_and_todos_are_kept() {
     rig.restart();
     assert_eq!(rig.client.view.todos, [Todo { text: "paint".into(), status: TodoStatus::Active }]);
 }
+
+#[test]
+fn a_subagents_usage_limit_shows_as_its_parents() {
+    let mut rig = Rig::new();
+    rig.mock.reply(Says::tool("task", task("a", "build")));
+    rig.mock
+        .reply(Says::error(429, "used up").header("retry-after", "7200"))
+        .reply(Says::text("ok"));
+    rig.client.send(input("go"));
+    rig.client.until(|view| matches!(view.status, Status::Limited { .. }));
+    let session = children(&rig.client).remove(0);
+    rig.client.call::<()>(SessionRequest::Interrupt { session }).unwrap();
+    rig.client.until_idle();
+    assert!(matches!(rig.client.statuses[..], [_, _, Status::Working, Status::Idle]));
+    assert_eq!(rig.client.texts(), ["go", "ok"]);
+}

@@ -266,3 +266,36 @@ fn a_job_outlives_its_turn_and_can_be_read_and_stopped() {
     while client.call::<Vec<JobInfo>>(list.clone()).unwrap()[0].running {}
     assert!(client.call::<()>(JobRequest::Stop { session, id: 2 }).is_err());
 }
+
+#[test]
+fn the_user_may_mention_any_file_that_no_rule_denies_up_to_a_limit() {
+    let mut rig = Rig::with(|config| config.permission.deny.push("read(.env)".parse().unwrap()));
+    let many: Vec<_> = (0..21).map(|number| format!("{number}.txt")).collect();
+    for name in many.iter().map(String::as_str).chain(["../outside", ".env"]) {
+        fs::write(rig.project.join(name), "content").unwrap();
+    }
+    let mut send = |text: &str| {
+        let mut input = input(text);
+        input.settings.permission_mode = PermissionMode::Ask;
+        rig.client.ask(|session| SessionRequest::Send { session, input })
+    };
+    assert!(send("@.env").unwrap_err().message.contains("read(.env)"));
+    assert!(send(&format!("@{}", many.join(" @"))).unwrap_err().message.contains("at most 20"));
+    rig.mock.reply(Says::text("ok"));
+    send("See @../outside").unwrap();
+    assert!(rig.mock.wait_for_request(1).user_texts()[1].contains("content"));
+}
+
+#[test]
+fn a_commands_model_is_for_its_own_turn_alone() {
+    let mut rig = Rig::new();
+    rig.mock.respond_with(|_| Says::text("ok"));
+    let (agent, model) = (Some("plan".into()), "mock/other".parse().ok());
+    let command = Part::Command { typed: "/look".into(), text: "Look.".into(), agent, model };
+    rig.client.send(Input::new(vec![command], settings()));
+    rig.client.until_idle();
+    let request = rig.mock.wait_for_request(1);
+    assert!(request.body["model"] == "other" && !request.tools().contains(&"bash".into()));
+    rig.client.attach();
+    assert_eq!(rig.client.view.settings, Some(settings()));
+}

@@ -33,26 +33,27 @@ fn attaching_at_any_sequence_converges_on_the_same_thread() {
             let delivery =
                 random.choice([Delivery::Queue, Delivery::Steer, Delivery::Now]).unwrap();
             rig.client.send(Input { delivery, ..input("go") });
-            // After each event, a client that knew just so much comes back, or a new one comes.
+            // After each event, a new client comes, or one that knew just so much: now or at the end.
             while rig.client.view.status != Status::Idle && random.u8(..16) > 0 {
                 rig.client.take_one();
                 let mut viewer = rig.viewer(&session);
                 viewer.view = rig.client.view.clone();
-                match random.u8(..3) {
-                    0 => viewer.attach(),
-                    1 => assert!(viewer.catch_up()),
-                    _ => {}
+                let comes_last = random.u8(..3) == 0;
+                match random.bool() {
+                    _ if comes_last => {}
+                    true => viewer.attach(),
+                    false => assert!(viewer.catch_up()),
                 }
-                viewers.push(viewer);
+                viewers.push((viewer, comes_last));
             }
         }
         rig.client.until_idle();
         let (live, mut stored) = (thread(&rig.client), rig.viewer(&session));
         stored.attach();
         assert_eq!(thread(&stored), live, "seed {seed}");
-        for mut viewer in viewers {
+        for (mut viewer, comes_last) in viewers {
             viewer.ask(|session| SessionRequest::Detach { session }).unwrap();
-            if viewer.view.seq < stored.view.seq {
+            if comes_last {
                 assert!(viewer.catch_up());
             }
             assert_eq!(thread(&viewer), live, "seed {seed}");
@@ -133,4 +134,19 @@ fn a_client_that_does_not_read_is_dropped_and_catches_up() {
     assert_eq!(slow.statuses, rig.client.statuses);
     assert!(slow.catch_up());
     assert!(thread(&slow) == thread(&rig.client));
+}
+
+#[test]
+fn deltas_are_coalesced() {
+    let rig = Rig::new();
+    rig.mock.reply(Says::text(&"word ".repeat(5000)));
+    let request = SessionRequest::Send { session: rig.client.session.clone(), input: input("go") };
+    rig.client.sender.send(RequestId(0), request.into());
+    let events = rig.client.parcels.iter().filter_map(|parcel| match parcel.open() {
+        Event::Session { event, .. } => Some(event),
+        _ => None,
+    });
+    let turn = events.take_while(|event| *event != SessionEvent::Status(Status::Idle));
+    let deltas = turn.filter(|event| matches!(event, SessionEvent::Delta { .. })).count();
+    assert!((1..2500).contains(&deltas), "{deltas}");
 }

@@ -23,6 +23,7 @@ const PAGES: &[(&str, &str)] = docs![
     "keymaps",
     "themes",
     "lua",
+    "sessions",
     "models",
     "tools",
     "agents",
