@@ -32,7 +32,7 @@ enum Author {
     Command,
 }
 
-pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
+pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Means), Failure> {
     input.settings = with_account(run, input.settings)?;
     let typed = input.text();
     if typed.starts_with('/')
@@ -82,7 +82,7 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<Input, Failure> {
     if parts.is_empty() {
         return Err(Failure::invalid("the message is empty"));
     }
-    Ok(Input { parts, ..input })
+    Ok((Input { parts, ..input }, means))
 }
 
 /// A session stays on the account that it last used with this provider, even if that is gone.

@@ -10,11 +10,11 @@ use crate::protocol::{Change, Delivery, Failure, Input, InputId, PermissionMode,
 use crate::store::{Mark, StoreError};
 
 pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
-    let mut input = input::admit(&run, input)?;
+    let (mut input, means) = input::admit(&run, input)?;
     if run.status() == Status::Idle {
         run.set_mode(input.settings.permission_mode);
         let turn = turn::begin(&run, input, None)?;
-        work::drive(run, Work::Turn(turn));
+        work::drive(run, Work::Turn(turn, Some(means.into())));
         return Ok(());
     }
     if matches!(run.status(), Status::Limited { .. }) {
@@ -41,7 +41,7 @@ pub(super) fn start(run: Rc<Run>, mode: PermissionMode) -> Result<(), Failure> {
     if run.status() == Status::Idle {
         run.set_mode(mode);
         if let Some(turn) = begin_next(&run)? {
-            work::drive(run, Work::Turn(turn));
+            work::drive(run, Work::Turn(turn, None));
         }
     }
     Ok(())
@@ -49,7 +49,7 @@ pub(super) fn start(run: Rc<Run>, mode: PermissionMode) -> Result<(), Failure> {
 
 pub(super) fn replace(run: &Run, id: InputId, input: Input) -> Result<(), Failure> {
     let delivery = find(run, id)?.delivery;
-    let input = Input { delivery, ..input::admit(run, input)? };
+    let input = Input { delivery, ..input::admit(run, input)?.0 };
     Ok(run.record(Change::InputEdited { id, input }).map(drop)?)
 }
 
@@ -64,7 +64,7 @@ pub(super) fn deliver(
         run.set_mode(mode);
         input.settings.permission_mode = mode;
         let turn = turn::begin(&run, input, Some(id))?;
-        work::drive(run, Work::Turn(turn));
+        work::drive(run, Work::Turn(turn, None));
         return Ok(());
     }
     run.record(Change::InputEdited { id, input })?;

@@ -69,7 +69,7 @@ pub(super) fn resume(
         run.record(Change::TurnResumed { turn: id, after: Setback::Restart })?;
     }
     run.set_mode(mode.min(turn.settings.permission_mode));
-    work::drive(run, Work::Turn(turn));
+    work::drive(run, Work::Turn(turn, None));
     Ok(())
 }
 

@@ -97,7 +97,7 @@ impl Run {
     }
 
     pub fn set_mode(&self, mode: PermissionMode) {
-        self.mode.set(mode);
+        self.root().mode.set(mode);
         self.changed().notify_waiters();
     }
 

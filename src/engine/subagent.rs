@@ -73,7 +73,7 @@ pub(super) async fn run(bench: &Workbench<'_>, id: PartId, task: Task) -> Result
     child.record(Change::TitleSet { title })?;
     let begun = turn::begin(&child, Input::new(vec![Part::text(task.prompt)], settings), None)?;
     let turn = begun.id;
-    work::drive(Rc::clone(&child), Work::Turn(begun));
+    work::drive(Rc::clone(&child), Work::Turn(begun, None));
     child.ended.cancelled().await;
     if run.halted_by() == Some(Halt::Suspend) {
         return Err(Stop::Halted);

@@ -78,11 +78,11 @@ pub(super) fn supersede(run: &Run) -> Result<(), StoreError> {
     run.end_turn(Outcome::Abandoned { reason: reason.into() })
 }
 
-pub(super) async fn answer(run: &Run, turn: &Turn) -> Result<(), Stop> {
+pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) -> Result<(), Stop> {
     if let Some(until) = turn.limited_until {
         step::await_reset(run, turn.id, until).await?;
     }
-    let means = Means::of(run, &turn.settings)?;
+    let means = means.map_or_else(|| Means::of(run, &turn.settings), |means| Ok(*means))?;
     let bench = Workbench::new(run, turn, &means);
     let mut steps = Steps::new(run, turn, &means)?;
     let mut corrections = 0;

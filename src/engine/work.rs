@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use tokio::task;
 
+use super::means::Means;
 use super::run::{Halt, Run};
 use super::turn::{self, Turn};
 use super::{calls, compaction, queue, recovery};
@@ -12,7 +13,8 @@ use crate::store::StoreError;
 
 /// Something to do, whose start is stored.
 pub(super) enum Work {
-    Turn(Turn),
+    /// With its means, if they have only just been checked.
+    Turn(Turn, Option<Box<Means>>),
     /// The user's own command, in the last message.
     Shell,
     Compact {
@@ -36,10 +38,10 @@ impl<E: std::error::Error> From<E> for Stop {
 impl Work {
     fn status(&self) -> Status {
         match self {
-            Self::Turn(Turn { limited_until: Some(until), .. }) => {
+            Self::Turn(Turn { limited_until: Some(until), .. }, _) => {
                 Status::Limited { until: *until }
             }
-            Self::Turn(_) | Self::Shell => Status::Working,
+            Self::Turn(..) | Self::Shell => Status::Working,
             Self::Compact { .. } => Status::Compacting,
         }
     }
@@ -78,7 +80,7 @@ fn finish(run: &Run, error: Option<String>) {
 async fn work_through(run: &Run, mut work: Work) -> Result<(), StoreError> {
     loop {
         let result = match work {
-            Work::Turn(turn) => turn::answer(run, &turn).await,
+            Work::Turn(turn, means) => turn::answer(run, &turn, means).await,
             Work::Shell => calls::run_users_command(run).await,
             Work::Compact { settings, focus } => {
                 compaction::by_command(run, &settings, focus.as_deref()).await
@@ -101,7 +103,7 @@ async fn work_through(run: &Run, mut work: Work) -> Result<(), StoreError> {
         }
         run.rearm();
         let Some(turn) = queue::begin_next(run)? else { return Ok(()) };
-        work = Work::Turn(turn);
+        work = Work::Turn(turn, None);
         run.set_status(work.status());
     }
 }

@@ -24,6 +24,10 @@ pub struct Mention {
 
 /// Each mention once, in order. Whether it names a file is not looked at.
 pub fn mentions(text: &str) -> Vec<Mention> {
+    // Most prompts have none, and need not wait for the pattern to compile.
+    if !text.contains('@') {
+        return Vec::new();
+    }
     let code = code(text);
     let mut seen = std::collections::HashSet::new();
     let found = MENTION.captures_iter(text).filter_map(|found| {

@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, iter};
 
+use nix::unistd;
 use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
@@ -123,15 +124,12 @@ fn watcher_pipe() -> io::Result<PipeWriter> {
 
 /// The process groups of a session, where `/proc` tells. `timeout` and `set -m` make new ones.
 fn groups(session: Pid) -> Vec<Pid> {
+    // This runs after every command, so it makes one call a process and reads no file. rustix
+    // cannot ask, since kernel threads are in session 0.
     let group = |process: fs::DirEntry| {
-        process.file_name().to_str()?.parse::<u32>().ok()?;
-        let stat = fs::read(process.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // After the name come the state, the parent, the group and the session.
-        let fields = stat.rsplit_once(") ")?.1.split(' ').skip(2);
-        let mut ids = fields.map(|id| Pid::from_raw(id.parse().ok()?));
-        let (group, its_session) = (ids.next()??, ids.next()??);
-        (its_session == session).then_some(group)
+        let id = Some(unistd::Pid::from_raw(process.file_name().to_str()?.parse().ok()?));
+        let is_member = unistd::getsid(id).ok()?.as_raw() == session.as_raw_nonzero().get();
+        is_member.then(|| Pid::from_raw(unistd::getpgid(id).ok()?.as_raw()))?
     };
     let mut groups: Vec<_> =
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(group).collect();

@@ -17,13 +17,14 @@ struct LlamaServer {
 }
 
 impl LlamaServer {
-    fn start(home: &Home) -> Self {
+    fn start(home: &Home, window: u32) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let child = Command::new(format!("{ROOT}/.tools/llama/bin/llama-server"))
             .args(["--model", &format!("{ROOT}/.tools/smollm2-135m.gguf")])
             .args(["--chat-template-file", &format!("{ROOT}/scripts/local-model/tools.jinja")])
             .args(["--port", &address.port().to_string(), "--api-key", KEY])
-            .args("--jinja --offline --ctx-size 8192 --parallel 1 --threads 1".split(' '))
+            .args(["--ctx-size", &window.to_string()])
+            .args("--jinja --offline --parallel 1 --threads 1".split(' '))
             .env_clear()
             .envs(&home.env)
             .stdout(Stdio::null())
@@ -62,7 +63,7 @@ impl Drop for LlamaServer {
 #[ignore = "needs scripts/test-real"]
 fn calls_a_tool_and_finishes_the_turn_on_every_api() {
     let scratch = Home::new();
-    let server = LlamaServer::start(&scratch);
+    let server = LlamaServer::start(&scratch, 8192);
     for api in APIS {
         let sampling = "provider.mock.models.mock-1 = { temperature = 0, max_output = 200 }";
         let home = Home::with_model(api, &format!("http://{}/v1", server.address), sampling);
@@ -81,5 +82,26 @@ fn calls_a_tool_and_finishes_the_turn_on_every_api() {
         let last = &messages.last().unwrap()["result"];
         assert_eq!(last["finish"], "stop", "{api}: {messages:#?}");
         assert!(last["usage"]["output"].as_u64() > Some(0) && !run.stdout.trim().is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test-real"]
+fn goes_on_past_the_end_of_its_window_on_every_api() {
+    let scratch = Home::new();
+    let server = LlamaServer::start(&scratch, 1024);
+    let prompt = format!("{}Say ok.", "The quick brown fox jumps over the lazy dog. ".repeat(40));
+    for api in APIS {
+        let sampling = "provider.mock.models.mock-1 = { temperature = 0, max_output = 40 }";
+        let home = Home::with_model(api, &format!("http://{}/v1", server.address), sampling);
+        // So small a model may well run into its output limit, which fails a turn but ends a step.
+        let args = ["run", "--tools", "", "--system", "Be brief.", &prompt, "--continue"];
+        for turn in 0..3 {
+            home.vireo(&args[..if turn == 0 { 6 } else { 7 }]);
+        }
+        let messages = home.messages();
+        let summary = messages.iter().position(|it| it["parts"][1]["name"] == "summary");
+        let answer = messages.iter().rposition(|it| it["role"] == "assistant");
+        assert!(summary.is_some() && summary < answer, "{api}: {messages:#?}");
     }
 }
