@@ -5,16 +5,16 @@ pub mod display;
 mod encoding;
 pub mod figures;
 pub mod grapheme;
+mod indent;
 pub mod layout;
 mod look;
 mod rope;
-pub mod wrap;
-
 mod suggest;
+pub mod wrap;
 
 pub use decode::decode;
 pub use encoding::{Encoding, TextFile};
+pub use indent::Indent;
 pub use look::{Look, Sgr, SgrColor, Token};
 pub use rope::{Pos, Text};
-
 pub use suggest::did_you_mean;

@@ -36,6 +36,8 @@ pub struct Buffer {
     pub(super) kind: BufferKind,
     /// The host leaves out some of its text until that is needed.
     pub(super) partial: bool,
+    /// Its own `expandtab` and `shiftwidth`, if it has any; while it is current, the global ones.
+    pub(super) indent: Option<(bool, usize)>,
     pub(super) text: Text,
     pub(super) cursor: Pos,
     /// The column that vertical moves aim for. It is out of date unless `keeps_want` is set.

@@ -19,7 +19,7 @@ use super::search::Search;
 use super::typeahead::{Item, Typeahead};
 use super::{Answer, Buffer, BufferKind, Cmdline, Effect, Mode, Options, Register};
 use crate::keymap::{Key, Keymap, Scope};
-use crate::text::Pos;
+use crate::text::{Indent, Pos};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BufferId(usize);
@@ -88,8 +88,20 @@ impl Editor {
         self.resume_insert();
         self.break_insert();
         self.buffer.undo.close();
+        self.swap_indent();
         let previous = mem::replace(&mut self.buffer, next);
+        self.swap_indent();
         self.others.insert(mem::replace(&mut self.current, id), previous);
+    }
+
+    /// Gives a buffer that is not current its own `expandtab` and `shiftwidth`.
+    pub fn adopt_indent(&mut self, id: BufferId, indent: Indent) {
+        if let Some(buffer) = self.others.get_mut(&id) {
+            buffer.indent = Some(match indent {
+                Indent::Tabs => (false, 0),
+                Indent::Spaces(step) => (true, step),
+            });
+        }
     }
 
     /// Sets the scope stack, nearest first.
@@ -211,6 +223,13 @@ impl Editor {
 
     pub fn set_register(&mut self, name: char, register: Register) {
         self.registers.write(name, register);
+    }
+
+    fn swap_indent(&mut self) {
+        if let Some((expandtab, shiftwidth)) = &mut self.buffer.indent {
+            mem::swap(expandtab, &mut self.options.expandtab);
+            mem::swap(shiftwidth, &mut self.options.shiftwidth);
+        }
     }
 
     pub(super) fn buffer_mut(&mut self, id: BufferId) -> Option<&mut Buffer> {

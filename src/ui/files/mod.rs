@@ -20,7 +20,7 @@ use super::text_view::{Colors, Decor};
 use super::window::Axis;
 use crate::protocol::{FailureCode, FileRequest, FileText, FileVersion, Level};
 use crate::syntax::Highlights;
-use crate::text::{Pos, Text, Token, figures};
+use crate::text::{Indent, Pos, Text, Token, figures};
 use crate::transcript::Edge;
 use crate::vim::{BufferId, BufferKind, Editor};
 
@@ -212,6 +212,9 @@ impl Ui {
             return buffer;
         }
         let buffer = self.editor.add_buffer(BufferKind::Editable);
+        Indent::of(&read.text)
+            .into_iter()
+            .for_each(|indent| self.editor.adopt_indent(buffer, indent));
         let mut file = File {
             buffer,
             path: read.path.clone(),

@@ -29,6 +29,15 @@ fn a_file_is_edited_written_and_quoted_with_its_place() {
 }
 
 #[test]
+fn a_file_is_indented_as_it_already_is() {
+    let mut rig =
+        project().with_file("Makefile", "all:\n\tcc\n").with_file("a.py", "if x:\n    y\n");
+    assert_eq!(rig.keys(":e Makefile<CR>Gold<Esc>0").line(), "|\tld");
+    assert_eq!(rig.keys(":e a.py<CR>G>>0").line(), "|        y");
+    assert_eq!(rig.keys("<Tab>ix<Esc>>>0").line(), "|  x");
+}
+
+#[test]
 fn neither_the_disk_nor_the_buffer_is_overwritten_silently() {
     let mut rig = project();
     rig.keys(":e a.rs<CR>G");
