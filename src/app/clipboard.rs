@@ -1,18 +1,25 @@
 //! The `+` and `*` registers: the terminal's clipboard through OSC 52, and the desktop's through
-//! whichever of its commands is installed.
+//! whichever of its commands is installed. Only the desktop's can hold an image.
 
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
+
+use anyhow::Context;
+use sha2::{Digest, Sha256};
 
 use super::terminal::{MAX_PASTE_BYTES, Terminal};
+use crate::config::write_private;
 use crate::text::decode;
 
 /// How long a paste waits for the clipboard's owner, who may have hung.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// A session has its own copy of an image once that is sent. This one is for drafts.
+const IMAGES_KEPT: Duration = Duration::from_hours(30 * 24);
+const PNG: &[u8] = b"\x89PNG";
 
 /// A command's words for the clipboard, then for the primary selection.
 type Words = [&'static str; 2];
@@ -22,24 +29,29 @@ struct Tool {
     needs: Option<&'static str>,
     copy: Words,
     paste: Words,
+    /// Prints the clipboard's image as PNG. Empty if it cannot.
+    image: &'static str,
 }
 
 const TOOLS: &[Tool] = &[
-    Tool { needs: None, copy: ["pbcopy"; 2], paste: ["pbpaste"; 2] },
+    Tool { needs: None, copy: ["pbcopy"; 2], paste: ["pbpaste"; 2], image: "pngpaste -" },
     Tool {
         needs: Some("WAYLAND_DISPLAY"),
         copy: ["wl-copy --type text/plain", "wl-copy --primary --type text/plain"],
         paste: ["wl-paste --no-newline", "wl-paste --primary --no-newline"],
+        image: "wl-paste --type image/png",
     },
     Tool {
         needs: Some("DISPLAY"),
         copy: ["xclip -in -selection clipboard", "xclip -in -selection primary"],
         paste: ["xclip -out -selection clipboard", "xclip -out -selection primary"],
+        image: "xclip -out -selection clipboard -target image/png",
     },
     Tool {
         needs: Some("DISPLAY"),
         copy: ["xsel --input --clipboard", "xsel --input --primary"],
         paste: ["xsel --output --clipboard", "xsel --output --primary"],
+        image: "",
     },
 ];
 
@@ -56,7 +68,35 @@ pub fn copy(register: char, text: &str, terminal: &mut Terminal) {
 }
 
 pub fn paste(register: char) -> Option<String> {
-    let mut command = command(register, |tool| tool.paste)?;
+    output_of(command(register, |tool| tool.paste)?).map(|bytes| decode(&bytes))
+}
+
+/// Writes the clipboard's image into `folder`, under a name that is made from its content.
+pub fn save_image(folder: &Path) -> anyhow::Result<PathBuf> {
+    let command = command('+', |tool| [tool.image; 2])
+        .context("reading an image from the clipboard takes wl-paste, xclip or pngpaste")?;
+    // xclip answers with text, if that is all there is.
+    let image = output_of(command).filter(|bytes| bytes.starts_with(PNG));
+    let image = image.with_context(|| {
+        format!("the clipboard holds no PNG image of up to {} MiB", MAX_PASTE_BYTES >> 20)
+    })?;
+    remove_old_images(folder);
+    let hash: String = Sha256::digest(&image)[..6].iter().map(|it| format!("{it:02x}")).collect();
+    let file = folder.join(format!("{hash}.png"));
+    write_private(&file, &image).with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(file)
+}
+
+fn remove_old_images(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let age = entry.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+        if age.is_some_and(|age| age > IMAGES_KEPT) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn output_of(mut command: Command) -> Option<Vec<u8>> {
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
     let (stdout, mut bytes) = (child.stdout.take()?, Vec::new());
     let read =
@@ -65,7 +105,7 @@ pub fn paste(register: char) -> Option<String> {
     if bytes.is_none() {
         let _ = child.kill();
     }
-    child.wait().ok().filter(|status| status.success()).and(bytes).map(|bytes| decode(&bytes))
+    child.wait().ok().filter(|status| status.success()).and(bytes)
 }
 
 /// The program that copies, if one is installed.

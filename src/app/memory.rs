@@ -1,6 +1,7 @@
 //! The interface's memory, in `state.db`. It is opened on first use, after the first frame.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
@@ -11,11 +12,13 @@ use crate::ui;
 pub struct Memory {
     folder: PathBuf,
     state: OnceCell<Option<State>>,
+    /// Drafts that the disk would not take, by owner.
+    unsaved: RefCell<HashMap<String, String>>,
 }
 
 impl Memory {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, state: OnceCell::new() }
+        Self { folder, state: OnceCell::new(), unsaved: RefCell::default() }
     }
 
     /// A failure is logged and otherwise reads as nothing remembered: no draft is worth refusing
@@ -29,11 +32,19 @@ impl Memory {
 
 impl ui::Memory for Memory {
     fn draft(&self, owner: &str) -> String {
-        self.with(|state| state.draft(owner))
+        let unsaved = self.unsaved.borrow().get(owner).cloned();
+        unsaved.unwrap_or_else(|| self.with(|state| state.draft(owner)))
     }
 
     fn set_draft(&self, owner: &str, text: &str) {
-        self.with(|state| state.set_draft(owner, text));
+        self.unsaved.borrow_mut().insert(owner.to_owned(), text.to_owned());
+        self.flush();
+    }
+
+    fn flush(&self) -> bool {
+        let mut unsaved = self.unsaved.borrow_mut();
+        unsaved.retain(|owner, text| !self.with(|it| it.set_draft(owner, text).map(|()| true)));
+        unsaved.values().all(String::is_empty)
     }
 
     fn history(&self) -> Vec<String> {
@@ -58,10 +69,15 @@ impl ui::Memory for Memory {
     }
 
     fn hand_over(&self, from: &str, to: &str) {
+        let mut unsaved = self.unsaved.borrow_mut();
+        if let Some(text) = unsaved.remove(from) {
+            unsaved.insert(to.to_owned(), text);
+        }
         self.with(|state| state.hand_over(from, to));
     }
 
     fn forget(&self, owner: &str) {
+        self.unsaved.borrow_mut().remove(owner);
         self.with(|state| state.forget(owner));
     }
 

@@ -6,6 +6,7 @@
 pub mod bench;
 mod clipboard;
 mod desktop;
+mod dropped;
 mod editor;
 mod inbox;
 mod keymaps;
@@ -77,6 +78,7 @@ pub fn run(
     let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let paths = setup.layers.user_folder().map(|_| setup.paths.clone());
+    let pasted = setup.paths.cache.join("pasted");
     let engine = Engine::start(setup, outside.inbox.engine_line())?;
 
     let mut app = App {
@@ -85,6 +87,7 @@ pub fn run(
         engine,
         keymaps,
         paths,
+        pasted,
         kitty_keyboard: false,
         frame: Buffer::default(),
     };
@@ -105,6 +108,8 @@ struct App {
     keymaps: Keymaps,
     /// `None` if the user's files are not to be touched.
     paths: Option<Paths>,
+    /// Where images from the clipboard are kept.
+    pasted: PathBuf,
     kitty_keyboard: bool,
     frame: Buffer,
 }
@@ -168,7 +173,10 @@ impl App {
         let Self { ui, outside, .. } = self;
         match event {
             TerminalEvent::Input(Input::Key(key)) => ui.key(key, outside),
-            TerminalEvent::Input(Input::Paste(text)) => ui.paste(text, outside),
+            TerminalEvent::Input(Input::Paste(text)) => match dropped::files(&text) {
+                Some(files) => ui.paste_files(text, &files, outside),
+                None => ui.paste(text, outside),
+            },
             TerminalEvent::Input(Input::PasteTooLarge) => {
                 ui.notify(
                     Level::Error,
@@ -211,6 +219,10 @@ impl App {
                         Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
                     }
                 }
+                Effect::PasteImage => match clipboard::save_image(&self.pasted) {
+                    Ok(file) => self.ui.attach(&file),
+                    Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
+                },
                 Effect::CheckHealth => {
                     let clipboard = clipboard::command_name();
                     self.ui.show_health(&Facts { kitty_keyboard: self.kitty_keyboard, clipboard });

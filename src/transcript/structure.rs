@@ -6,7 +6,7 @@ use super::Transcript;
 use super::block::{Block, Kind};
 use super::section::Content;
 use crate::markdown::{Document, bare_url};
-use crate::protocol::{Level, MessageId, Part, Role, ToolStatus};
+use crate::protocol::{Level, MessageId, Part, Role, ToolCall, ToolStatus};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Landmark {
@@ -72,8 +72,12 @@ impl Transcript {
 
     /// The file that the call at a line works on, if the line is in one that names a file.
     pub fn file_at(&self, line: usize) -> Option<&str> {
+        self.call_at(line)?.result.diff.as_ref().map(|diff| diff.path.as_str())
+    }
+
+    pub fn call_at(&self, line: usize) -> Option<&ToolCall> {
         match self.part_of(&self.blocks[self.block_at(line)?])? {
-            (_, Part::Tool(call)) => call.result.diff.as_ref().map(|diff| diff.path.as_str()),
+            (_, Part::Tool(call)) => Some(call),
             _ => None,
         }
     }

@@ -127,10 +127,12 @@ fn subject(call: &ToolCall) -> String {
     }
     let start = &call.arguments[..call.arguments.floor_char_boundary(SEARCHED_BYTES)];
     if call.status != ToolStatus::Pending {
-        let arguments = call.arguments.trim();
-        return call
-            .subject()
-            .unwrap_or_else(|| if arguments == "{}" { "" } else { arguments }.into());
+        let arguments = match (call.name.as_str(), call.arguments.trim()) {
+            // Its output is the same list, in a form that can be read.
+            ("todo", _) | (_, "{}") => "",
+            (_, arguments) => arguments,
+        };
+        return call.subject().unwrap_or_else(|| arguments.into());
     }
     ToolCall::SUBJECTS.iter().find_map(|key| partial_string(start, key)).unwrap_or_default()
 }

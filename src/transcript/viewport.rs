@@ -72,6 +72,11 @@ impl Viewport {
         self.anchor.is_none()
     }
 
+    /// The text of its top row, unless it follows the end.
+    pub fn anchor(&self) -> Option<Position> {
+        self.anchor
+    }
+
     /// Goes to the end and stays there.
     pub fn follow(&mut self) {
         self.anchor = None;

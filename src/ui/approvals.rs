@@ -42,9 +42,7 @@ const REQUEST: &str = "Request";
 impl Ui {
     fn seen_approval(&self) -> anyhow::Result<&Approval> {
         let first = self.thread.approvals.first();
-        first
-            .filter(|it| self.approval_on_screen == Some(it.part))
-            .context("nothing waits for an answer")
+        first.filter(|it| self.thread.seen == Some(it.part)).context("nothing waits for an answer")
     }
 
     fn answer(&mut self, answer: Answer) -> Outcome {
@@ -57,7 +55,7 @@ impl Ui {
         if self.is_reading(REQUEST) {
             self.close_document();
         }
-        self.thread.approvals.retain(|approval| approval.part != part);
+        self.thread.withdraw(part);
         if let Some(session) = self.thread.id().cloned() {
             self.tell(ApprovalRequest::Answer { session, part, answer });
         }
@@ -87,6 +85,9 @@ impl Ui {
     }
 
     fn view_approval(&mut self) -> Outcome {
+        if self.thread.approvals.is_empty() && self.thread.is_asking() {
+            return self.view_question();
+        }
         let Approval { tool, subject, diff, .. } = self.seen_approval()?.clone();
         let call = ToolCall {
             name: tool,
@@ -141,12 +142,19 @@ impl Ui {
         Ok(())
     }
 
-    /// The first waiting request in at most `height` rows, saying so if some of it is left out.
-    pub(super) fn approval_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
-        self.approval_on_screen = self.thread.approvals.first().map(|approval| approval.part);
-        let Some(approval) = self.thread.approvals.first() else { return Vec::new() };
+    /// Says that some of a request is left out.
+    pub(super) fn more_row(&self) -> Label {
+        let more = Label::new("… there is more", Token::Warning);
+        Label::join([more, self.hint("approval.view", "read it")], "  ")
+    }
+
+    /// The first waiting approval, or else question, in at most `height` rows.
+    pub(super) fn request_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
+        let Some(approval) = self.thread.approvals.first() else {
+            return self.question_rows(width, height);
+        };
+        self.thread.seen = Some(approval.part);
         let inner = width.saturating_sub(2);
-        let indented = |label: Label| Label::plain("  ").append(label);
 
         let has_rules = !approval.rules.is_empty();
         let rules = format!("always allow {}", approval.rules.join(", "));
@@ -179,19 +187,20 @@ impl Ui {
         };
         if body.len() > room {
             body.truncate(room - 1);
-            let more = Label::new("… there is more", Token::Warning);
-            body.push(Label::join([more, self.hint("approval.view", "read it")], "  "));
+            body.push(self.more_row());
         }
 
         let mut title = Label::new(format!("! {}", question(approval)), Token::Approval);
-        if let Some(others @ 1..) = self.thread.approvals.len().checked_sub(1) {
+        if let others @ 1.. = self.thread.approvals.len() + self.thread.questions.len() - 1 {
             title = title.then(format!("  +{others} more"), Token::Warning);
         }
-        // The keys already name the rules that are missing.
-        if !has_rules || approval.tool != "bash" {
+        // The keys already name the rules that are missing, but not the subagent that asks.
+        let call = approval.part.find(self.thread.reader.transcript.messages());
+        let is_relayed = matches!(call, Some(Part::Tool(call)) if call.result.child.is_some());
+        if is_relayed || !has_rules || approval.tool != "bash" {
             title = title.then(format!("  {}", approval.reason), Token::Muted);
         }
-        [title].into_iter().chain(body.into_iter().chain(keys).map(indented)).collect()
+        [title].into_iter().chain(body.into_iter().chain(keys).map(Label::indented)).collect()
     }
 }
 

@@ -36,10 +36,11 @@ impl Ui {
 
     /// Calls the user if a session is about to stop working while they are away.
     pub(super) fn call_for(&mut self, session: &SessionId, status: &Status) {
-        let was_working = self.activity.of(session).is_some_and(|(old, _)| old != status);
+        let was_working = self.activity.iter().any(|(id, old)| id == session && old != status);
         let news = match status {
             _ if !self.unwatched || !was_working => return,
             Status::Waiting => "waits for your answer",
+            Status::Limited { .. } => "waits for a usage limit to be reset",
             Status::Idle => "has finished its turn",
             _ => return,
         };

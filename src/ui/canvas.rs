@@ -12,6 +12,7 @@ use crate::theme::Theme;
 
 /// The most of one paragraph that [`wrap`] lays out.
 const WRAPPED_BYTES: usize = 4096;
+const GIST_BYTES: usize = 1024;
 
 /// One row of text in several looks.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,6 +40,16 @@ impl Label {
     pub fn append(mut self, other: Self) -> Self {
         self.0.extend(other.0);
         self
+    }
+
+    pub fn indented(self) -> Self {
+        Self::plain("  ").append(self)
+    }
+
+    /// With `hint` after it, if both fit in `width`.
+    pub fn with_hint(self, hint: Self, width: u16) -> Self {
+        let fits = self.width() + 2 + hint.width() <= width.into();
+        if fits { Self::join([self, hint], "  ") } else { self }
     }
 
     /// The labels that are not empty, with `separator` between them.
@@ -73,6 +84,12 @@ pub fn wrap(text: &str, look: impl Into<Look>, width: u16) -> impl Iterator<Item
             Line::from(Body::Wrapped(vec![run], Breaks::Words)).rows(line, 0, 0, width.into());
         rows.into_iter().map(|row| Label::from(&*row.spans))
     })
+}
+
+/// The start of `text`, on one line.
+pub fn gist(text: &str) -> String {
+    let start = &text.trim_start()[..text.trim_start().floor_char_boundary(GIST_BYTES)];
+    start.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Packs labels into as few rows as `width` allows, breaking only between them.

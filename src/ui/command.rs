@@ -1,12 +1,13 @@
 //! The shape of an interface command, and running one. Each feature keeps its own table of them.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
 use super::window::Content;
 use super::{
-    Effect, Ui, approvals, bookmarks, completion, connect, document, files, find, health, help,
-    home, keys, models, notices, overlay, picker, place, prompt, queue, quickfix, quote, script,
-    sessions, structure, tabs, themes, view, which_key, window,
+    Effect, Ui, agents, approvals, attach, bookmarks, completion, connect, document, files, find,
+    health, help, home, jobs, keys, models, notices, overlay, picker, place, prompt, questions,
+    queue, quickfix, quote, script, sessions, structure, subagents, tabs, themes, todos, upkeep,
+    usage, view, which_key, window,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionRequest};
@@ -15,7 +16,9 @@ use crate::vim::{ExCall, Region};
 
 const TABLES: &[&[Command]] = &[
     COMMANDS,
+    agents::COMMANDS,
     approvals::COMMANDS,
+    attach::COMMANDS,
     bookmarks::COMMANDS,
     completion::COMMANDS,
     connect::COMMANDS,
@@ -25,6 +28,7 @@ const TABLES: &[&[Command]] = &[
     health::COMMANDS,
     help::COMMANDS,
     home::COMMANDS,
+    jobs::COMMANDS,
     keys::COMMANDS,
     models::COMMANDS,
     notices::COMMANDS,
@@ -33,14 +37,19 @@ const TABLES: &[&[Command]] = &[
     place::COMMANDS,
     prompt::COMMANDS,
     prompt::suggest::COMMANDS,
+    questions::COMMANDS,
     queue::COMMANDS,
     quickfix::COMMANDS,
     quote::COMMANDS,
     script::COMMANDS,
     sessions::COMMANDS,
     structure::COMMANDS,
+    subagents::COMMANDS,
     tabs::COMMANDS,
     themes::COMMANDS,
+    todos::COMMANDS,
+    upkeep::COMMANDS,
+    usage::COMMANDS,
     view::COMMANDS,
     which_key::COMMANDS,
     window::COMMANDS,
@@ -92,6 +101,11 @@ pub(super) struct Call {
 impl Call {
     pub fn times(&self) -> usize {
         self.count.unwrap_or(1)
+    }
+
+    /// The argument, or else the count. An argument that is no number is 0.
+    pub fn number(&self) -> Option<usize> {
+        if self.args.is_empty() { self.count } else { Some(self.args.parse().unwrap_or(0)) }
     }
 }
 
@@ -225,6 +239,11 @@ impl Ui {
     /// Quits. `force` drops the changes of files.
     pub(super) fn leave(&mut self, force: bool) -> Outcome {
         self.ensure_saved(|_| !force, "qa")?;
+        self.save_draft();
+        ensure!(
+            force || self.memory.flush(),
+            "a draft cannot be saved; is the disk full? :qa! drops it"
+        );
         self.forget_kept(|_| true);
         self.effect(Effect::Quit)
     }

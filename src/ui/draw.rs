@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
-use super::canvas::{Canvas, Label, cells};
+use super::canvas::{Canvas, Label, cells, flow};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
 use super::{Ui, connect};
@@ -92,7 +92,7 @@ impl Ui {
         let (can_delete, has_places) =
             self.picker().map(|it| (it.can_delete(), it.has_places())).unwrap_or_default();
         let offered = [
-            ("picker.delete", "delete", can_delete),
+            ("picker.delete", self.picker().map_or("", |it| it.deletion), can_delete),
             ("picker.quickfix", "quickfix", has_places && !can_delete),
             ("overlay.accept", "accept", true),
             ("overlay.close", "close", true),
@@ -114,7 +114,7 @@ impl Ui {
                 &dialog.title
             }
             None => {
-                let asking = if self.thread.approvals.is_empty() { 0 } else { REQUEST_ROWS };
+                let asking = if self.thread.is_asking() { REQUEST_ROWS } else { 0 };
                 let most = (rows * 2 / 5).min(usize::from(area.height).saturating_sub(1 + asking));
                 let rows = self.prompt_rows(inset(*area).width, most.max(1));
                 self.draw_prompt(canvas, inset(take_bottom(area, rows.len())), &rows);
@@ -127,14 +127,16 @@ impl Ui {
 
     /// What stands between the transcript and the prompt, in at most `height` rows.
     fn panel_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
-        let mut rows = self.retry_rows(width);
+        let mut rows = self.todo_rows(width, height * 2 / 3);
+        rows.extend(flow([self.subagent_label(), self.job_label()], width));
+        rows.extend(self.delay_rows(width));
         rows.extend(self.models.progress.as_ref().map(connect::progress_label));
-        rows.extend(self.queue_rows((height / 5).clamp(1, 4)));
+        rows.extend(self.queue_rows(width, (height / 5).clamp(1, 4)));
         rows.extend(self.notice_rows(width, (height / 2).max(2)));
         // A request is given its room first. On a small screen it may take all of it.
         let room = if self.document.is_some() { 4 } else { (height * 3 / 4).max(REQUEST_ROWS) }
             .min(height);
-        let approval = self.approval_rows(width, room);
+        let approval = self.request_rows(width, room);
         rows.drain(..(rows.len() + approval.len()).saturating_sub(height).min(rows.len()));
         [approval, rows].concat()
     }

@@ -6,8 +6,8 @@ use ratatui::layout::{Position, Rect};
 use super::Ui;
 use super::canvas::{Canvas, Label, cells};
 use super::command::Command;
-use crate::protocol::{SessionId, SessionInfo, SessionRequest, Timestamp};
-use crate::text::{Look, Token, display, figures};
+use crate::protocol::{Level, SessionId, SessionInfo, SessionRequest};
+use crate::text::{Look, Token, display};
 
 pub(super) const COMMANDS: &[Command] = &[Command::new(
     "session.recent",
@@ -27,6 +27,10 @@ const WIDTH: u16 = 44;
 #[derive(Default)]
 pub(super) struct Home {
     recent: Vec<SessionInfo>,
+    /// The sessions with a turn that nothing runs.
+    pub interrupted: Vec<SessionId>,
+    /// Whether those have been asked for before.
+    looked: bool,
     /// Where they were last drawn, a row each.
     area: Rect,
 }
@@ -52,8 +56,29 @@ impl Ui {
         }
     }
 
+    /// The first time, the user is told of them.
+    pub(super) fn list_interrupted(&mut self) {
+        if self.script.unattended {
+            return;
+        }
+        let tells = !std::mem::replace(&mut self.home.looked, true);
+        let list = SessionRequest::Interrupted { directory: Some(self.directory.clone()) };
+        self.try_ask(list, move |ui, found: Result<Vec<SessionInfo>, _>| {
+            let mut found = found.unwrap_or_default();
+            ui.home.interrupted = found.iter().map(|info| info.id.clone()).collect();
+            found.retain(|info| ui.tab_of(Some(&info.id)).is_none());
+            let what = match &found[..] {
+                [only] if tells => format!("“{}” was interrupted. Open it", only.title),
+                [_, ..] if tells => format!("{} sessions were interrupted. Open one", found.len()),
+                _ => return,
+            };
+            let key = ui.key_for("session.pick").unwrap_or_else(|| ":sessions".to_owned());
+            ui.notify(Level::Info, format!("{what} with {key}, and it goes on."));
+        });
+    }
+
     pub(super) fn recent_at(&self, at: Position) -> Option<SessionId> {
-        let Home { recent, area } = &self.home;
+        let Home { recent, area, .. } = &self.home;
         let shown =
             area.contains(at) && self.thread.windows.showing(self.thread.reader.buffer).is_some();
         let info = recent.get(usize::from(at.y.saturating_sub(area.y)))?;
@@ -96,8 +121,8 @@ impl Ui {
             canvas.label(row, &Label::new("Recent", Token::Title));
         }
         for ((number, info), row) in (1..).zip(&self.home.recent).zip(self.home.area.rows()) {
-            let age = format!("  {}", figures::age(Timestamp::now().since(info.updated)));
-            let row = canvas.label_right(row, &Label::new(age, Token::Muted));
+            let (state, token) = self.state_of(info);
+            let row = canvas.label_right(row, &Label::new(state, token).indented());
             canvas.label(
                 row,
                 &Label::new(format!("{number} "), Token::Muted).then(&info.title, Look::default()),

@@ -76,14 +76,19 @@ impl Ui {
     }
 
     pub fn paste(&mut self, text: String, host: &mut dyn Host) {
-        // It is meant for the prompt, unless it can be typed where the keyboard is.
-        let is_read_only =
-            self.focused_window().is_some() && self.active_content() != Content::File;
-        if is_read_only && self.editor.cmdline().is_none() {
+        if self.focused_window().is_some() && self.paste_reaches_prompt() {
             self.set_focus(Focus::Prompt);
         }
         self.feed(Input::Paste(text), host);
         self.update_suggestions(false);
+    }
+
+    /// A paste is meant for the prompt, unless it can be typed where the keyboard is.
+    pub(super) fn paste_reaches_prompt(&self) -> bool {
+        let is_read_only =
+            self.focused_window().is_some() && self.active_content() != Content::File;
+        (is_read_only || self.editor.current() == self.prompt.buffer)
+            && self.editor.cmdline().is_none()
     }
 
     /// Whether no key has been pressed yet.
@@ -150,6 +155,11 @@ impl Ui {
             }
         });
         Ok(())
+    }
+
+    /// As [`Self::wait_for`], for a request whose reply says nothing.
+    pub(super) fn wait_until_done(&mut self, request: impl Into<Request>) -> Outcome {
+        self.wait_for(request, |_, done| Ok(done?))
     }
 
     pub(super) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Outcome) {

@@ -6,6 +6,10 @@ use std::path::Path;
 pub trait Memory {
     fn draft(&self, owner: &str) -> String;
     fn set_draft(&self, owner: &str, text: &str);
+    /// Tries again to store the drafts that could not be, and says whether all are stored now.
+    fn flush(&self) -> bool {
+        true
+    }
     /// Oldest first.
     fn history(&self) -> Vec<String>;
     fn add_history(&self, owner: &str, text: &str);

@@ -3,7 +3,9 @@
 //! It touches no terminal, file or engine itself. Keys go to the editor and come back as commands,
 //! so nothing here knows which key does what.
 
+mod agents;
 mod approvals;
+mod attach;
 mod attention;
 mod bookmarks;
 mod canvas;
@@ -20,6 +22,7 @@ mod health;
 mod help;
 mod home;
 mod input;
+mod jobs;
 mod keys;
 mod memory;
 mod menu;
@@ -31,6 +34,7 @@ mod paging;
 mod picker;
 mod place;
 mod prompt;
+mod questions;
 mod queue;
 mod quickfix;
 mod quote;
@@ -40,6 +44,7 @@ mod script;
 mod sessions;
 mod status;
 mod structure;
+mod subagents;
 mod tabs;
 #[cfg(test)]
 mod tests;
@@ -47,6 +52,9 @@ mod text_rows;
 mod text_view;
 mod themes;
 mod thread;
+mod todos;
+mod upkeep;
+mod usage;
 mod view;
 mod which_key;
 mod window;
@@ -67,6 +75,7 @@ pub use mouse::Pointer;
 use ratatui::layout::Position;
 pub use script::{OnError, ScriptCall, Scripts};
 
+use self::agents::Agents;
 use self::completion::Completion;
 use self::document::Document;
 use self::files::Files;
@@ -83,7 +92,7 @@ use self::thread::{Activity, Thread};
 use self::which_key::WhichKey;
 use crate::config::{Config, Diagnostic, Flags};
 use crate::keymap::Scope;
-use crate::protocol::{PartId, PermissionMode, Request, RequestId, SessionId};
+use crate::protocol::{PermissionMode, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::Themes;
 use crate::vim::{BufferId, BufferKind, Editor, Mode};
@@ -119,11 +128,11 @@ pub struct Ui {
 
     activity: Activity,
     models: Models,
+    agents: Agents,
     permission_mode: PermissionMode,
     /// Replies that decide where the next message goes, and that it therefore waits for.
     opening: usize,
-    approval_on_screen: Option<PartId>,
-    /// Whether all the rules that "always" would save are shown with it.
+    /// Whether all the rules that "always" would save are shown with the request.
     rules_on_screen: bool,
 
     /// Where the last frame had the terminal's cursor.
@@ -162,6 +171,8 @@ pub enum Effect {
     Request(RequestId, Request),
     /// Open this text in the user's editor, and give the result to [`Ui::set_draft`].
     EditDraft(String),
+    /// Save the clipboard's image as a file, and give that to [`Ui::attach`].
+    PasteImage,
     /// Call [`Ui::show_health`].
     CheckHealth,
     /// Set this key of the user's config to this TOML.
@@ -214,8 +225,8 @@ impl Ui {
             problems: Vec::new(),
             activity: Activity::default(),
             models: Models::default(),
+            agents: Agents::default(),
             opening: 0,
-            approval_on_screen: None,
             rules_on_screen: false,
             caret: None,
             press: None,
@@ -255,7 +266,11 @@ impl Ui {
             self.picker_deadline(),
             self.suggestion_deadline(),
         ];
-        drawing.into_iter().chain([self.prompt.save_by, self.files.keep_by]).flatten().min()
+        drawing
+            .into_iter()
+            .chain([self.prompt.save_by, self.files.keep_by, self.thread.jobs.due])
+            .flatten()
+            .min()
     }
 
     /// Work that can wait until the frame is on screen.
@@ -263,6 +278,7 @@ impl Ui {
         self.save_draft_when_due();
         self.keep_files_when_due();
         self.page_in();
+        self.list_jobs_when_due();
     }
 
     /// The session on screen, if it has begun.

@@ -1,6 +1,9 @@
 //! Which model answers the next message, and how hard it thinks.
 
+use std::collections::HashMap;
+
 use super::Ui;
+use super::agents::DEFAULT_AGENT;
 use super::command::{Command, Outcome};
 use super::completion::words;
 use super::picker::{Item, Picker};
@@ -45,16 +48,35 @@ pub(super) struct Models {
     pub progress: Option<Progress>,
 }
 
+/// What the user has chosen in one tab. It outranks all else for as long as the tab is open.
+#[derive(Default)]
+pub(super) struct Picks {
+    model: Option<ModelId>,
+    effort: Option<Option<Effort>>,
+    pub agent: Option<String>,
+    /// By provider.
+    pub accounts: HashMap<String, String>,
+    /// The model and effort that an agent's have taken the place of.
+    own: Option<(Option<ModelId>, Option<Effort>)>,
+}
+
 impl Ui {
-    /// Chooses the model for a session that has just opened, given its `last` turn. A session
-    /// that has had none keeps what is already chosen.
+    /// Chooses the model for a session that has just come on screen, given its `last` turn. A
+    /// session that has had none keeps what is already chosen.
     pub(super) fn settle_model(&mut self, last: Option<&TurnSettings>) {
-        if last.is_none() && self.models.chosen.is_some() {
-            return;
-        }
-        self.models.effort = self.flags.effort(last, &self.config);
-        match self.flags.model(last, &self.config) {
+        self.settle_agent();
+        let (flags, picks) = (&self.flags, &self.thread.picks);
+        // A session's own model is a later word than its agent's.
+        let agent = self.agent_info().filter(|_| last.is_none() || flags.agent.is_some());
+        let (model, effort) = agent.map(|it| (it.model.clone(), it.effort)).unwrap_or_default();
+        let model = picks.model.clone().or(flags.model.clone()).or(model);
+        let effort = picks.effort.or(flags.effort.or(effort).map(Some));
+        let keeps = last.is_none() && self.models.chosen.is_some();
+        let usual = if keeps { self.models.effort } else { flags.effort(last, &self.config) };
+        self.models.effort = effort.unwrap_or(usual);
+        match model.or_else(|| flags.model(last, &self.config).filter(|_| !keeps)) {
             Some(model) => self.use_model(model),
+            None if keeps || self.models.searching => {}
             None => {
                 let remembered = self.memory.get(LAST_PICKED_MODEL).and_then(|id| id.parse().ok());
                 self.search_for_model(remembered);
@@ -62,8 +84,28 @@ impl Ui {
         }
     }
 
+    pub(super) fn turn_settings(&self, model: ModelId) -> TurnSettings {
+        TurnSettings {
+            agent: Some(self.agent().to_owned()).filter(|agent| agent != DEFAULT_AGENT),
+            account: self.named_account().cloned(),
+            ..self.flags.settings(model, self.models.effort, self.permission_mode)
+        }
+    }
+
+    /// Takes on what a newly picked agent asks for, and gives back what the one before it did.
+    pub(super) fn borrow_model(&mut self, model: Option<ModelId>, effort: Option<Effort>) {
+        let picks = &mut self.thread.picks;
+        let own = picks.own.take().unwrap_or((self.models.chosen.clone(), self.models.effort));
+        picks.own = (model.is_some() || effort.is_some()).then(|| own.clone());
+        self.models.effort = effort.or(own.1);
+        (picks.model, picks.effort) = (model.or(own.0), Some(self.models.effort));
+        picks.model.clone().into_iter().for_each(|model| self.use_model(model));
+    }
+
     fn use_model(&mut self, model: ModelId) {
-        self.models.chosen = Some(model.clone());
+        if self.models.chosen.replace(model.clone()).as_ref() == Some(&model) {
+            return;
+        }
         self.models.info = None;
         self.ask(ModelRequest::Resolve { model: Some(model) }, |ui, info: Option<ModelInfo>| {
             if info.as_ref().map(|info| &info.id) == ui.models.chosen.as_ref() {
@@ -97,6 +139,10 @@ impl Ui {
     pub(super) fn adopt_model(&mut self, info: ModelInfo) {
         self.memory.set(LAST_PICKED_MODEL, &info.id.to_string());
         self.flags.model = None;
+        if self.models.chosen.as_ref().is_some_and(|old| old.provider != info.id.provider) {
+            self.flags.account = None;
+        }
+        (self.thread.picks.model, self.thread.picks.own) = (Some(info.id.clone()), None);
         (self.models.chosen, self.models.info) = (Some(info.id.clone()), Some(info));
     }
 
@@ -150,6 +196,7 @@ impl Ui {
         let effort = (name != DEFAULT_EFFORT).then(|| name.parse()).transpose();
         self.models.effort = effort.map_err(anyhow::Error::msg)?;
         self.flags.effort = None;
+        self.thread.picks.effort = Some(self.models.effort);
         Ok(())
     }
 }

@@ -1,19 +1,40 @@
-//! Messages that wait for the running turn to end.
+//! Messages that wait for the running turn, and the ways to send one sooner.
+//!
+//! A command works on the message whose number is its count or argument, or else on the last.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::Ui;
-use super::canvas::Label;
-use super::command::{Command, Outcome};
-use crate::protocol::{Input, SessionRequest};
+use super::canvas::{Label, flow, gist};
+use super::command::{Call, Command, Outcome};
+use super::dialog::Dialog;
+use super::picker::{Item, Picker};
+use crate::protocol::{Delivery, Failure, Input, InputId, Level, Part, SessionId, SessionRequest};
 use crate::text::Token;
 
+#[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("queue.edit", "Take the last queued message back to the prompt", |ui, _| {
-        ui.unqueue(Ui::put_back)
-    }),
-    Command::new("queue.drop", "Drop the last queued message", |ui, _| ui.unqueue(|_, _| {})),
+    Command::new("prompt.steer", "Send into the running turn, at its next step", |ui, call| ui.hurry(call, Delivery::Steer))
+        .ex(&["steer"]).slash(&["steer"]),
+    Command::new("prompt.now", "Interrupt the turn and send", |ui, call| ui.hurry(call, Delivery::Now))
+        .ex(&["now"]).slash(&["now"]),
+    Command::new("queue.pick", "List the queued messages", |ui, _| ui.pick_queued())
+        .ex(&["queue"]).slash(&["queue"]),
+    Command::new("queue.edit", "Take a queued message back to the prompt", |ui, call| ui.on_queued(call, Ui::take_back)),
+    Command::new("queue.amend", "Edit a queued line where it stands", |ui, call| ui.on_queued(call, Ui::amend)),
+    Command::new("queue.drop", "Drop a queued message", |ui, call| ui.on_queued(call, Ui::drop_queued)),
+    Command::new("queue.steer", "Steer with a queued message, or no longer", |ui, call| ui.on_queued(call, Ui::toggle_steering)),
+    Command::new("queue.now", "Interrupt the turn with a queued message", |ui, call| ui.on_queued(call, Ui::send_now)),
 ];
+
+#[derive(Clone)]
+struct Queued {
+    session: SessionId,
+    id: InputId,
+    input: Input,
+}
+
+type Action = fn(&mut Ui, Queued) -> Outcome;
 
 impl Ui {
     /// Starts what an interrupted or failed turn left in the queue.
@@ -24,28 +45,163 @@ impl Ui {
         Ok(())
     }
 
-    pub(super) fn queue_rows(&self, height: usize) -> Vec<Label> {
+    /// The last `height` messages, and what can be done about them.
+    pub(super) fn queue_rows(&self, width: u16, height: usize) -> Vec<Label> {
         let queue = &self.thread.queue;
-        let row = |(_, input): &(_, Input)| {
-            let text = input.text();
-            let words: Vec<_> = text.split_whitespace().take(100).collect();
-            Label::new("↳ ", Token::Accent).then(words.join(" "), Token::Muted)
+        let Some((_, last)) = queue.last().filter(|_| self.overlays.open.is_none()) else {
+            return Vec::new();
+        };
+        let row = |(number, (_, input)): (usize, &(_, Input))| {
+            let number = if queue.len() > 1 { format!("{number} ") } else { String::new() };
+            let mark = Label::new(format!("{number}↳ "), Token::Accent);
+            let state = Label::new(state(input), Token::Accent);
+            mark.append(Label::join([state, Label::new(gist(&input.text()), Token::Muted)], ": "))
         };
         let mut rows: Vec<_> =
-            queue[queue.len().saturating_sub(height)..].iter().map(row).collect();
-        if !queue.is_empty() && self.status().is_none() {
-            let held = Label::new("  held", Token::Warning);
-            let hints = [held, self.hint("prompt.send", "send"), self.hint("queue.edit", "edit")];
-            rows.push(Label::join(hints, "  "));
-        }
+            (1..).zip(queue).skip(queue.len().saturating_sub(height)).map(row).collect();
+        let change = match queue.len() {
+            1 => self.hint("queue.edit", "edit"),
+            _ => self.hint("queue.pick", "list"),
+        };
+        let hints = match self.status() {
+            // They would only compete with the request's keys.
+            _ if self.thread.is_asking() => return rows,
+            None => [Label::new("held", Token::Warning), self.hint("prompt.send", "send"), change],
+            Some(_) if last.delivery != Delivery::Queue || height < 2 => return rows,
+            Some(_) => [self.hint("queue.steer", "steer"), self.hint("queue.now", "now"), change],
+        };
+        rows.extend(flow(hints, width.saturating_sub(2)).into_iter().take(1).map(Label::indented));
         rows
     }
 
-    fn unqueue(&mut self, then: fn(&mut Ui, String)) -> Outcome {
-        let last = self.thread.id().cloned().zip(self.thread.queue.last());
-        let (session, (input, content)) = last.context("nothing is queued")?;
-        let text = content.text();
-        self.ask(SessionRequest::Unqueue { session, input: *input }, move |ui, ()| then(ui, text));
+    /// Sends the argument, or else the draft, or else the last queued message.
+    fn hurry(&mut self, call: &Call, delivery: Delivery) -> Outcome {
+        if !call.args.is_empty() {
+            self.submit(call.args.clone(), delivery);
+        } else if !self.text_of(self.prompt.buffer).trim().is_empty() {
+            self.send_as(delivery)?;
+        } else {
+            let queued = self.queued(None).context("there is nothing to send")?;
+            self.deliver(queued, delivery);
+        }
         Ok(())
+    }
+
+    /// By its number from 1, or else the last.
+    fn queued(&self, number: Option<usize>) -> Option<Queued> {
+        let queue = &self.thread.queue;
+        let (id, input) = queue.get(number.unwrap_or(queue.len()).checked_sub(1)?)?.clone();
+        Some(Queued { session: self.thread.id()?.clone(), id, input })
+    }
+
+    fn on_queued(&mut self, call: &Call, action: Action) -> Outcome {
+        let count = self.thread.queue.len();
+        ensure!(count > 0, "nothing is queued");
+        let queued = self.queued(call.number());
+        action(self, queued.with_context(|| format!("the queued messages are 1 to {count}"))?)
+    }
+
+    fn pick_queued(&mut self) -> Outcome {
+        let all: Vec<_> = (1..).map_while(|number| self.queued(Some(number))).collect();
+        ensure!(!all.is_empty(), "nothing is queued");
+        let item = |(number, Queued { input, .. }): (usize, &Queued)| {
+            let text = input.text();
+            let item = Item::new(number.to_string(), format!("{number} {}", gist(&text)));
+            item.detail(state(input)).about(text, 0)
+        };
+        let items = (1..).zip(&all).map(item).collect();
+        // The queue may move on meanwhile, so a number stands for what was listed under it.
+        let with = |action: Action| {
+            let all = all.clone();
+            move |ui: &mut Ui, item: Item| {
+                ui.close_overlay();
+                action(ui, all[item.value.parse::<usize>()? - 1].clone())
+            }
+        };
+        let picker =
+            Picker::new("Queue", with(Ui::pick_for_queued)).on_delete(with(Ui::drop_queued));
+        self.open_picker(picker.previewing().with_items(items));
+        Ok(())
+    }
+
+    fn pick_for_queued(&mut self, queued: Queued) -> Outcome {
+        let text = queued.input.text();
+        let steer = match queued.input.delivery {
+            Delivery::Steer => "Let it wait for the turn's end",
+            _ => "Steer with it",
+        };
+        let mut actions: Vec<(&str, Action)> = vec![
+            (steer, Ui::toggle_steering),
+            ("Send it now", Ui::send_now),
+            ("Take it back to the prompt", Ui::take_back),
+            ("Drop it", Ui::drop_queued),
+        ];
+        if !text.contains('\n') {
+            actions.insert(0, ("Edit it", Ui::amend));
+        }
+        let items = actions.iter().map(|(label, _)| Item::new(*label, *label)).collect();
+        let picker = Picker::new(format!("“{}”", gist(&text)), move |ui, item| {
+            let chosen = actions.iter().find(|(label, _)| *label == item.value);
+            chosen.map_or(Ok(()), |(_, action)| action(ui, queued.clone()))
+        });
+        self.open_picker(picker.with_items(items));
+        Ok(())
+    }
+
+    fn take_back(&mut self, Queued { session, id, input }: Queued) -> Outcome {
+        self.wait_for(SessionRequest::Unqueue { session, input: id }, move |ui, done| {
+            done.map(|()| ui.put_back(input.text()))?;
+            Ok(())
+        })
+    }
+
+    fn drop_queued(&mut self, Queued { session, id, .. }: Queued) -> Outcome {
+        self.wait_until_done(SessionRequest::Unqueue { session, input: id })
+    }
+
+    fn amend(&mut self, Queued { session, id, input }: Queued) -> Outcome {
+        let text = input.text();
+        ensure!(!text.contains('\n'), "it has several lines; take it back to the prompt instead");
+        let replace = move |ui: &mut Ui, text: &str| {
+            ui.close_overlay();
+            let (session, text) = (session.clone(), text.to_owned());
+            if text.is_empty() {
+                return ui.tell(SessionRequest::Unqueue { session, input: id });
+            }
+            // The engine attaches anew what the text mentions.
+            let input = Input { parts: vec![Part::text(&text)], ..input.clone() };
+            ui.try_ask(SessionRequest::Requeue { session, id, input }, |ui, done| {
+                if let Err::<(), Failure>(failure) = done {
+                    ui.put_back(text);
+                    ui.notify(Level::Error, failure.message);
+                }
+            });
+        };
+        self.open_dialog(Dialog::new("Queued message", "It keeps its place.", replace));
+        self.editor.set_text(self.overlays.field, &text);
+        Ok(())
+    }
+
+    fn toggle_steering(&mut self, queued: Queued) -> Outcome {
+        let steers = queued.input.delivery == Delivery::Steer && self.status().is_some();
+        self.deliver(queued, if steers { Delivery::Queue } else { Delivery::Steer });
+        Ok(())
+    }
+
+    fn send_now(&mut self, queued: Queued) -> Outcome {
+        self.deliver(queued, Delivery::Now);
+        Ok(())
+    }
+
+    fn deliver(&mut self, Queued { session, id, .. }: Queued, delivery: Delivery) {
+        self.tell(SessionRequest::Deliver { session, id, delivery, mode: self.permission_mode });
+    }
+}
+
+fn state(input: &Input) -> &'static str {
+    match input.delivery {
+        Delivery::Queue => "",
+        Delivery::Steer => "next step",
+        Delivery::Now => "now",
     }
 }

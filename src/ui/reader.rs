@@ -53,6 +53,10 @@ impl Reader {
 }
 
 impl Reading {
+    pub fn anchor(&self) -> Option<transcript::Position> {
+        self.viewport.anchor()
+    }
+
     pub fn follow(&mut self) {
         self.viewport.follow();
         self.aim = None;

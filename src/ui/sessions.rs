@@ -10,7 +10,7 @@ use super::thread::Thread;
 use crate::protocol::{
     Failure, Level, SessionId, SessionInfo, SessionRequest, Snapshot, Status, Timestamp,
 };
-use crate::text::figures;
+use crate::text::{Token, figures};
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("session.new", "Start a new session", |ui, _| ui.new_session())
@@ -25,13 +25,14 @@ pub(super) const COMMANDS: &[Command] = &[
     })
     .ex(&["sessions"])
     .slash(&["sessions", "resume"]),
-    Command::new("session.delete", "Delete this session", |ui, _| {
-        let info = ui.thread.info.clone().context("this session has not begun")?;
-        ui.confirm_delete(info.id, &info.title)
-    }),
 ];
 
 impl Ui {
+    /// The session on screen, for a command that needs one.
+    pub(super) fn begun(&self) -> anyhow::Result<SessionId> {
+        self.thread.id().cloned().context("this session has not begun")
+    }
+
     /// Opens this directory's latest session, or stays on a new one if there is none.
     pub(super) fn open_latest(&mut self) {
         self.opening += 1;
@@ -82,6 +83,7 @@ impl Ui {
         self.load_draft();
         self.settle_model(None);
         self.list_recent();
+        self.list_interrupted();
     }
 
     /// Gives a session that has just been attached a tab.
@@ -97,17 +99,19 @@ impl Ui {
             return self.go_to_tab(tab);
         }
         let unfinished = snapshot.info.open_turn.map(|_| snapshot.info.id.clone());
+        self.activity.adopt(&snapshot);
         let thread = Thread::of(snapshot, &mut self.editor);
         self.open_tab(thread);
         if let Some(session) = unfinished {
             self.tell(SessionRequest::Resume { session, mode: self.permission_mode });
         }
         self.load_bookmarks();
+        self.list_interrupted();
         Ok(())
     }
 
     /// There is one tab at most for a session that has not begun.
-    fn new_session(&mut self) -> Outcome {
+    pub(super) fn new_session(&mut self) -> Outcome {
         self.ensure_settled()?;
         match self.tab_of(None) {
             Some(tab) => self.go_to_tab(tab)?,
@@ -130,6 +134,7 @@ impl Ui {
         self.open_picker(
             picker.previewing().on_delete(delete).when_empty("This directory has no sessions."),
         );
+        self.list_interrupted();
         let list = SessionRequest::List { directory: self.directory.clone(), limit: None };
         self.ask_for_items(list, |ui, sessions: Vec<SessionInfo>| {
             sessions.into_iter().map(|info| ui.session_item(info)).collect()
@@ -137,35 +142,22 @@ impl Ui {
         Ok(())
     }
 
-    pub(super) fn session_item(&self, info: SessionInfo) -> Item {
-        let detail = match self.activity.of(&info.id) {
-            Some((Status::Waiting, _)) => "waiting for you".to_owned(),
-            Some(_) => "working".to_owned(),
-            None => figures::age(Timestamp::now().since(info.updated)),
+    /// What a session is doing, or else when it last did anything.
+    pub(super) fn state_of(&self, info: &SessionInfo) -> (String, Token) {
+        let (state, token) = match self.activity.of(&info.id) {
+            Some((Status::Waiting, _)) => ("waiting for you", Token::Approval),
+            Some((Status::Limited { .. }, _)) => ("limited", Token::Warning),
+            Some(_) => ("working", Token::Muted),
+            None if self.home.interrupted.contains(&info.id) => ("interrupted", Token::Warning),
+            None => return (figures::age(Timestamp::now().since(info.updated)), Token::Muted),
         };
+        (state.to_owned(), token)
+    }
+
+    pub(super) fn session_item(&self, info: SessionInfo) -> Item {
+        let (detail, _) = self.state_of(&info);
         let current = self.thread.id() == Some(&info.id);
         let item = Item::new(&info.id.0, info.title).detail(detail);
         Item { current, ..item.at(Place::Session { session: info.id, at: None }) }
-    }
-
-    fn confirm_delete(&mut self, session: SessionId, title: &str) -> Outcome {
-        let picker = Picker::new(format!("Delete “{title}”?"), move |ui, item| {
-            if item.value == "delete" {
-                ui.delete_session(session.clone());
-            }
-            Ok(())
-        });
-        let choices = vec![Item::new("keep", "Keep it"), Item::new("delete", "Delete it for good")];
-        self.open_picker(picker.with_items(choices));
-        Ok(())
-    }
-
-    fn delete_session(&mut self, session: SessionId) {
-        self.ask(SessionRequest::Delete { session: session.clone() }, move |ui, ()| {
-            ui.attempt(|ui| ui.close_tab_of(&session));
-            ui.list_recent();
-            ui.memory.forget(&session.0);
-            ui.notify(Level::Info, "The session is deleted.");
-        });
     }
 }

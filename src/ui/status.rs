@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
 use super::Ui;
-use super::canvas::{Canvas, Label, wrap};
+use super::agents::DEFAULT_AGENT;
+use super::canvas::{Canvas, Label, flow, wrap};
 use crate::keymap::Key;
 use crate::protocol::{Level, PermissionMode, SessionId, Status, Timestamp};
 use crate::text::{Look, Token, figures};
-use crate::vim::{Mode, Shape};
+use crate::vim::{Editor, Mode, Shape};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const SPINNER_STEP_MS: i64 = 100;
@@ -30,16 +32,30 @@ enum Side {
 }
 
 impl Ui {
-    /// Waiting for the user is not work, so nothing moves then.
+    /// Waiting is not work: nothing moves then but a countdown.
     pub(super) fn spinner_deadline(&self) -> Option<Instant> {
-        self.status().filter(|(status, _)| *status != Status::Waiting)?;
-        let left = SPINNER_STEP_MS - Timestamp::now().0.rem_euclid(SPINNER_STEP_MS);
+        let now = Timestamp::now();
+        let left = match self.status()?.0 {
+            Status::Waiting => return None,
+            Status::Limited { until } => 1 + until.0.saturating_sub(now.0).rem_euclid(1000),
+            _ => SPINNER_STEP_MS - now.0.rem_euclid(SPINNER_STEP_MS),
+        };
         Some(Instant::now() + Duration::from_millis(left.unsigned_abs()))
+    }
+
+    /// What an empty prompt says.
+    pub(super) fn placeholder(&self) -> &'static str {
+        match self.status() {
+            _ if self.thread.parent().is_some() => "A subagent takes no messages",
+            None => "Ask, or describe a change",
+            Some((Status::Limited { .. }, _)) => "Type to send something else now",
+            Some(_) => "Type to queue a message",
+        }
     }
 
     pub(super) fn draw_status(&self, canvas: &mut Canvas, row: Rect) {
         canvas.tint(row, Token::StatusLine);
-        let row = canvas.label(row, &mode_badge(self.editor.mode()).then(" ", Look::default()));
+        let row = canvas.label(row, &mode_badge(&self.editor).then(" ", Look::default()));
         let mut segments = self.segments();
         segments.retain(|segment| !segment.label.is_empty());
         loop {
@@ -63,14 +79,22 @@ impl Ui {
         }
     }
 
-    /// Why a request is about to be made again, and when.
-    pub(super) fn retry_rows(&self, width: u16) -> Vec<Label> {
-        let Some((Status::Retrying { attempt, until, reason }, _)) = self.status() else {
-            return Vec::new();
-        };
-        let left = until.since(Timestamp::now()) + Duration::from_millis(999);
-        let text = format!("Retry {attempt} in {}: {reason}", figures::duration(left));
-        wrap(&text, Token::Warning, width).take(2).collect()
+    /// Why the turn's next request is put off, and for how long.
+    pub(super) fn delay_rows(&self, width: u16) -> Vec<Label> {
+        match self.status() {
+            Some((Status::Retrying { attempt, until, reason }, _)) => {
+                let text = format!("Retry {attempt} in {}: {reason}", countdown(*until));
+                wrap(&text, Token::Warning, width).take(2).collect()
+            }
+            Some((Status::Limited { until }, _)) => {
+                let text = format!("Goes on in {}{}", countdown(*until), clock(*until));
+                flow(
+                    [Label::new(text, Token::Warning), self.hint("app.interrupt", "cancel")],
+                    width,
+                )
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// How many of the sessions that have no tab are in some state, if any are.
@@ -94,21 +118,30 @@ impl Ui {
             None if self.models.searching || self.opening > 0 => Label::default(),
             None => Label::new("no model", Token::Warning),
         };
-        let permission = match self.permission_mode {
+        let agent = match self.agent() {
+            DEFAULT_AGENT => left(1, Label::new(DEFAULT_AGENT, Token::Muted)),
+            agent => left(8, Label::new(agent, Token::Accent)),
+        };
+        let account = self.account().filter(|name| *name != "default");
+        let permission = match self.effective_mode() {
             PermissionMode::FullAccess => Token::Warning,
             _ => Token::Muted,
         };
         let waits_unseen = |id: &SessionId, status: &Status| {
-            Some(id) != self.thread.id() && *status == Status::Waiting
+            // What a subagent asks, its parent asks too.
+            let parent = self.thread.parent().filter(|_| self.thread.is_asking());
+            ![self.thread.id(), parent].contains(&Some(id)) && *status == Status::Waiting
         };
         let recording = self.editor.recording().map(|register| format!("recording @{register}"));
         let broken = self.problems.iter().any(|problem| problem.level == Level::Error);
         let queued = Some(self.thread.queue.len()).filter(|count| *count > 0);
         let cost = self.thread.info.as_ref().and_then(|info| info.cost);
         vec![
+            agent,
             left(6, model),
+            left(2, muted(account.cloned())),
             left(1, muted(self.models.effort.map(|effort| effort.to_string()))),
-            left(8, Label::new(self.permission_mode.as_str(), permission)),
+            left(8, Label::new(self.effective_mode().as_str(), permission)),
             left(4, Label::new(if broken { ":checkhealth" } else { "" }, Token::Error)),
             right(8, Label::new(self.count_sessions(waits_unseen, "waiting"), Token::Approval)),
             right(7, Label::new(Key::notation(&self.editor.pending_keys()), Token::KeyHint)),
@@ -126,10 +159,13 @@ impl Ui {
         match self.status() {
             None => Label::default(),
             Some((Status::Waiting, _)) => Label::new("waiting", Token::Approval),
-            Some((_, since)) => {
+            Some((Status::Limited { .. }, _)) => Label::new("limited", Token::Warning),
+            Some((status, since)) => {
+                let doing = if *status == Status::Compacting { " compacting" } else { "" };
                 let frame = (now.0 / SPINNER_STEP_MS).unsigned_abs() as usize % SPINNER.len();
                 let elapsed = figures::duration(now.since(*since));
-                Label::new(SPINNER[frame], Token::Accent).then(format!(" {elapsed}"), Token::Muted)
+                Label::new(SPINNER[frame], Token::Accent)
+                    .then(format!("{doing} {elapsed}"), Token::Muted)
             }
         }
     }
@@ -148,8 +184,22 @@ impl Ui {
     }
 }
 
-fn mode_badge(mode: Mode) -> Label {
-    let (name, token) = match mode {
+/// Rounded up, so that it never shows nothing left too early.
+fn countdown(until: Timestamp) -> String {
+    figures::duration(until.since(Timestamp::now()) + Duration::from_millis(999))
+}
+
+/// `, at 14:05`, with the weekday if it is far off.
+fn clock(at: Timestamp) -> String {
+    let is_near = at.since(Timestamp::now()) < Duration::from_hours(12);
+    let format = if is_near { ", at %H:%M" } else { ", on %a %H:%M" };
+    let local =
+        jiff::Timestamp::from_millisecond(at.0).map(|at| at.to_zoned_datetime(TimeZone::system()));
+    local.map(|at| at.strftime(format).to_string()).unwrap_or_default()
+}
+
+fn mode_badge(editor: &Editor) -> Label {
+    let (name, token) = match editor.mode() {
         Mode::Normal | Mode::Operator => ("NORMAL", Token::ModeNormal),
         Mode::Insert => ("INSERT", Token::ModeInsert),
         Mode::Replace => ("REPLACE", Token::ModeReplace),
@@ -158,5 +208,12 @@ fn mode_badge(mode: Mode) -> Label {
         Mode::Visual(Shape::Block) => ("V-BLOCK", Token::ModeVisual),
         Mode::Cmdline => ("COMMAND", Token::ModeCommand),
     };
-    Label::new(format!(" {name} "), token)
+    let Some(resumed) = editor.suspended_mode() else {
+        return Label::new(format!(" {name} "), token);
+    };
+    let resumed = if resumed == Mode::Replace { "(replace)" } else { "(insert)" };
+    match editor.mode() {
+        Mode::Visual(_) => Label::new(format!(" {resumed} {name} "), token),
+        _ => Label::new(format!(" {resumed} "), token),
+    }
 }

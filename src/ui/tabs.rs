@@ -172,9 +172,7 @@ impl Ui {
 
     /// The index of the tab whose number is the count or the argument.
     fn tab_named(&self, call: &Call) -> anyhow::Result<Option<usize>> {
-        let number =
-            if call.args.is_empty() { call.count } else { Some(call.args.parse().unwrap_or(0)) };
-        let count = self.tab_count();
+        let (number, count) = (call.number(), self.tab_count());
         ensure!(number.is_none_or(|it| (1..=count).contains(&it)), "the tabs are 1 to {count}");
         Ok(number.map(|number| number - 1))
     }

@@ -1,17 +1,24 @@
 //! An open session, kept up to date from the engine's events.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
 use super::Ui;
+use super::jobs::Jobs;
+use super::models::Picks;
 use super::paging::Paging;
 use super::reader::Reader;
 use super::window::Windows;
 use crate::protocol::{
-    Approval, CatchUp, Change, Input, InputId, Level, Outcome, Record, Seq, SessionEvent,
-    SessionId, SessionInfo, SessionRequest, Snapshot, Status, Timestamp, TurnSettings,
+    Approval, CatchUp, Change, Failure, FailureCode, Input, InputId, Level, Outcome, PageAt,
+    PartId, Question, Record, Seq, SessionEvent, SessionId, SessionInfo, SessionRequest, Snapshot,
+    Status, Timestamp, Todo, TurnSettings,
 };
 use crate::transcript::Transcript;
 use crate::vim::Editor;
+
+/// Messages that are fetched again around a view, after a resync has dropped them.
+const VIEW_PAGE: usize = 100;
 
 pub(super) struct Thread {
     /// `None` until the first message makes a session.
@@ -22,32 +29,63 @@ pub(super) struct Thread {
     pub windows: Windows,
     /// Those of its last turn.
     pub settings: Option<TurnSettings>,
+    pub picks: Picks,
     pub queue: Vec<(InputId, Input)>,
     pub approvals: Vec<Approval>,
+    pub questions: Vec<Question>,
+    /// The approval or question that was last drawn. No other can be answered.
+    pub seen: Option<PartId>,
+    pub todos: Vec<Todo>,
+    /// Whether all of them are shown.
+    pub shows_todos: bool,
+    pub jobs: Jobs,
     /// How its last turn ended, if that was while another tab was on screen.
     pub unseen: Option<Outcome>,
     pub paging: Paging,
+    /// The user has asked for it to be deleted.
+    pub deleting: bool,
 }
 
 /// The sessions that are not idle, whether on screen or not, and since when.
 #[derive(Default)]
-pub(super) struct Activity(HashMap<SessionId, (Status, Timestamp)>);
+pub(super) struct Activity {
+    busy: HashMap<SessionId, (Status, Timestamp)>,
+    subagents: HashSet<SessionId>,
+}
 
 impl Activity {
     pub fn of(&self, session: &SessionId) -> Option<&(Status, Timestamp)> {
-        self.0.get(session)
+        self.busy.get(session)
     }
 
+    /// Without subagents, for which their parents stand.
     pub fn iter(&self) -> impl Iterator<Item = (&SessionId, &Status)> {
-        self.0.iter().map(|(session, (status, _))| (session, status))
+        let all = self.busy.iter().map(|(session, (status, _))| (session, status));
+        all.filter(|(session, _)| !self.subagents.contains(session))
+    }
+
+    /// A subagent's status is told only to those attached, and so first comes with its snapshot.
+    pub fn adopt(&mut self, Snapshot { info, status, .. }: &Snapshot) {
+        if info.parent.is_some() {
+            self.subagents.insert(info.id.clone());
+            self.set(info.id.clone(), status.clone());
+            self.busy.entry(info.id.clone()).and_modify(|(_, since)| *since = info.created);
+        }
     }
 
     fn set(&mut self, session: SessionId, status: Status) {
-        if status == Status::Idle {
-            self.0.remove(&session);
-        } else {
-            let since = self.of(&session).map_or_else(Timestamp::now, |(_, since)| *since);
-            self.0.insert(session, (status, since));
+        match (status, self.of(&session)) {
+            (Status::Idle, _) => {
+                self.busy.remove(&session);
+                self.subagents.remove(&session);
+            }
+            // Hours spent waiting for a limit were not work.
+            (status, None | Some((Status::Limited { .. }, _))) => {
+                self.busy.insert(session, (status, Timestamp::now()));
+            }
+            (status, Some(&(_, since))) => {
+                self.busy.insert(session, (status, since));
+            }
         }
     }
 }
@@ -61,23 +99,58 @@ impl Thread {
             windows: Windows::new(reader.buffer),
             reader,
             settings: None,
+            picks: Picks::default(),
             queue: Vec::new(),
             approvals: Vec::new(),
+            questions: Vec::new(),
+            seen: None,
+            todos: Vec::new(),
+            shows_todos: false,
+            jobs: Jobs::default(),
             unseen: None,
             paging: Paging::default(),
+            deleting: false,
         }
     }
 
     pub fn of(snapshot: Snapshot, editor: &mut Editor) -> Self {
-        let Snapshot { info, seq, page, settings, queue, approvals, .. } = snapshot;
-        let mut thread =
-            Self { info: Some(info), seq, settings, queue, approvals, ..Self::unbegun(editor) };
-        thread.reader.transcript = Transcript::new(page);
+        let mut thread = Self::unbegun(editor);
+        thread.restart(snapshot);
         thread
     }
 
     pub fn id(&self) -> Option<&SessionId> {
         self.info.as_ref().map(|info| &info.id)
+    }
+
+    pub fn title(&self) -> &str {
+        self.info.as_ref().map_or("", |info| &info.title)
+    }
+
+    /// The session whose subagent this is.
+    pub fn parent(&self) -> Option<&SessionId> {
+        self.info.as_ref()?.parent.as_ref()
+    }
+
+    pub fn is_asking(&self) -> bool {
+        !self.approvals.is_empty() || !self.questions.is_empty()
+    }
+
+    /// A subagent's requests all come under one part, and the next has yet to be seen.
+    pub fn withdraw(&mut self, part: PartId) {
+        self.approvals.retain(|it| it.part != part);
+        self.questions.retain(|it| it.part != part);
+        self.seen.take_if(|seen| *seen == part);
+    }
+
+    fn restart(&mut self, snapshot: Snapshot) {
+        let Snapshot { info, seq, page, settings, queue, approvals, questions, todos, .. } =
+            snapshot;
+        self.reader.transcript.restart(page);
+        (self.info, self.seq, self.settings) = (Some(info), seq, settings);
+        (self.queue, self.todos) = (queue, todos);
+        (self.approvals, self.questions, self.seen) = (approvals, questions, None);
+        self.jobs.due = Some(Instant::now());
     }
 
     fn apply(&mut self, record: Record) {
@@ -88,30 +161,10 @@ impl Thread {
         match record.change {
             Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
+            Change::TodosSet { todos } => self.todos = todos,
+            Change::ToolFinished { .. } => self.jobs.due = Some(Instant::now()),
+            Change::Cleared { .. } => (self.todos, self.jobs) = Default::default(),
             _ => {}
-        }
-    }
-
-    fn catch_up(&mut self, reply: CatchUp) {
-        match reply {
-            CatchUp::Missed { records, live, approvals, .. } => {
-                records.into_iter().for_each(|record| self.apply(record));
-                for (id, part) in live {
-                    let change = Change::PartOpened { id, part };
-                    self.reader.transcript.apply(&Record {
-                        seq: self.seq,
-                        at: Timestamp::now(),
-                        change,
-                    });
-                }
-                self.approvals = approvals;
-            }
-            CatchUp::Stale(snapshot) => {
-                let Snapshot { info, seq, page, settings, queue, approvals, .. } = *snapshot;
-                self.reader.transcript.restart(page);
-                (self.info, self.seq, self.settings) = (Some(info), seq, settings);
-                (self.queue, self.approvals) = (queue, approvals);
-            }
         }
     }
 }
@@ -123,8 +176,12 @@ impl Ui {
     }
 
     pub(super) fn session_event(&mut self, session: SessionId, event: SessionEvent) {
-        if let SessionEvent::Recorded(Record { change: Change::ToolFinished { .. }, .. }) = &event {
-            self.check_files();
+        if let SessionEvent::Recorded(Record { change, .. }) = &event {
+            match change {
+                Change::ToolFinished { .. } => self.check_files(),
+                Change::Cleared { .. } => self.attempt(|ui| ui.close_subagents(&session)),
+                _ => {}
+            }
         }
         match (event, self.thread_of(&session)) {
             (SessionEvent::Status(status), _) => {
@@ -132,17 +189,18 @@ impl Ui {
                 if status == Status::Idle {
                     self.check_files();
                 }
+                self.home.interrupted.retain(|it| *it != session);
                 self.activity.set(session, status);
             }
             (SessionEvent::Broken { error }, _) => self.notify(Level::Error, error),
-            (_, None) | (SessionEvent::Questioned(_) | SessionEvent::Deleted, _) => {}
+            (SessionEvent::Deleted, _) => self.bury(&session),
+            (_, None) => {}
             (SessionEvent::Lagged, Some(thread)) => {
                 let request =
                     SessionRequest::CatchUp { session: session.clone(), after: thread.seq };
-                self.ask(request, move |ui, reply| {
-                    if let Some(thread) = ui.thread_of(&session) {
-                        thread.catch_up(reply);
-                    }
+                self.try_ask(request, move |ui, reply| match reply {
+                    Ok(reply) => ui.catch_up(session, reply),
+                    Err(failure) => ui.refused(&session, failure),
                 });
             }
             (SessionEvent::Recorded(record), Some(thread)) => thread.apply(record),
@@ -150,10 +208,63 @@ impl Ui {
                 thread.reader.transcript.grow(id, &text);
             }
             (SessionEvent::Asked(approval), Some(thread)) => thread.approvals.push(approval),
-            (SessionEvent::Answered(part), Some(thread)) => {
-                thread.approvals.retain(|it| it.part != part);
-            }
+            (SessionEvent::Questioned(question), Some(thread)) => thread.questions.push(question),
+            (SessionEvent::Answered(part), Some(thread)) => thread.withdraw(part),
         }
         self.thread.unseen = None;
+    }
+
+    /// Reports a failure. It is also how one learns that another process has deleted a session.
+    pub(super) fn refused(&mut self, session: &SessionId, failure: Failure) {
+        match failure.code {
+            FailureCode::SessionNotFound => self.bury(session),
+            _ => self.notify(Level::Error, failure.message),
+        }
+    }
+
+    fn catch_up(&mut self, session: SessionId, reply: CatchUp) {
+        let Some(thread) = self.thread_of(&session) else { return };
+        let status = match reply {
+            CatchUp::Missed { records, live, status, approvals, questions } => {
+                records.into_iter().for_each(|record| thread.apply(record));
+                for (id, part) in live {
+                    let (seq, at) = (thread.seq, Timestamp::now());
+                    let change = Change::PartOpened { id, part };
+                    thread.reader.transcript.apply(&Record { seq, at, change });
+                }
+                (thread.approvals, thread.questions, thread.seen) = (approvals, questions, None);
+                status
+            }
+            CatchUp::Stale(snapshot) => {
+                let status = snapshot.status.clone();
+                thread.restart(*snapshot);
+                self.restore_views(&session);
+                status
+            }
+        };
+        self.activity.set(session, status);
+    }
+
+    /// Fetches the messages that each window was on, and puts the window back there.
+    fn restore_views(&mut self, session: &SessionId) {
+        let Some(thread) = self.thread_of(session) else { return };
+        let buffer = thread.reader.buffer;
+        let views = thread.windows.iter().filter_map(|window| {
+            let reading = window.readings.get(&buffer)?;
+            Some((window.id, reading.anchor()?.message(), reading.clone()))
+        });
+        for (window, top, reading) in views.collect::<Vec<_>>() {
+            let (session, at) = (session.clone(), PageAt::From(top));
+            let request = SessionRequest::Page { session: session.clone(), at, limit: VIEW_PAGE };
+            self.ask(request, move |ui, page| {
+                let is_open = |it: &&mut Thread| it.windows.iter().any(|it| it.id == window);
+                let Some(thread) = ui.thread_of(&session).filter(is_open) else { return };
+                thread.reader.transcript.insert(at, page);
+                thread.windows.get_mut(window).readings.insert(buffer, reading);
+                if ui.focused_window() == Some(window) {
+                    ui.view(window).enter();
+                }
+            });
+        }
     }
 }

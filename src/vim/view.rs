@@ -46,6 +46,14 @@ impl Mode {
 }
 
 impl Editor {
+    /// The mode that comes back after one command, as under `<C-o>`.
+    pub fn suspended_mode(&self) -> Option<Mode> {
+        Some(match self.resume.as_ref().filter(|_| self.buffer.typing.is_none())?.typing {
+            Typing::Insert => Mode::Insert,
+            Typing::Replace => Mode::Replace,
+        })
+    }
+
     pub fn mode(&self) -> Mode {
         match (self.buffer.typing, self.buffer.visual) {
             _ if self.cmdline.is_some() => Mode::Cmdline,

@@ -17,6 +17,7 @@ macro_rules! docs {
 const PAGES: &[(&str, &str)] = docs![
     "index",
     "interface",
+    "turns",
     "transcript",
     "windows",
     "editing",

@@ -80,6 +80,8 @@ pub(super) struct Picker {
     accepts_any_text: bool,
     on_accept: Action,
     on_delete: Option<Action>,
+    /// What `on_delete` does, in a word.
+    pub deletion: &'static str,
     on_move: Option<Action>,
     on_cancel: Option<Farewell>,
     /// The value that `on_move` was last told of.
@@ -149,6 +151,7 @@ impl Picker {
             accepts_any_text: false,
             on_accept: Rc::new(on_accept),
             on_delete: None,
+            deletion: "delete",
             on_move: None,
             on_cancel: None,
             visited: None,
@@ -212,6 +215,11 @@ impl Picker {
 
     pub fn on_delete(self, action: impl Fn(&mut Ui, Item) -> Outcome + 'static) -> Self {
         Self { on_delete: Some(Rc::new(action)), ..self }
+    }
+
+    /// As [`Self::on_delete`], for items that run.
+    pub fn on_stop(self, action: impl Fn(&mut Ui, Item) -> Outcome + 'static) -> Self {
+        Self { deletion: "stop", ..self.on_delete(action) }
     }
 
     /// Called before a frame that shows another item as selected.
@@ -304,11 +312,14 @@ impl Picker {
     }
 
     fn set_query(&mut self, query: &str) {
-        let query = query[..query.floor_char_boundary(QUERY_BYTES)].trim();
+        // Text that may be the answer is kept whole.
+        let most = if self.accepts_any_text { query.len() } else { QUERY_BYTES };
+        let query = query[..query.floor_char_boundary(most)].trim();
         let changed = self.query != query;
         query.clone_into(&mut self.query);
         if let Some(matches) = &mut self.matches {
-            matches.set_query(if self.source.is_some() { "" } else { query });
+            let matched = if self.source.is_some() { 0 } else { QUERY_BYTES };
+            matches.set_query(&query[..query.floor_char_boundary(matched)]);
         }
         if changed {
             self.select_first();

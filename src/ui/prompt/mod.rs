@@ -14,7 +14,7 @@ use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
 use super::{Effect, Focus, Ui};
 use crate::protocol::{
-    Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
+    Delivery, Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
 };
 use crate::text::Pos;
 use crate::vim::{BufferId, Mode};
@@ -56,7 +56,7 @@ pub(super) struct Prompt {
     /// The buffer's tick and the number of unacknowledged messages when the draft was last saved.
     saved: Option<(u64, usize)>,
     /// Sent by the user, but there is no session or model to take them yet.
-    waiting: VecDeque<String>,
+    waiting: VecDeque<(String, Delivery)>,
     /// Sent to the engine, which has not replied yet.
     in_flight: VecDeque<String>,
     recall: Option<Recall>,
@@ -116,7 +116,7 @@ impl Prompt {
     }
 
     fn unacknowledged(&self) -> impl Iterator<Item = &String> {
-        self.in_flight.iter().chain(&self.waiting)
+        self.in_flight.iter().chain(self.waiting.iter().map(|(text, _)| text))
     }
 }
 
@@ -194,12 +194,10 @@ impl Ui {
 
     /// Sends the messages that were waiting, if there is somewhere to send them now.
     pub(super) fn send_waiting(&mut self) {
-        while let Some(text) = self.prompt.waiting.front().filter(|_| self.opening == 0) {
+        while let Some((text, delivery)) = self.prompt.waiting.front().filter(|_| self.opening == 0)
+        {
             let command = shell_command(text).map(str::to_owned);
-            let settings =
-                self.models.chosen.clone().map(|model| {
-                    self.flags.settings(model, self.models.effort, self.permission_mode)
-                });
+            let settings = self.models.chosen.clone().map(|model| self.turn_settings(model));
             if command.is_none() && self.models.searching {
                 return;
             }
@@ -212,15 +210,16 @@ impl Ui {
                 (Some(session), Some(command), _) => SessionRequest::Shell { session, command },
                 (Some(session), None, Some(settings)) => SessionRequest::Send {
                     session,
-                    input: Input::new(vec![Part::text(text)], settings),
+                    input: Input { parts: vec![Part::text(text)], settings, delivery: *delivery },
                 },
             };
-            self.prompt.in_flight.extend(self.prompt.waiting.pop_front());
-            self.try_ask(request, |ui, sent: Result<(), _>| {
+            self.prompt.in_flight.extend(self.prompt.waiting.pop_front().map(|(text, _)| text));
+            let session = self.thread.id().cloned().unwrap_or_default();
+            self.try_ask(request, move |ui, sent: Result<(), _>| {
                 let text = ui.prompt.in_flight.pop_front().unwrap_or_default();
                 if let Err(failure) = sent {
                     ui.put_back(text);
-                    ui.notify(Level::Error, failure.message);
+                    ui.refused(&session, failure);
                 }
             });
         }
@@ -228,10 +227,14 @@ impl Ui {
 
     pub(super) fn take_back_waiting(&mut self) {
         let waiting = take(&mut self.prompt.waiting);
-        self.put_back(paragraphs(&waiting));
+        self.put_back(paragraphs(waiting.iter().map(|(text, _)| text)));
     }
 
     fn send(&mut self) -> Outcome {
+        self.send_as(Delivery::Queue)
+    }
+
+    pub(super) fn send_as(&mut self, delivery: Delivery) -> Outcome {
         let text = self.text_of(self.prompt.buffer);
         if text.trim().is_empty() {
             return self.run_queue();
@@ -245,11 +248,15 @@ impl Ui {
         if let Some((command, call)) = slash::own_command(&text) {
             return self.run_command(command.id, &call);
         }
-        self.prompt.waiting.push_back(text);
+        self.submit(text, delivery);
+        Ok(())
+    }
+
+    pub(super) fn submit(&mut self, text: String, delivery: Delivery) {
+        self.prompt.waiting.push_back((text, delivery));
         self.close_document();
         self.follow_transcript();
         self.send_waiting();
-        Ok(())
     }
 
     fn create_session(&mut self) {

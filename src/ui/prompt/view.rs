@@ -42,9 +42,7 @@ impl Ui {
         let body = Rect { height: area.height, ..canvas.label(area, &Label::new(marker, look)) };
         self.prompt.area = Rect { width: self.prompt.area.width, ..body };
         if text.size() == 0 {
-            let busy = self.status().is_some();
-            let text = if busy { "Type to queue a message" } else { "Ask, or describe a change" };
-            canvas.label(body, &Label::new(text, Token::Placeholder));
+            canvas.label(body, &Label::new(self.placeholder(), Token::Placeholder));
         }
 
         let mut marks = (usize::MAX, Marks::default());

@@ -3,6 +3,7 @@
 mod reading;
 mod rig;
 mod screens;
+mod turns;
 mod windows;
 
 use ratatui::buffer::Buffer;
@@ -51,6 +52,7 @@ fn interface(options: &str) -> rig::Rig {
     options.split_whitespace().for_each(|word| rig.ui.editor.set(word).unwrap());
     rig.tell("s", SessionEvent::Status(Status::Waiting));
     rig.tell("s", SessionEvent::Asked(approvals.remove(0)));
+    turns::fill(&mut rig);
     rig
 }
 

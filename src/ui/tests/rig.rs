@@ -195,6 +195,14 @@ impl Rig {
                 Reply::Sessions(self.sessions.keys().map(|id| self.info(id)).collect())
             }
             Request::Find(FindRequest::Bookmarks { .. }) => Reply::Found(Vec::new()),
+            Request::Job(_) => Reply::Jobs(Vec::new()),
+            Request::Session(SessionRequest::CatchUp { session, .. }) => {
+                let page = self.page(&session, PageAt::Before(MessageId(i64::MAX)), 50);
+                let info = self.info(&session.0);
+                Reply::CatchUp(CatchUp::Stale(
+                    Snapshot { info, page, ..Snapshot::default() }.into(),
+                ))
+            }
             Request::Library(_) => Reply::Library(LibraryInfo::default()),
             Request::Model(ModelRequest::Resolve { .. }) => Reply::Model(None),
             Request::File(request) => self.answer_of_files(request)?,

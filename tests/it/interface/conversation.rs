@@ -57,7 +57,7 @@ fn the_status_line_shows_model_mode_context_and_cost() {
     mock.reply(Reply::text("ok").usage(30_000, 1_000));
     let mut pty = Pty::start(&home, &["--effort", "high"]);
     let screen = pty.say("x").wait_for("31k/200k · $0.1");
-    assert!(screen.contains("INSERT  mock-1 · high · ask"), "{screen}");
+    assert!(screen.contains("INSERT  build · mock-1 · high · ask"), "{screen}");
     pty.send(ESC).wait_for("NORMAL");
 }
 

@@ -1,13 +1,18 @@
 //! The real binary on a pseudo-terminal.
 
+mod agents;
 mod approvals;
+mod attachments;
 mod conversation;
+mod delegating;
 mod first_run;
 mod keys;
 mod prompt;
+mod queue;
 mod reading;
 mod terminal;
 mod themes;
+mod upkeep;
 
 use crate::support::home::Home;
 use crate::support::mock::Mock;
