@@ -35,7 +35,7 @@ pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::
     // Nobody is watching, and what failed to load may have been a deny rule.
     ensure!(problems.iter().all(|it| it.level != Level::Error), "fix the config, or use --clean");
     let parts = prompt(&args.prompt.join(" "))?;
-    let schema = args.schema.as_deref().map(schema).transpose()?;
+    let schema = args.schema.as_deref().map(schema).transpose()?.map(Box::new);
 
     output::hide(setup.keys());
     let config = setup.config.clone();

@@ -17,7 +17,7 @@ use super::subagent;
 use super::turn::Turn;
 use super::work::Stop;
 use crate::protocol::{Change, MessageId, Part, PartId, ToolCall, ToolResult, ToolStatus};
-use crate::tool::{Call, Context, Stamps, Toolbox};
+use crate::tool::{Call, Context, Stamps, ToolError, Toolbox};
 
 /// Pieces of live output that may wait for the engine.
 const PROGRESS_BACKLOG: usize = 64;
@@ -25,7 +25,10 @@ const PROGRESS_BACKLOG: usize = 64;
 const USERS_COMMAND_SECONDS: u32 = 3600;
 
 /// How a call ended, and what the model is told.
-pub(super) type Ending = Result<ToolResult, ToolResult>;
+pub(super) enum Ending {
+    Completed(ToolResult),
+    Failed(ToolResult),
+}
 
 /// What a turn's calls share.
 pub(super) struct Workbench<'t> {
@@ -47,14 +50,14 @@ struct Order {
 enum Plan {
     Tool(Call),
     Hosted(Errand),
-    Refused(ToolResult),
+    Refused(ToolError),
 }
 
 impl<'t> Workbench<'t> {
     pub fn new(run: &'t Run, turn: &'t Turn, means: &'t Means) -> Self {
         let stamps = Stamps::default();
         for (_, call) in run.history().iter().flat_map(|message| message.calls()) {
-            call.result.stamp.iter().for_each(|stamp| stamps.insert(stamp.clone()));
+            call.result.stamp.iter().for_each(|stamp| stamps.insert(*stamp.clone()));
         }
         Self { run, turn, means, seats: Semaphore::new(subagent::MOST_AT_ONCE), stamps }
     }
@@ -88,7 +91,7 @@ impl<'t> Workbench<'t> {
         };
         let plan = |call| match toolbox.hosted(call) {
             Some(arguments) => Errand::parse(call, arguments?).map(Plan::Hosted),
-            None => Ok(Plan::Tool(toolbox.prepare(call, &context)?)),
+            None => toolbox.prepare(call, &context).map(Plan::Tool),
         };
         let history = run.history();
         let calls =
@@ -113,11 +116,11 @@ impl<'t> Workbench<'t> {
                         run.record(Change::ToolStarted { id })?;
                         execute(run, id, tool).await?
                     }
-                    Passage::Refused(result) => Err(result),
+                    Passage::Refused(result) => Ending::Failed(result),
                 }
             }
             Plan::Hosted(errand) => errand.run(self, id).await?,
-            Plan::Refused(result) => Err(result),
+            Plan::Refused(error) => Ending::Failed(error.into()),
         };
         finish(run, id, ending)
     }
@@ -141,7 +144,7 @@ pub(super) async fn run_users_command(run: &Run) -> Result<(), Stop> {
         json!({ "command": call.subject(), "timeout": USERS_COMMAND_SECONDS }).to_string();
     let ending = match Toolbox::new(None)?.prepare(&call, &context(run)) {
         Ok(command) => execute(run, id, command).await?,
-        Err(error) => Err(error.into()),
+        Err(error) => Ending::Failed(error.into()),
     };
     finish(run, id, ending)?;
     if run.halted().is_cancelled() { Err(Stop::Halted) } else { Ok(()) }
@@ -168,7 +171,8 @@ async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
             result = &mut running => return match result {
                 // It is settled as cut off, since the model that resumes did not ask for the stop.
                 Err(_) if run.halted_by() == Some(Halt::Suspend) => Err(Stop::Halted),
-                result => Ok(result.map_err(Into::into)),
+                Err(error) => Ok(Ending::Failed(error.into())),
+                Ok(result) => Ok(Ending::Completed(result)),
             },
             Some(text) = output.recv() => feed.push(id, &text),
             () = feed.due() => feed.tick()?,
@@ -178,8 +182,8 @@ async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
 
 fn finish(run: &Run, id: PartId, ending: Ending) -> Result<(), Stop> {
     let (status, result) = match ending {
-        Ok(result) => (ToolStatus::Completed, result),
-        Err(result) => (ToolStatus::Error, result),
+        Ending::Completed(result) => (ToolStatus::Completed, result),
+        Ending::Failed(result) => (ToolStatus::Error, result),
     };
     run.record(Change::ToolFinished { id, status, result })?;
     Ok(())

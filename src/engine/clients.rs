@@ -30,7 +30,7 @@ type Emit = Box<dyn Fn(Parcel) + Send>;
 /// What reaches the engine's thread.
 pub(super) enum Letter {
     Connect(ClientId, Emit),
-    Request(ClientId, RequestId, Request),
+    Request(ClientId, RequestId, Box<Request>),
     Disconnect(ClientId),
     End(Halt),
 }
@@ -62,7 +62,7 @@ impl Sender {
     }
 
     pub fn send(&self, id: RequestId, request: Request) {
-        self.0.post(Letter::Request(self.0.client, id, request));
+        self.0.post(Letter::Request(self.0.client, id, request.into()));
     }
 
     /// Shuts the engine down, as for a signal: its turns stay open, to be resumed.
@@ -90,7 +90,7 @@ impl Drop for Line {
 
 /// An event, which counts against its client until it is opened.
 pub struct Parcel {
-    event: Event,
+    event: Box<Event>,
     _share: Share,
 }
 
@@ -101,7 +101,7 @@ struct Share {
 
 impl Parcel {
     pub fn open(self) -> Event {
-        self.event
+        *self.event
     }
 }
 
@@ -223,6 +223,9 @@ impl Client {
 
     fn emit(&self, event: Event, bytes: usize) {
         self.backlog.fetch_add(bytes, Ordering::Relaxed);
-        (self.emit)(Parcel { event, _share: Share { bytes, backlog: Arc::clone(&self.backlog) } });
+        (self.emit)(Parcel {
+            event: event.into(),
+            _share: Share { bytes, backlog: Arc::clone(&self.backlog) },
+        });
     }
 }

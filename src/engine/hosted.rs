@@ -12,6 +12,7 @@ use crate::library::{Agent, Library};
 use crate::protocol::{
     Change, PartId, Question, Response, Todo, TodoStatus, ToolCall, ToolResult, ToolSpec,
 };
+use crate::tool::ToolError;
 
 pub(super) const NAMES: [&str; 3] = ["task", "question", "todo"];
 /// Past this, subagents are listed by name alone.
@@ -77,7 +78,7 @@ pub(super) fn specs(library: &Library) -> Vec<ToolSpec> {
 }
 
 impl Errand {
-    pub fn parse(call: &ToolCall, arguments: Value) -> Result<Self, ToolResult> {
+    pub fn parse(call: &ToolCall, arguments: Value) -> Result<Self, ToolError> {
         let name = call.name.as_str();
         let fault = match serde_json::from_value(json!({ name: arguments })) {
             Ok(Self::Task(task)) if task.prompt.trim().is_empty() => "`prompt` is empty".into(),
@@ -93,7 +94,7 @@ impl Errand {
             Ok(errand) => return Ok(errand),
             Err(error) => error.to_string(),
         };
-        Err(ToolResult::new(format!("Bad arguments: {fault}. Call {name} again."), "bad arguments"))
+        Err(ToolError::new("bad arguments", format!("Bad arguments: {fault}. Call {name} again.")))
     }
 
     pub async fn run(self, bench: &Workbench<'_>, id: PartId) -> Result<Ending, Stop> {
@@ -108,7 +109,7 @@ impl Errand {
                 let summary = format!("{done} of {} done", todos.len());
                 let list: Vec<_> = todos.iter().map(Todo::to_string).collect();
                 bench.run.record(Change::TodosSet { todos })?;
-                Ok(Ok(ToolResult::new(list.join("\n"), summary)))
+                Ok(Ending::Completed(ToolResult::new(list.join("\n"), summary)))
             }
         }
     }
@@ -117,7 +118,7 @@ impl Errand {
 /// The call stays pending meanwhile: if the turn ends first, nothing has happened.
 async fn ask(run: &Run, question: Question) -> Result<Ending, Stop> {
     let unanswered = |why, summary| {
-        Ok(ToolResult::new(
+        Ending::Completed(ToolResult::new(
             format!("{why} Go on with your best judgement, and say what you chose."),
             summary,
         ))
@@ -125,7 +126,10 @@ async fn ask(run: &Run, question: Question) -> Result<Ending, Stop> {
     Ok(match approvals::ask(run, question).await? {
         Response::Answers(answers) if answers.iter().any(|it| !it.trim().is_empty()) => {
             let summary = title::tidy(&answers.join(", ")).unwrap_or_default();
-            Ok(ToolResult::new(format!("The user answered: {}", answers.join("\n")), summary))
+            Ending::Completed(ToolResult::new(
+                format!("The user answered: {}", answers.join("\n")),
+                summary,
+            ))
         }
         Response::Answers(_) | Response::Dismissed => {
             unanswered("The user dismissed the question.", "dismissed")

@@ -54,7 +54,7 @@ impl Means {
             Extras { skills: library.skills(), jobs: Some(jobs), hosted: hosted::specs(&library) };
         let offers = |tool: &str| rulebook.rights.offers(tool);
         let toolbox = Toolbox::with(extras, settings.tools.as_deref(), offers);
-        let schema = settings.schema.as_ref().map(Schema::new).transpose();
+        let schema = settings.schema.as_deref().map(Schema::new).transpose();
         Ok(Self {
             model: model(core, settings)?,
             toolbox: toolbox.map_err(Failure::invalid)?,

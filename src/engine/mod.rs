@@ -97,7 +97,8 @@ impl Engine {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.first_client.end(Halt::Stop);
+        // A panic is no wish of the user's.
+        self.first_client.end(if thread::panicking() { Halt::Suspend } else { Halt::Stop });
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
@@ -142,7 +143,7 @@ impl Core {
                     self.clients.connect(client, emit, statuses);
                 }
                 Letter::Disconnect(client) => self.clients.disconnect(client),
-                Letter::Request(client, id, request) => self.answer(client, id, request).await,
+                Letter::Request(client, id, request) => self.answer(client, id, *request).await,
                 Letter::End(halt) => break halt,
             }
         };

@@ -46,7 +46,7 @@ pub(super) async fn run(bench: &Workbench<'_>, id: PartId, task: Task) -> Result
     let name = task.agent.as_deref().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_AGENT);
     let agent = match means.library.subagent(name) {
         Ok(agent) => agent,
-        Err(error) => return Ok(Err(ToolResult::new(error, "unknown agent"))),
+        Err(error) => return Ok(Ending::Failed(ToolResult::new(error, "unknown agent"))),
     };
     let mut settings = TurnSettings {
         agent: Some(agent.name.clone()),
@@ -90,10 +90,15 @@ pub(super) async fn run(bench: &Workbench<'_>, id: PartId, task: Task) -> Result
     };
     let unfinished = |why: &str, summary| {
         let last_words = if said.is_empty() { "" } else { " It last said:\n" };
-        Err(result(&format!("{why} Its work may be half done.{last_words}{said}"), summary))
+        Ending::Failed(result(
+            &format!("{why} Its work may be half done.{last_words}{said}"),
+            summary,
+        ))
     };
     Ok(match last.map(|record| record.change) {
-        Some(Change::TurnEnded { outcome: Outcome::Completed, .. }) => Ok(result(&said, "done")),
+        Some(Change::TurnEnded { outcome: Outcome::Completed, .. }) => {
+            Ending::Completed(result(&said, "done"))
+        }
         Some(Change::TurnEnded { outcome: Outcome::Failed { error }, .. }) => {
             unfinished(&format!("The subagent failed: {error}"), "failed")
         }

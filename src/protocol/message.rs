@@ -110,7 +110,7 @@ pub struct Prose {
     pub text: String,
     /// What the adapter that produced this needs to send it back, such as a signature.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub provider_data: Option<Value>,
+    pub provider_data: Option<Box<Value>>,
 }
 
 impl Part {

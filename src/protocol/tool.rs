@@ -24,7 +24,7 @@ pub struct ToolCall {
     /// As the model wrote them, which may not be JSON.
     pub arguments: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub provider_data: Option<Value>,
+    pub provider_data: Option<Box<Value>>,
     pub status: ToolStatus,
     /// While the call runs, `output` holds the end of its live output.
     pub result: ToolResult,
@@ -73,7 +73,7 @@ pub struct ToolResult {
     pub diff: Option<FileDiff>,
     /// The state in which the model now knows a file, so that a later edit can tell it is stale.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stamp: Option<FileStamp>,
+    pub stamp: Option<Box<FileStamp>>,
     /// The subagent's session, from the moment that a `task` call runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub child: Option<SessionId>,

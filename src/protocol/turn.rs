@@ -63,7 +63,7 @@ pub struct TurnSettings {
     pub system: Option<String>,
     /// A JSON schema that the reply must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub schema: Option<Value>,
+    pub schema: Option<Box<Value>>,
     /// A script sent it: no model is asked for a title, and a mention has no more right than a `read`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unattended: bool,

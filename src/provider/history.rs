@@ -165,7 +165,8 @@ fn step<'a>(
 ) -> Vec<Item<'a>> {
     let signed = own && Some(message.id) > rules.repairs.reasoning_through;
     let with_images = rules.takes_images(message);
-    let data = |data: &'a Option<Value>| data.as_ref().filter(|_| signed).unwrap_or(&Value::Null);
+    let data =
+        |data: &'a Option<Box<Value>>| data.as_deref().filter(|_| signed).unwrap_or(&Value::Null);
     let item = |part: &'a Part| match part {
         Part::Text(Prose { text, provider_data }) if !is_blank(text) => {
             Some(Item::Text { text, data: data(provider_data) })

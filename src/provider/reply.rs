@@ -142,7 +142,7 @@ impl Reply {
         }
     }
 
-    fn fields(&mut self, index: usize) -> Option<(&mut String, &mut Option<Value>)> {
+    fn fields(&mut self, index: usize) -> Option<(&mut String, &mut Option<Box<Value>>)> {
         match &mut self.parts[index].part {
             Part::Text(prose) | Part::Reasoning(prose) => {
                 Some((&mut prose.text, &mut prose.provider_data))

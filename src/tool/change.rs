@@ -125,7 +125,7 @@ impl Action for Change {
             let diff = self.diff(&plan);
             let summary = format!("+{} -{}", diff.added, diff.removed);
             let result = ToolResult::new(plan.report, summary);
-            Ok(ToolResult { diff: Some(diff), stamp: Some(stamp), ..result })
+            Ok(ToolResult { diff: Some(diff), stamp: Some(stamp.into()), ..result })
         })
     }
 }

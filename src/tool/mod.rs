@@ -222,7 +222,7 @@ impl Call {
 }
 
 impl ToolError {
-    fn new(summary: impl Into<String>, output: impl ToString) -> Self {
+    pub fn new(summary: impl Into<String>, output: impl ToString) -> Self {
         Self { output: output.to_string(), summary: summary.into() }
     }
 

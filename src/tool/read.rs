@@ -62,7 +62,7 @@ impl Action for Reading {
             let stamps = self.context.stamps.clone();
             let result = blocking(move || self.read()).await?;
             // Only now: a read that was abandoned showed the model nothing.
-            if let Some(stamp) = &result.stamp {
+            if let Some(stamp) = result.stamp.as_deref() {
                 stamps.insert(stamp.clone());
             }
             Ok(result)
@@ -92,7 +92,7 @@ impl Reading {
         if file.encoding() == Encoding::Windows1252 {
             result.output.push_str("\n[Not UTF-8; shown as Windows-1252.]");
         }
-        Ok(ToolResult { stamp: Some(stamp), ..result })
+        Ok(ToolResult { stamp: Some(stamp.into()), ..result })
     }
 
     fn folder(&self, real: &Path) -> Result<ToolResult, ToolError> {

@@ -1,5 +1,6 @@
 //! The engine through its requests and events, against the strict mock of the integration tests.
 
+mod chaos;
 mod context;
 mod delegating;
 mod turns;

@@ -98,7 +98,7 @@ fn assistant(model: &str, parts: Vec<Part>) -> (Role, Vec<Part>) {
 }
 
 fn thought(text: &str, data: Value) -> Part {
-    Part::Reasoning(Prose { text: text.into(), provider_data: Some(data) })
+    Part::Reasoning(Prose { text: text.into(), provider_data: Some(data.into()) })
 }
 
 fn call(id: &str, name: &str, arguments: &str) -> Part {

@@ -278,7 +278,9 @@ fn reasoning_keeps_what_it_needs_to_go_back() {
     assert_eq!(parts(&[mistral]), [thought("hm", json!({ "field": "content" })), Part::text("a")]);
     let signed = json!({ "extra_content": { "google": { "thought_signature": "s" } } });
     let gemini = json!({ "tool_calls": [{ "function": { "name": "read" }, "extra_content": signed["extra_content"] }] });
-    assert!(matches!(&parts(&[gemini])[0], Part::Tool(call) if call.provider_data == Some(signed)));
+    assert!(
+        matches!(&parts(&[gemini])[0], Part::Tool(call) if call.provider_data.as_deref() == Some(&signed))
+    );
 }
 
 #[test]

@@ -82,11 +82,11 @@ fn any_message() -> impl Strategy<Value = (Role, Vec<Part>)> {
     (select(roles), prop::collection::vec(any_part(), 0..5)).prop_map(|(role, mut parts)| {
         for part in &mut parts {
             if let (Part::Reasoning(prose), Role::Assistant { model, .. }) = (part, &role)
-                && prose.provider_data.as_ref().is_some_and(Value::is_string)
+                && prose.provider_data.as_deref().is_some_and(Value::is_string)
             {
                 let signature = rules::signature(&model.name, &prose.text);
                 let data = json!({ "signature": signature, "encrypted_content": signature, "field": "reasoning_content" });
-                prose.provider_data = Some(data);
+                prose.provider_data = Some(data.into());
             }
         }
         (role, parts)

@@ -107,7 +107,7 @@ async fn a_file_that_changed_since_the_model_saw_it_is_stale() {
     project.put("f", "a\nb\n");
     // As after a restart.
     project.context.stamps = Stamps::default();
-    project.context.stamps.insert(stamp);
+    project.context.stamps.insert(*stamp);
     let stale = "f changed since you last saw it; read it again.";
     assert_eq!(project.error("edit", edit("a", "x")).await, stale);
     assert_eq!(project.error("write", json!({ "path": "f", "content": "" })).await, stale);

@@ -173,6 +173,10 @@ fn act(rng: &mut Rng, session: &mut Session) {
             outcome: Outcome::Failed { error: said },
         }),
         10 => session.record(Change::PartClosed { id, part: Part::text(said) }),
+        11 if rng.u8(..4) == 0 => {
+            session.record(Change::Cleared { settings: None });
+            session.ask(&said);
+        }
         _ => session.transcript.grow(id, &said),
     }
 }
@@ -196,7 +200,11 @@ fn any_session_looks_as_it_does_when_paged_in_again() {
         }
         let all = session.transcript.messages().to_vec();
         let limit = rng.usize(1..6);
-        let (mut paged, mut mirror) = (Transcript::new(page(&all, all.len(), limit)), Vec::new());
+        // In half of the cases it had shown other messages, as when it fell behind.
+        let seen = if rng.bool() { rng.usize(..=all.len()) } else { 0 };
+        let (mut paged, mut mirror) = (Transcript::new(page(&all, seen, limit)), Vec::new());
+        splice(&mut mirror, &mut paged);
+        paged.restart(page(&all, all.len(), limit));
         // From either side of a hole, or from the middle of one as for a bookmark.
         while let Some(nearest) = paged.missing(0..=usize::MAX, rng.usize(..=paged.line_count())) {
             let anywhere = rng.choice(&all).and_then(|it| paged.missing_message(it.id));
