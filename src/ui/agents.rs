@@ -42,7 +42,8 @@ impl Ui {
     /// A pick wins, then the flag; then a session goes on as it was, or starts with the last pick.
     pub(super) fn agent(&self) -> &str {
         let own = self.thread.settings.as_ref().map_or(&self.agents.remembered, |last| &last.agent);
-        let chosen = self.thread.picks.agent.as_ref().or(self.flags.agent.as_ref());
+        let flag = self.flags.agent.as_ref().filter(|_| self.thread.parent().is_none());
+        let chosen = self.thread.picks.agent.as_ref().or(flag);
         chosen.or(own.as_ref()).map_or(DEFAULT_AGENT, String::as_str)
     }
 
@@ -133,8 +134,8 @@ impl Ui {
             format!("there is no agent `{name}`; use one of {}", names.join(", "))
         })?;
         self.memory.set(&self.agent_key(), name);
-        (self.flags.agent, self.thread.picks.agent) = (None, Some(agent.name));
         self.borrow_model(agent.model, agent.effort);
+        (self.flags.agent, self.thread.picks.agent) = (None, Some(agent.name));
         Ok(())
     }
 

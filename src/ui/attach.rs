@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use super::command::{Command, Outcome};
-use super::picker::Picker;
+use super::picker::{Item, Picker};
 use super::{Effect, Focus, Host, Ui};
-use crate::protocol::{SessionInfo, SessionRequest};
+use crate::protocol::SessionInfo;
 use crate::text::Pos;
 use crate::vim::Mode;
 
@@ -27,8 +27,8 @@ impl Ui {
     /// Inside a word or a command, or anywhere but in the prompt, it is only text.
     pub fn paste_files(&mut self, text: String, files: &[PathBuf], host: &mut dyn Host) {
         let mentions: Option<String> = files.iter().map(|file| self.mention_of(file)).collect();
-        let mentions = mentions.filter(|_| self.takes_mention());
-        self.paste(mentions.unwrap_or(text), host);
+        let mention = self.gap_for_mention().zip(mentions).map(|(gap, it)| format!("{gap}{it}"));
+        self.paste(mention.unwrap_or(text), host);
     }
 
     /// Mentions a file at the prompt's cursor.
@@ -36,11 +36,21 @@ impl Ui {
         self.mention_of(file).into_iter().for_each(|mention| self.insert_mention(&mention));
     }
 
-    fn takes_mention(&self) -> bool {
-        let Some(prompt) = self.editor.get(self.prompt.buffer) else { return false };
-        let (Pos { line, col }, text) = (prompt.cursor(), prompt.text());
-        let in_word = text.line(line)[..col].ends_with(|c: char| !c.is_whitespace());
-        self.paste_reaches_prompt() && !in_word && !text.line(0).starts_with('!')
+    pub(super) fn other_sessions(&mut self, all: Vec<SessionInfo>) -> Vec<Item> {
+        let others = all.into_iter().filter(|info| Some(&info.id) != self.thread.id());
+        others.map(|info| self.session_item(info)).collect()
+    }
+
+    /// What must come before a pasted mention, if one can go where the paste does.
+    fn gap_for_mention(&self) -> Option<&'static str> {
+        let prompt = self.editor.get(self.prompt.buffer).filter(|_| self.paste_reaches_prompt())?;
+        let (at, text) = (prompt.cursor(), prompt.text());
+        let line = text.line(at.line);
+        match self.editor.mode() {
+            _ if text.line(0).starts_with('!') => None,
+            Mode::Insert => (!ends_in_word(&line[..at.col])).then_some(""),
+            _ => Some(if line.is_empty() { "" } else { " " }),
+        }
     }
 
     /// With a space after it. Not every name can be written as one.
@@ -62,11 +72,7 @@ impl Ui {
             Ok(())
         });
         self.open_picker(picker.previewing().when_empty("This directory has no other session."));
-        let list = SessionRequest::List { directory: self.directory.clone(), limit: None };
-        self.ask_for_items(list, |ui, sessions: Vec<SessionInfo>| {
-            let others = sessions.into_iter().filter(|info| Some(&info.id) != ui.thread.id());
-            others.map(|info| ui.session_item(info)).collect()
-        });
+        self.ask_for_items(self.sessions_request(), Self::other_sessions);
         Ok(())
     }
 
@@ -77,9 +83,13 @@ impl Ui {
         }
         let (buffer, prompt) = (self.prompt.buffer, self.editor.buffer());
         let at = prompt.cursor();
-        let in_word = prompt.text().line(at.line)[..at.col].ends_with(|c: char| !c.is_whitespace());
+        let in_word = ends_in_word(&prompt.text().line(at.line)[..at.col]);
         let text = format!("{}{mention}", if in_word { " " } else { "" });
         self.editor.replace(buffer, at..at, &text);
         self.editor.set_cursor(buffer, Pos { col: at.col + text.len(), ..at });
     }
+}
+
+fn ends_in_word(text: &str) -> bool {
+    text.ends_with(|c: char| !c.is_whitespace())
 }

@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
-use super::canvas::{Canvas, Label, cells, flow};
+use super::canvas::{Canvas, Label, cells};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
 use super::{Ui, connect};
@@ -127,11 +127,18 @@ impl Ui {
 
     /// What stands between the transcript and the prompt, in at most `height` rows.
     fn panel_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
-        let mut rows = self.todo_rows(width, height * 2 / 3);
-        rows.extend(flow([self.subagent_label(), self.job_label()], width));
+        let mut rows = Vec::new();
+        // An overlay has taken the keys that these offer, and needs their room.
+        let is_covered = self.overlays.open.is_some();
+        if !is_covered {
+            rows.extend(self.todo_rows(width, height * 2 / 3));
+            rows.extend(self.beside_row(width));
+        }
         rows.extend(self.delay_rows(width));
         rows.extend(self.models.progress.as_ref().map(connect::progress_label));
-        rows.extend(self.queue_rows(width, (height / 5).clamp(1, 4)));
+        if !is_covered {
+            rows.extend(self.queue_rows(width, (height / 5).clamp(1, 4)));
+        }
         rows.extend(self.notice_rows(width, (height / 2).max(2)));
         // A request is given its room first. On a small screen it may take all of it.
         let room = if self.document.is_some() { 4 } else { (height * 3 / 4).max(REQUEST_ROWS) }

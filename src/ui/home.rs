@@ -68,12 +68,12 @@ impl Ui {
             ui.home.interrupted = found.iter().map(|info| info.id.clone()).collect();
             found.retain(|info| ui.tab_of(Some(&info.id)).is_none());
             let what = match &found[..] {
-                [only] if tells => format!("“{}” was interrupted. Open it", only.title),
-                [_, ..] if tells => format!("{} sessions were interrupted. Open one", found.len()),
+                [only] if tells => format!("“{}” was interrupted", only.title),
+                [_, ..] if tells => format!("{} sessions were interrupted", found.len()),
                 _ => return,
             };
             let key = ui.key_for("session.pick").unwrap_or_else(|| ":sessions".to_owned());
-            ui.notify(Level::Info, format!("{what} with {key}, and it goes on."));
+            ui.notify(Level::Info, format!("{what}. Resume from {key}."));
         });
     }
 

@@ -38,14 +38,15 @@ pub(super) struct Jobs {
 }
 
 impl Ui {
-    pub(super) fn job_label(&self) -> Label {
+    /// How many run, and a hint.
+    pub(super) fn job_label(&self) -> Option<(Label, Label)> {
         let count = self.thread.jobs.listed.iter().filter(|job| job.running).count();
         let hint = match self.job_on_screen() {
-            _ if count == 0 => return Label::default(),
+            _ if count == 0 => return None,
             Some(job) if job.running => self.hint("job.stop", "stop"),
             _ => self.hint("job.open", "read"),
         };
-        Label::join([Label::new(counted(count, "job"), Token::Muted), hint], "  ")
+        Some((Label::new(counted(count, "job"), Token::Muted), hint))
     }
 
     pub(super) fn list_jobs_when_due(&mut self) {

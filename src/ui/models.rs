@@ -65,6 +65,10 @@ impl Ui {
     /// session that has had none keeps what is already chosen.
     pub(super) fn settle_model(&mut self, last: Option<&TurnSettings>) {
         self.settle_agent();
+        if let Some(last) = last.filter(|_| self.thread.parent().is_some()) {
+            self.models.effort = last.effort;
+            return self.use_model(last.model.clone());
+        }
         let (flags, picks) = (&self.flags, &self.thread.picks);
         // A session's own model is a later word than its agent's.
         let agent = self.agent_info().filter(|_| last.is_none() || flags.agent.is_some());
@@ -94,8 +98,18 @@ impl Ui {
 
     /// Takes on what a newly picked agent asks for, and gives back what the one before it did.
     pub(super) fn borrow_model(&mut self, model: Option<ModelId>, effort: Option<Effort>) {
+        let (mut chosen, mut thinks) = (self.models.chosen.clone(), self.models.effort);
+        // The session may have begun under the agent before, and then has nothing of its own.
+        if let Some(before) = self.agent_info() {
+            if before.model.is_some() && before.model == chosen {
+                chosen = self.config.model.clone().or(chosen);
+            }
+            if before.effort.is_some() && before.effort == thinks {
+                thinks = self.config.effort;
+            }
+        }
         let picks = &mut self.thread.picks;
-        let own = picks.own.take().unwrap_or((self.models.chosen.clone(), self.models.effort));
+        let own = picks.own.take().unwrap_or((chosen, thinks));
         picks.own = (model.is_some() || effort.is_some()).then(|| own.clone());
         self.models.effort = effort.or(own.1);
         (picks.model, picks.effort) = (model.or(own.0), Some(self.models.effort));

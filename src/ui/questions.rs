@@ -73,10 +73,9 @@ impl Ui {
             keys = flow(hints, inner);
         }
         let room = height.saturating_sub(keys.len()).max(1);
-        if rows.len() > room {
-            rows.truncate(room.saturating_sub(1).max(1));
-            rows.extend((room > 1).then(|| self.more_row()));
-        }
+        let says_so = rows.len() > room && room > 2;
+        rows.truncate(room - usize::from(says_so));
+        rows.extend(says_so.then(|| self.more_row()));
         let mut rows = rows.into_iter().chain(keys);
         let first = rows.next().map(|row| Label::new("? ", Token::Approval).append(row));
         first.into_iter().chain(rows.map(Label::indented)).collect()

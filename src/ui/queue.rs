@@ -48,7 +48,7 @@ impl Ui {
     /// The last `height` messages, and what can be done about them.
     pub(super) fn queue_rows(&self, width: u16, height: usize) -> Vec<Label> {
         let queue = &self.thread.queue;
-        let Some((_, last)) = queue.last().filter(|_| self.overlays.open.is_none()) else {
+        let Some((_, last)) = queue.last() else {
             return Vec::new();
         };
         let row = |(number, (_, input)): (usize, &(_, Input))| {
@@ -68,7 +68,7 @@ impl Ui {
             _ if self.thread.is_asking() => return rows,
             None => [Label::new("held", Token::Warning), self.hint("prompt.send", "send"), change],
             Some(_) if last.delivery != Delivery::Queue || height < 2 => return rows,
-            Some(_) => [self.hint("queue.steer", "steer"), self.hint("queue.now", "now"), change],
+            Some(_) => [self.hint("prompt.steer", "steer"), self.hint("prompt.now", "now"), change],
         };
         rows.extend(flow(hints, width.saturating_sub(2)).into_iter().take(1).map(Label::indented));
         rows

@@ -135,11 +135,14 @@ impl Ui {
             picker.previewing().on_delete(delete).when_empty("This directory has no sessions."),
         );
         self.list_interrupted();
-        let list = SessionRequest::List { directory: self.directory.clone(), limit: None };
-        self.ask_for_items(list, |ui, sessions: Vec<SessionInfo>| {
+        self.ask_for_items(self.sessions_request(), |ui, sessions: Vec<SessionInfo>| {
             sessions.into_iter().map(|info| ui.session_item(info)).collect()
         });
         Ok(())
+    }
+
+    pub(super) fn sessions_request(&self) -> SessionRequest {
+        SessionRequest::List { directory: self.directory.clone(), limit: None }
     }
 
     /// What a session is doing, or else when it last did anything.

@@ -37,7 +37,11 @@ impl Ui {
         let now = Timestamp::now();
         let left = match self.status()?.0 {
             Status::Waiting => return None,
-            Status::Limited { until } => 1 + until.0.saturating_sub(now.0).rem_euclid(1000),
+            // From an hour up, the countdown shows no seconds.
+            Status::Limited { until } => match until.0.saturating_sub(now.0).saturating_add(999) {
+                left @ 3_600_000.. => 1 + left % 60_000,
+                left => 1 + left.rem_euclid(1000),
+            },
             _ => SPINNER_STEP_MS - now.0.rem_euclid(SPINNER_STEP_MS),
         };
         Some(Instant::now() + Duration::from_millis(left.unsigned_abs()))
@@ -95,6 +99,16 @@ impl Ui {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// What runs beside the turn, on one row: with the keys for it, if they fit.
+    pub(super) fn beside_row(&self, width: u16) -> Option<Label> {
+        let both = [self.subagent_label(), self.job_label()].into_iter().flatten();
+        let (bare, hinted): (Vec<_>, Vec<_>) =
+            both.map(|(label, hint)| (label.clone(), label.with_hint(hint, u16::MAX))).unzip();
+        let hinted = Label::join(hinted, " · ");
+        let row = if hinted.width() <= width.into() { hinted } else { Label::join(bare, " · ") };
+        Some(row).filter(|row| !row.is_empty())
     }
 
     /// How many of the sessions that have no tab are in some state, if any are.

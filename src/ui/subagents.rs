@@ -25,27 +25,18 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 impl Ui {
-    /// Says whose subagent is on screen, or how many work for the session that is.
-    pub(super) fn subagent_label(&self) -> Label {
+    /// How many work for the session on screen, or the way out if that is one itself; and a hint.
+    pub(super) fn subagent_label(&self) -> Option<(Label, Label)> {
         let Some(parent) = self.thread.parent() else {
-            return match self.running_subagents().count() {
-                0 => Label::default(),
-                count => {
-                    let count = Label::new(counted(count, "subagent"), Token::Muted);
-                    Label::join([count, self.hint("subagent.open", "open")], "  ")
-                }
-            };
+            let count = Some(self.running_subagents().count()).filter(|count| *count > 0)?;
+            let count = Label::new(counted(count, "subagent"), Token::Muted);
+            return Some((count, self.hint("subagent.open", "open")));
         };
-        let info =
-            self.threads().find(|it| it.id() == Some(parent)).and_then(|it| it.info.as_ref());
-        let whose = info.map(|info| format!("subagent of “{}”", info.title));
-        let stop = self.status().map(|_| self.hint("app.interrupt", "stop"));
-        let labels = [
-            self.hint("subagent.parent", "back"),
-            stop.unwrap_or_default(),
-            Label::new(whose.unwrap_or_default(), Token::Muted),
-        ];
-        Label::join(labels, "  ")
+        let stop = self.status().map(|_| self.hint("app.interrupt", "stop")).unwrap_or_default();
+        let parent = self.threads().find(|thread| thread.id() == Some(parent));
+        let whose = parent.map(|it| format!("subagent of “{}”", it.title())).unwrap_or_default();
+        let keys = Label::join([self.hint("subagent.parent", "back"), stop], "  ");
+        Some((keys, Label::new(whose, Token::Muted)))
     }
 
     /// Only the last step can have calls that run.
@@ -63,7 +54,22 @@ impl Ui {
     }
 
     fn open_subagent(&mut self, child: SessionId) -> Outcome {
-        self.in_session(child, |_| Ok(()))
+        self.cross_to(child, |_| Ok(()))
+    }
+
+    /// Someone who was reading one transcript goes on in the other.
+    fn cross_to(
+        &mut self,
+        session: SessionId,
+        then: impl FnOnce(&mut Ui) -> Outcome + 'static,
+    ) -> Outcome {
+        let was_reading = self.focused_window().is_some();
+        self.in_session(session, move |ui| {
+            if was_reading {
+                ui.enter_buffer(ui.thread.reader.buffer);
+            }
+            then(ui)
+        })
     }
 
     fn pick_subagent(&mut self) -> Outcome {
@@ -104,7 +110,7 @@ impl Ui {
     fn leave_subagent(&mut self) -> Outcome {
         let both = self.thread.parent().cloned().zip(self.thread.id().cloned());
         let (parent, child) = both.context("this session is not a subagent's")?;
-        self.in_session(parent, move |ui| ui.close_tab_of(&child))
+        self.cross_to(parent, move |ui| ui.close_tab_of(&child))
     }
 }
 

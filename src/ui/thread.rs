@@ -8,11 +8,12 @@ use super::jobs::Jobs;
 use super::models::Picks;
 use super::paging::Paging;
 use super::reader::Reader;
+use super::todos::Todos;
 use super::window::Windows;
 use crate::protocol::{
     Approval, CatchUp, Change, Failure, FailureCode, Input, InputId, Level, Outcome, PageAt,
     PartId, Question, Record, Seq, SessionEvent, SessionId, SessionInfo, SessionRequest, Snapshot,
-    Status, Timestamp, Todo, TurnSettings,
+    Status, Timestamp, TurnSettings,
 };
 use crate::transcript::Transcript;
 use crate::vim::Editor;
@@ -35,9 +36,7 @@ pub(super) struct Thread {
     pub questions: Vec<Question>,
     /// The approval or question that was last drawn. No other can be answered.
     pub seen: Option<PartId>,
-    pub todos: Vec<Todo>,
-    /// Whether all of them are shown.
-    pub shows_todos: bool,
+    pub todos: Todos,
     pub jobs: Jobs,
     /// How its last turn ended, if that was while another tab was on screen.
     pub unseen: Option<Outcome>,
@@ -104,8 +103,7 @@ impl Thread {
             approvals: Vec::new(),
             questions: Vec::new(),
             seen: None,
-            todos: Vec::new(),
-            shows_todos: false,
+            todos: Todos::default(),
             jobs: Jobs::default(),
             unseen: None,
             paging: Paging::default(),
@@ -148,7 +146,8 @@ impl Thread {
             snapshot;
         self.reader.transcript.restart(page);
         (self.info, self.seq, self.settings) = (Some(info), seq, settings);
-        (self.queue, self.todos) = (queue, todos);
+        self.queue = queue;
+        self.todos.set(todos);
         (self.approvals, self.questions, self.seen) = (approvals, questions, None);
         self.jobs.due = Some(Instant::now());
     }
@@ -161,7 +160,7 @@ impl Thread {
         match record.change {
             Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
-            Change::TodosSet { todos } => self.todos = todos,
+            Change::TodosSet { todos } => self.todos.set(todos),
             Change::ToolFinished { .. } => self.jobs.due = Some(Instant::now()),
             Change::Cleared { .. } => (self.todos, self.jobs) = Default::default(),
             _ => {}

@@ -10,23 +10,51 @@ use crate::text::{Look, Token};
 
 pub(super) const COMMANDS: &[Command] =
     &[Command::new("todo.toggle", "Show or hide the whole todo list", |ui, _| {
-        ensure!(!ui.thread.todos.is_empty(), "the agent keeps no todo list in this session");
-        ui.thread.shows_todos ^= true;
+        let Todos { items, shown } = &mut ui.thread.todos;
+        ensure!(!items.is_empty(), "the agent keeps no todo list in this session");
+        *shown = if *shown == Shown::All { Shown::Nothing } else { Shown::All };
         Ok(())
     })
     .ex(&["todo"])
     .slash(&["todos", "todo"])];
 
+#[derive(Default)]
+pub(super) struct Todos {
+    items: Vec<Todo>,
+    shown: Shown,
+}
+
+#[derive(Default, PartialEq)]
+enum Shown {
+    #[default]
+    InHand,
+    All,
+    /// Until the list changes. An agent may leave one unfinished for good.
+    Nothing,
+}
+
+impl Todos {
+    pub fn set(&mut self, items: Vec<Todo>) {
+        if self.shown == Shown::Nothing && self.items != items {
+            self.shown = Shown::InHand;
+        }
+        self.items = items;
+    }
+}
+
 impl Ui {
     /// In at most `height` rows. A list that is longer is shown around the item in hand.
     pub(super) fn todo_rows(&self, width: u16, height: usize) -> Vec<Label> {
-        let todos = &self.thread.todos;
+        let Todos { items: todos, shown } = &self.thread.todos;
+        if todos.is_empty() || *shown == Shown::Nothing {
+            return Vec::new();
+        }
         let first = |status| todos.iter().position(|todo| todo.status == status);
         let in_hand = first(TodoStatus::Active).or_else(|| first(TodoStatus::Pending));
         let done = todos.iter().filter(|todo| todo.status == TodoStatus::Done).count();
         let title = Label::new(format!("Todo {done}/{}", todos.len()), Token::Muted);
 
-        if self.thread.shows_todos && !todos.is_empty() {
+        if *shown == Shown::All {
             let room = height.saturating_sub(1).max(1);
             let top = in_hand.map_or(todos.len(), |at| at.saturating_sub(room / 3));
             let shown = todos.iter().skip(top.min(todos.len().saturating_sub(room))).take(room);

@@ -1,4 +1,4 @@
-//! Completion in the prompt: a file after `@`, and a command after a leading `/`.
+//! Completion in the prompt: a file after `@`, a session after `@session:`, and a command after a leading `/`.
 //!
 //! Only typing opens the menu, so neither a paste nor a recalled prompt changes what Enter does.
 
@@ -51,7 +51,7 @@ pub(super) struct Suggestions {
 /// What is being completed. It ends at the cursor.
 #[derive(Debug, Clone, PartialEq)]
 struct Word {
-    /// Of its `@` or `/`.
+    /// Of its `@`, `:` or `/`.
     start: Pos,
     sigil: char,
     name: String,
@@ -123,7 +123,7 @@ impl Ui {
 
     fn word_at_cursor(&self) -> Option<Word> {
         static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r"(?:^|[\s(\[])(@)([^\s@:]*)(:[0-9]*-?[0-9]*)?$|^(/)([\w:.-]*)$").ok()
+            Regex::new(r"(?:^|[\s(\[])(?:@session(:)(\S*)|(@)([^\s@:]*)(:[0-9]*-?[0-9]*)?)$|^(/)([\w:.-]*)$").ok()
         });
         if self.editor.current() != self.prompt.buffer || self.editor.mode() != Mode::Insert {
             return None;
@@ -135,12 +135,13 @@ impl Ui {
         let before = Some(line.get(from..cursor.col)?)
             .filter(|it| it.contains('@') || it.starts_with('/'))?;
         let found = WORD.as_ref()?.captures(before)?;
-        let (sigil, name) = found.get(1).zip(found.get(2)).or(found.get(4).zip(found.get(5)))?;
+        let (sigil, name) =
+            [1, 3, 6].into_iter().find_map(|at| found.get(at).zip(found.get(at + 1)))?;
         let (start, sigil) =
             (Pos { col: from + sigil.start(), ..cursor }, sigil.as_str().chars().next()?);
-        let lines = found.get(3).map_or("", |it| it.as_str()).to_owned();
+        let lines = found.get(5).map_or("", |it| it.as_str()).to_owned();
         let word = Word { start, sigil, name: name.as_str().to_owned(), lines };
-        (sigil == '@' || start == Pos::default()).then_some(word)
+        (sigil != '/' || start == Pos::default()).then_some(word)
     }
 
     /// What is known is offered at once, and listed anew meanwhile.
@@ -150,6 +151,12 @@ impl Ui {
         if sigil == '/' {
             self.offer(start, self.slash_items().into_iter());
             return self.list_library(move |ui| ui.offer(start, ui.slash_items().into_iter()));
+        }
+        if sigil == ':' {
+            return self.ask(self.sessions_request(), move |ui, all| {
+                let items = ui.other_sessions(all);
+                ui.offer(start, items.into_iter());
+            });
         }
         let files = |paths: Arc<[String]>| {
             (0..paths.len()).map(move |at| Item::new(&paths[at], &paths[at]))

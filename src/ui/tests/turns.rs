@@ -130,3 +130,39 @@ fn the_status_line_shows_a_mode_that_is_left_for_one_command() {
     rig.keys("y").shows(" INSERT ").hides("(insert)");
     rig.keys("<Insert><C-o>").shows(" (replace) ").keys("0<Esc>").shows(" NORMAL ");
 }
+
+/// Answers the request that the interface has just made.
+fn reply(rig: &mut Rig, result: Result<Reply, Failure>) {
+    let Some(Effect::Request(request, _)) = rig.ui.next_effect() else { panic!("none was made") };
+    rig.ui.event(Event::Reply { request, result });
+    rig.settle();
+}
+
+#[test]
+fn words_that_come_too_late_are_left_in_the_prompt() {
+    for keys in ["<C-g>rmy words", "<Space>qa<C-u>my words"] {
+        let mut rig = Rig::new(Talk::of_turns(1));
+        fill(&mut rig);
+        rig.keys(keys).ui.key(Key::sequence("<CR>")[0], &mut Impatient);
+        reply(&mut rig, Err(Failure::invalid("too late")));
+        assert_eq!(rig.shows("too late").prompt(), "my words");
+    }
+}
+
+#[test]
+fn catching_up_brings_what_was_missed_and_what_waits() {
+    let mut rig = Rig::new(Talk::of_turns(1));
+    rig.tell("s", SessionEvent::Asked(snapshot().approvals.remove(0)));
+    rig.ui.event(Event::Session { session: SessionId("s".into()), event: SessionEvent::Lagged });
+    let SessionEvent::Questioned(question) = question() else { unreachable!() };
+    let todos = vec![Todo { text: "missed".into(), status: TodoStatus::Active }];
+    let missed = CatchUp::Missed {
+        records: vec![Record { seq: Seq(7), at: Timestamp(0), change: Change::TodosSet { todos } }],
+        live: vec![(PART, Part::text("answer 0, grown."))],
+        status: Status::Waiting,
+        approvals: Vec::new(),
+        questions: vec![question],
+    };
+    reply(&mut rig, Ok(Reply::CatchUp(missed)));
+    rig.shows("▸ missed").shows("grown.").shows("? Which clock").shows("waiting").hides("allow");
+}

@@ -42,7 +42,9 @@ fn an_agent_brings_its_model_and_gives_it_back() {
     let mut pty = Pty::start(&home, &[]);
     pty.say("/agent cheap").say("a").wait_for("By \"small\".");
     pty.say("/agent build").say("b").wait_for("By \"mock-1\".");
-    Pty::start(&home, &["--agent", "cheap"]).say("c").wait_for("By \"small\".");
+    let mut pty = Pty::start(&home, &["--agent", "cheap"]);
+    pty.say("c").wait_for("By \"small\".");
+    pty.say("/agent plan").say("d").wait_for("By \"mock-1\".");
     Pty::start(&home, &["--agent", "gone"]).wait_for("There is no agent `gone` here");
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::setup;
 use crate::support::mock::{Reply, Said};
-use crate::support::pty::{CTRL_G, ENTER, Pty};
+use crate::support::pty::{CTRL_G, ENTER, ESC, Pty};
 
 /// The start of an image of one pixel.
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0";
@@ -23,6 +23,7 @@ fn a_dragged_file_is_attached_and_other_pastes_stay_text() {
         .paste(&format!("'{notes}' {shot} "))
         .wait_for("see @\"my notes.md\" @~/shot.png");
     pty.send("at=").paste(&shot).wait_for(&format!("at={shot}"));
+    pty.send(ESC).paste(&notes).wait_for(&format!("at={shot} @"));
     pty.send(ENTER).wait_for("Seen.");
     let request = &mock.requests()[0];
     assert!(request.body.to_string().contains("the secret word"));
@@ -54,11 +55,14 @@ fn the_image_on_the_clipboard_is_attached_and_outlasts_a_restart() {
 }
 
 #[test]
-fn another_session_is_attached_from_a_picker() {
+fn another_session_is_attached_from_a_picker_or_by_completion() {
     let (mock, home) = setup("");
     mock.reply(Reply::text("Use a fake clock.")).reply(Reply::text("Seen."));
     home.vireo(&["run", "about flaky tests"]).success();
     let mut pty = Pty::start(&home, &[]);
     pty.send("as in").send(CTRL_G).send("is").say("flaky").say("please").wait_for("Seen.");
     assert!(mock.requests()[1].body.to_string().contains("Use a fake clock."));
+    let id = home.sessions()[1]["id"].as_str().unwrap().to_owned();
+    pty.send("@session:flak").wait_for("complete");
+    pty.send("\t").wait_for(&format!("❯ @session:{id}"));
 }

@@ -33,7 +33,9 @@ fn a_subagent_is_read_live_and_stopped_alone() {
 
     pty.send(ESC).send("\t").say("?pears").send("\x1d").wait_for("Endless");
     pty.send(CTRL_C).wait_for("Interrupted.");
-    pty.send(" sp").wait_for("2 subagents");
+    pty.send("\x14").wait_for("2 subagents");
+    pty.send("yyi").send("\x12\"").wait_for("❯ task  pears");
+    pty.send(ESC);
     pty.send(" sA").send("plums").wait_for("<C-x> stop");
     pty.send("\x18").wait_for("1 subagent ");
     end.open();
@@ -91,4 +93,5 @@ fn the_todo_list_shows_what_is_in_hand_also_after_a_restart() {
     let mut pty = Pty::start(&home, &["--continue"]);
     pty.wait_for("Todo 1/3 ▸ inject a clock");
     assert!(pty.say("/todos").wait_for("✓ reproduce").contains("· commit"));
+    pty.say("/todos").wait_until("no list", |screen| !screen.contents().contains("Todo 1/3"));
 }

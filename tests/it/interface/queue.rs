@@ -45,9 +45,12 @@ fn a_steering_message_joins_the_turn_and_the_others_wait() {
     pty.say("waits").say("left").wait_for("2 queued");
     pty.send(CTRL_G).send("qs").wait_for("next step: left");
     pty.send("right").send(CTRL_S).wait_for("next step: right");
+    pty.say("on").wait_for("<C-s> steer  <C-g>! now");
+    pty.send(CTRL_S).wait_for("next step: on");
+    pty.say("/steer back").wait_for("next step: back");
     gate.open();
     pty.wait_for("Afterwards.");
-    assert_eq!(mock.requests()[1].user_texts(), ["first", "left", "right"]);
+    assert_eq!(mock.requests()[1].user_texts(), ["first", "left", "right", "on", "back"]);
     assert_eq!(mock.requests()[2].user_texts().last().unwrap(), "waits");
 }
 

@@ -82,7 +82,7 @@ fn an_interrupted_turn_is_pointed_out_and_goes_on_when_opened() {
     let mut pty = Pty::start(&home, &[]);
     let is_marked =
         |row: &str| row.contains("long job  ") && row.trim_end().ends_with("interrupted");
-    let screen = pty.wait_for("“long job” was interrupted. Open it with <C-g>sl");
+    let screen = pty.wait_for("“long job” was interrupted. Resume from <C-g>sl.");
     assert!(screen.lines().any(is_marked), "{screen}");
     assert!(pty.send(CTRL_G).send("sl").wait_for("1/1").lines().any(is_marked));
     assert_eq!(mock.requests().len(), 1);
