@@ -9,7 +9,7 @@ use super::canvas::{Label, flow, gist};
 use super::command::{Call, Command, Outcome};
 use super::dialog::Dialog;
 use super::picker::{Item, Picker};
-use crate::protocol::{Delivery, Failure, Input, InputId, Level, Part, SessionId, SessionRequest};
+use crate::protocol::{Delivery, Input, InputId, Part, SessionId, SessionRequest};
 use crate::text::Token;
 
 #[rustfmt::skip]
@@ -82,7 +82,7 @@ impl Ui {
             self.send_as(delivery)?;
         } else {
             let queued = self.queued(None).context("there is nothing to send")?;
-            self.deliver(queued, delivery);
+            self.deliver(queued, delivery)?;
         }
         Ok(())
     }
@@ -149,52 +149,55 @@ impl Ui {
     }
 
     fn take_back(&mut self, Queued { session, id, input }: Queued) -> Outcome {
-        self.wait_for(SessionRequest::Unqueue { session, input: id }, move |ui, done| {
-            done.map(|()| ui.put_back(input.text()))?;
-            Ok(())
-        })
+        // Not `wait_for`, whose sequel an interrupt drops: the text would be in neither place.
+        self.input.pause();
+        self.try_ask(SessionRequest::Unqueue { session, input: id }, move |ui, done| {
+            ui.input.resume();
+            ui.attempt(|ui| Ok(done.map(|()| ui.put_back(input.text()))?));
+        });
+        Ok(())
     }
 
     fn drop_queued(&mut self, Queued { session, id, .. }: Queued) -> Outcome {
         self.wait_until_done(SessionRequest::Unqueue { session, input: id })
     }
 
-    fn amend(&mut self, Queued { session, id, input }: Queued) -> Outcome {
-        let text = input.text();
+    fn amend(&mut self, queued: Queued) -> Outcome {
+        let text = queued.input.text();
         ensure!(!text.contains('\n'), "it has several lines; take it back to the prompt instead");
         let replace = move |ui: &mut Ui, text: &str| {
             ui.close_overlay();
-            let (session, text) = (session.clone(), text.to_owned());
-            if text.is_empty() {
-                return ui.tell(SessionRequest::Unqueue { session, input: id });
-            }
-            // The engine attaches anew what the text mentions.
-            let input = Input { parts: vec![Part::text(&text)], ..input.clone() };
-            ui.try_ask(SessionRequest::Requeue { session, id, input }, |ui, done| {
-                if let Err::<(), Failure>(failure) = done {
-                    ui.put_back(text);
-                    ui.notify(Level::Error, failure.message);
-                }
-            });
+            ui.attempt(|ui| ui.replace_queued(queued.clone(), text.to_owned()));
         };
         self.open_dialog(Dialog::new("Queued message", "It keeps its place.", replace));
         self.editor.set_text(self.overlays.field, &text);
         Ok(())
     }
 
+    fn replace_queued(&mut self, queued: Queued, text: String) -> Outcome {
+        if text.is_empty() {
+            return self.drop_queued(queued);
+        }
+        let Queued { session, id, input } = queued;
+        // The engine attaches anew what the text mentions.
+        let input = Input { parts: vec![Part::text(&text)], ..input };
+        self.wait_for(SessionRequest::Requeue { session, id, input }, |ui, done| {
+            Ok(done.inspect_err(|_| ui.put_back(text))?)
+        })
+    }
+
     fn toggle_steering(&mut self, queued: Queued) -> Outcome {
         let steers = queued.input.delivery == Delivery::Steer && self.status().is_some();
-        self.deliver(queued, if steers { Delivery::Queue } else { Delivery::Steer });
-        Ok(())
+        self.deliver(queued, if steers { Delivery::Queue } else { Delivery::Steer })
     }
 
     fn send_now(&mut self, queued: Queued) -> Outcome {
-        self.deliver(queued, Delivery::Now);
-        Ok(())
+        self.deliver(queued, Delivery::Now)
     }
 
-    fn deliver(&mut self, Queued { session, id, .. }: Queued, delivery: Delivery) {
-        self.tell(SessionRequest::Deliver { session, id, delivery, mode: self.permission_mode });
+    fn deliver(&mut self, Queued { session, id, .. }: Queued, delivery: Delivery) -> Outcome {
+        let mode = self.permission_mode;
+        self.wait_until_done(SessionRequest::Deliver { session, id, delivery, mode })
     }
 }
 

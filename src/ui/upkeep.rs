@@ -81,7 +81,8 @@ impl Ui {
         let session = self.begun()?;
         let rename = move |ui: &mut Ui, title: &str| {
             ui.close_overlay();
-            ui.tell(SessionRequest::Rename { session: session.clone(), title: title.to_owned() });
+            let (session, title) = (session.clone(), title.to_owned());
+            ui.attempt(|ui| ui.wait_until_done(SessionRequest::Rename { session, title }));
         };
         if call.args.is_empty() {
             self.open_dialog(Dialog::new("Rename", "", rename));

@@ -166,3 +166,10 @@ fn catching_up_brings_what_was_missed_and_what_waits() {
     reply(&mut rig, Ok(Reply::CatchUp(missed)));
     rig.shows("▸ missed").shows("grown.").shows("? Which clock").shows("waiting").hides("allow");
 }
+
+#[test]
+fn an_interrupt_cannot_lose_a_message_that_is_being_taken_back() {
+    let mut rig = Rig::new(Talk::of_turns(1));
+    queue(&mut rig);
+    assert_eq!(rig.keys("<Space>qe<C-c>").prompt(), "then commit");
+}

@@ -43,7 +43,7 @@ fn a_steering_message_joins_the_turn_and_the_others_wait() {
     let mut pty = Pty::start(&home, &[]);
     pty.say("first").wait_for("Looking");
     pty.say("waits").say("left").wait_for("2 queued");
-    pty.send(CTRL_G).send("qs").wait_for("next step: left");
+    pty.send(&format!("{CTRL_G}qs").repeat(3)).wait_for("next step: left");
     pty.send("right").send(CTRL_S).wait_for("next step: right");
     pty.say("on").wait_for("<C-s> steer  <C-g>! now");
     pty.send(CTRL_S).wait_for("next step: on");

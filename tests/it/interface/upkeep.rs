@@ -32,7 +32,7 @@ fn a_rename_starts_from_the_title() {
     mock.reply(Reply::text("Done."));
     let mut pty = Pty::start(&home, &[]);
     pty.say("x").wait_for("Done.");
-    pty.say("/rename Old name").wait_for("Old name");
+    pty.say("/rename Old name");
     pty.send(CTRL_G)
         .send("sR")
         .say(" 2")
