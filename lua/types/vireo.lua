@@ -79,6 +79,7 @@
 ---@field localleader string
 ---@field mouse string
 ---@field number boolean
+---@field relativenumber boolean
 ---@field shiftwidth integer
 ---@field smartcase boolean
 ---@field splitbelow boolean

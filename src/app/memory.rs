@@ -55,8 +55,8 @@ impl ui::Memory for Memory {
         self.with(|state| state.add_history(owner, text));
     }
 
-    fn owner_before_session(&self, directory: &Path) -> String {
-        let prefix = format!("{}#", directory.display());
+    fn own_draft(&self, path: &Path) -> String {
+        let prefix = format!("{}#", path.display());
         let own = format!("{prefix}{}", std::process::id());
         for owner in self.with(State::draft_owners) {
             let process =

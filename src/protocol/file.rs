@@ -11,9 +11,12 @@ use serde::{Deserialize, Serialize};
 pub enum FileRequest {
     /// Replies with [`FileList`]: what no ignore file excludes.
     List { directory: PathBuf },
+    /// Replies with a [`FileList`] of all the names in one folder. Those of folders end in `/`.
+    Folder { path: PathBuf },
     /// Replies with the first [`LineMatch`]es of a regular expression, which ignores case unless it
-    /// has a capital. It cancels the search before it.
-    Grep { directory: PathBuf, pattern: String },
+    /// has a capital: in some files and folders of the directory, or else in all of it. It cancels
+    /// the search before it.
+    Grep { directory: PathBuf, pattern: String, within: Vec<PathBuf> },
     /// Replies with [`FileText`]. A file of over `limit` bytes is refused.
     Read { path: PathBuf, limit: Option<u64> },
     /// Keeps the file's encoding and line endings, and replies with its [`FileVersion`].
@@ -23,6 +26,8 @@ pub enum FileRequest {
         /// The write is refused with `conflict` unless the file is at this version or missing.
         /// `None` overwrites whatever is there.
         over: Option<FileVersion>,
+        /// The file whose encoding and line endings it takes, for a copy.
+        like: Option<PathBuf>,
     },
 }
 

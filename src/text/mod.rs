@@ -1,5 +1,6 @@
 //! Text as people save it and as terminals show it. No I/O.
 
+mod changes;
 mod decode;
 pub mod display;
 mod encoding;
@@ -12,6 +13,7 @@ mod rope;
 mod suggest;
 pub mod wrap;
 
+pub use changes::line_changes;
 pub use decode::decode;
 pub use encoding::{Encoding, TextFile};
 pub use indent::Indent;

@@ -40,24 +40,25 @@ pub fn read(
     background: Option<Rgb>,
     problems: &mut Vec<Diagnostic>,
 ) -> Theme {
-    let (mut palette, mut tokens) = (BTreeMap::new(), Vec::new());
+    let (mut named, mut tokens) = (Vec::new(), Vec::new());
     let mut found = Vec::new();
     let sections: Vec<_> = files.iter().flat_map(Source::entries).collect();
     config::each(sections, &mut found, |section, found| {
         match section.key {
             INHERITS => {}
             PALETTE => {
-                palette.extend(section.entries()?.into_iter().map(|it| (plain_name(it.key), it)))
+                named.extend(section.entries()?.into_iter().map(|it| (plain_name(it.key), it)))
             }
             _ => tokens.extend(tokens_of(section, found)?),
         }
         Ok(())
     });
 
+    let palette: BTreeMap<_, _> = named.iter().cloned().collect();
     let mut reader = Reader { palette, colors, background, text: Style::new() };
-    for entry in reader.palette.values() {
-        found.extend(reader.paint(*entry, 0).err());
-    }
+    // Asked of all before any is taken out, so that each fault is reported where it is.
+    named.retain(|(_, entry)| reader.paint(*entry, 0).map_err(|error| found.push(error)).is_ok());
+    reader.palette = named.into_iter().collect();
     let mut styles = vec![Style::new(); Token::ALL.len()];
     // Other colours are mixed with those of the text.
     tokens.sort_by_key(|(token, _)| *token != Token::Text);

@@ -29,28 +29,49 @@ const MAX_HEAP_BYTES: usize = 64 << 20;
 pub fn answer(request: FileRequest, cancel: &CancellationToken) -> Result<Reply, Failure> {
     Ok(match request {
         FileRequest::List { directory } => Reply::Files(list(&directory, cancel)),
-        FileRequest::Grep { directory, pattern } => {
-            Reply::Matches(grep(&directory, &pattern, cancel)?)
+        FileRequest::Folder { path } => {
+            Reply::Files(names_in(&path).map_err(|error| failed("list", &path, &error))?)
+        }
+        FileRequest::Grep { directory, pattern, within } => {
+            let mut roots: Vec<_> = within.iter().map(|path| directory.join(path)).collect();
+            roots.extend(within.is_empty().then(|| directory.clone()));
+            let found = roots.iter().map(|root| grep(root, &directory, &pattern, cancel));
+            Reply::Matches(found.collect::<Result<Vec<_>, _>>()?.concat())
         }
         FileRequest::Read { path, limit } => {
             Reply::File(read(&path, limit).map_err(|error| failed("read", &path, &error))?)
         }
-        FileRequest::Write { path, text, over } => Reply::Written(write(&path, &text, over)?),
+        FileRequest::Write { path, text, over, like } => {
+            Reply::Written(write(&path, &text, over, like.as_deref())?)
+        }
     })
 }
 
 fn list(directory: &Path, cancel: &CancellationToken) -> FileList {
-    let (mut paths, cut) =
-        gather(directory, cancel, MAX_FILES, || |file: &Path| vec![name(file, directory)]);
+    let (mut paths, cut) = gather(directory, directory, cancel, MAX_FILES, || {
+        |file: &Path| vec![name(file, directory)]
+    });
     paths.sort_unstable();
     FileList { paths, cut }
 }
 
+fn names_in(folder: &Path) -> io::Result<FileList> {
+    let names = fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        Some(if entry.path().is_dir() { name + "/" } else { name })
+    });
+    let mut paths: Vec<_> = names.take(MAX_FILES).collect();
+    paths.sort_unstable();
+    Ok(FileList { cut: paths.len() == MAX_FILES, paths })
+}
+
 fn grep(
+    root: &Path,
     directory: &Path,
     pattern: &str,
     cancel: &CancellationToken,
 ) -> Result<Vec<LineMatch>, Failure> {
+    fs::metadata(root).map_err(|error| failed("search", root, &error))?;
     let invalid = |error: &dyn std::error::Error| {
         let cause = error.to_string();
         let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -67,7 +88,7 @@ fn grep(
         .case_insensitive(!pattern.contains(char::is_uppercase))
         .build()
         .map_err(|error| invalid(&error))?;
-    let (mut matches, _) = gather(directory, cancel, MAX_MATCHES, || {
+    let (mut matches, _) = gather(root, directory, cancel, MAX_MATCHES, || {
         let mut searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_HEAP_BYTES))
@@ -96,6 +117,7 @@ fn grep(
 
 /// At most `most` of what visitors find in the files, and whether there was more.
 fn gather<T: Send, V: FnMut(&Path) -> Vec<T> + Send>(
+    root: &Path,
     directory: &Path,
     cancel: &CancellationToken,
     most: usize,
@@ -103,10 +125,11 @@ fn gather<T: Send, V: FnMut(&Path) -> Vec<T> + Send>(
 ) -> (Vec<T>, bool) {
     let (enough, count) = (cancel.child_token(), AtomicUsize::new(0));
     let (sender, found) = mpsc::channel();
-    walk::visit(directory, directory, &enough, || {
+    walk::visit(root, directory, &enough, || {
         let (mut visit, sender, count, enough) = (visitor(), &sender, &count, &enough);
         move |file: &Path| {
-            let items = visit(file);
+            // A name that is not Unicode could be shown, but never asked for again.
+            let items = file.to_str().map_or_else(Vec::new, |_| visit(file));
             if count.fetch_add(items.len(), Ordering::Relaxed) + items.len() > most {
                 enough.cancel();
             }
@@ -129,7 +152,12 @@ fn read(path: &Path, limit: Option<u64>) -> io::Result<FileText> {
     Ok(FileText { path, text, version })
 }
 
-fn write(path: &Path, text: &str, over: Option<FileVersion>) -> Result<FileVersion, Failure> {
+fn write(
+    path: &Path,
+    text: &str,
+    over: Option<FileVersion>,
+    like: Option<&Path>,
+) -> Result<FileVersion, Failure> {
     let failed = |error: io::Error| failed("write", path, &error);
     let real = resolve_links(path).map_err(failed)?;
     let old = load(&real, MAX_FILE_BYTES).map_err(failed)?;
@@ -137,7 +165,8 @@ fn write(path: &Path, text: &str, over: Option<FileVersion>) -> Result<FileVersi
         let message = format!("{} has changed on disk", path.display());
         return Err(Failure::new(FailureCode::Conflict, message));
     }
-    let file = old.clone().and_then(TextFile::decode).unwrap_or_default();
+    let model = like.and_then(|like| load(like, MAX_FILE_BYTES).ok()?);
+    let file = model.or_else(|| old.clone()).and_then(TextFile::decode).unwrap_or_default();
     let new = file.rewrite(text).map_err(|error| failed(io::Error::other(error)))?;
     match &old {
         Some(old) => atomic::replace(&real, old, &new),

@@ -90,6 +90,11 @@ impl Diff {
         self.lines.len()
     }
 
+    /// Its line in the file, from 0.
+    pub fn place(&self, line: usize) -> Option<usize> {
+        self.lines[line].number?.checked_sub(1)
+    }
+
     /// With its sign, as in the diff.
     pub fn text(&self, line: usize) -> &str {
         &self.hunks[self.lines[line].source.clone()]

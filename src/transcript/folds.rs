@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
-use super::block::{Fold, Presented, Slot};
+use regex::RegexBuilder;
+
+use super::block::{Fold, Position, Presented, Slot};
 use super::{Point, Transcript, present};
-use crate::protocol::{PageAt, PartId};
+use crate::protocol::{MessageId, PageAt, PartId};
 
 /// A search that is about to run.
 pub struct Seek<'p> {
@@ -90,6 +92,28 @@ impl Transcript {
         }
         self.settle();
         None
+    }
+
+    /// The first place in a message, folded or not, at which a word stands in any case.
+    pub(super) fn find_in(&mut self, message: MessageId, word: &str) -> Option<Position> {
+        let word = RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build().ok()?;
+        let find = |shown: &Presented| {
+            (0..shown.len()).find_map(|line| Some((line, word.find(shown.text(line))?.start())))
+        };
+        let first = self.blocks.partition_point(|block| block.id.message < message);
+        let mut own =
+            (first..self.blocks.len()).take_while(|&at| self.blocks[at].id.message == message);
+        let index = own.find(|&at| {
+            let shown = &self.blocks[at].shown;
+            self.blocks[at].id.part.is_some()
+                && find(self.unfolded(at).as_ref().unwrap_or(shown)).is_some()
+        })?;
+        if find(&self.blocks[index].shown).is_none() {
+            self.fold_block(index, Fold::Open);
+            self.settle();
+        }
+        let (line, byte) = find(&self.blocks[index].shown)?;
+        Some(Position { block: self.blocks[index].id, line, byte })
     }
 
     /// What a block would show if it were opened, unless it shows that already.

@@ -70,8 +70,10 @@ impl Transcript {
     }
 
     /// Where a position is, once the fold that hides it is open. If its part is gone, that is
-    /// the start of what follows.
-    pub fn uncover(&mut self, position: Position) -> Point {
+    /// the start of what follows. With a `word`, it is where that first stands in the message.
+    pub fn uncover(&mut self, position: Position, word: Option<&str>) -> Point {
+        let position =
+            word.and_then(|word| self.find_in(position.message(), word)).unwrap_or(position);
         let index = self.block_index(position.block).unwrap_or_else(|next| next);
         if position.line > 0 && self.exact_point(position).is_err() && index < self.blocks.len() {
             self.fold_block(index, Fold::Open);

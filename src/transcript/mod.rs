@@ -184,8 +184,11 @@ impl Transcript {
 
     fn present_header(&mut self, index: usize) {
         let Some(message) = self.messages.get(index) else { return };
-        let shown =
-            present::header(message, self.messages[..index].last(), self.bookmark(message.id));
+        // After a hole, a step is taken to carry on. A header that came and went again would take
+        // the cursor with it.
+        let previous =
+            if self.follows_hole(index) { Some(message) } else { self.messages[..index].last() };
+        let shown = present::header(message, previous, self.bookmark(message.id));
         let block = self.block_for(BlockId::header(message.id));
         self.show(block, shown);
     }

@@ -40,11 +40,14 @@ impl Transcript {
                 first.min(start)..last.map_or(NEWEST, |last| MessageId(last.id.0 + 1))
             }
         };
-        for hole in std::mem::take(&mut self.holes) {
+        let holes = std::mem::take(&mut self.holes);
+        let left = holes.iter().flat_map(|hole| {
+            [hole.start..hole.end.min(covered.start), hole.start.max(covered.end)..hole.end]
+        });
+        self.holes = left.filter(|hole| !hole.is_empty()).collect();
+        for hole in holes {
             self.fill(messages.extract_if(.., |message| hole.contains(&message.id)).collect());
-            let left =
-                [hole.start..hole.end.min(covered.start), hole.start.max(covered.end)..hole.end];
-            self.holes.extend(left.into_iter().filter(|hole| !hole.is_empty()));
+            self.present_header(self.messages.partition_point(|message| message.id < hole.end));
         }
         self.settle();
     }
@@ -63,6 +66,12 @@ impl Transcript {
     /// The page with a message, or with the first after it, unless that is here.
     pub fn missing_message(&self, id: MessageId) -> Option<PageAt> {
         self.holes.iter().any(|hole| hole.contains(&id)).then_some(PageAt::From(id))
+    }
+
+    /// Whether what comes just before a message is not known.
+    pub(super) fn follows_hole(&self, index: usize) -> bool {
+        let start = self.messages[..index].last().map_or(MessageId(0), |before| before.id);
+        self.holes.iter().any(|hole| start <= hole.start && hole.end <= self.messages[index].id)
     }
 
     /// The index of the first block after a hole.
@@ -93,6 +102,5 @@ impl Transcript {
         let end = start + messages.len();
         self.messages.splice(start..start, messages);
         (start..end).for_each(|index| self.present_message(index));
-        self.present_header(end);
     }
 }

@@ -70,16 +70,22 @@ impl Transcript {
         }
     }
 
-    /// The file that the call at a line works on, if the line is in one that names a file.
-    pub fn file_at(&self, line: usize) -> Option<&str> {
-        self.call_at(line)?.result.diff.as_ref().map(|diff| diff.path.as_str())
-    }
-
     pub fn call_at(&self, line: usize) -> Option<&ToolCall> {
         match self.part_of(&self.blocks[self.block_at(line)?])? {
             (_, Part::Tool(call)) => Some(call),
             _ => None,
         }
+    }
+
+    /// The file that the call at a line changed, and in its diff the line of that file.
+    pub fn file_at(&self, line: usize) -> Option<(&str, Option<usize>)> {
+        let block = &self.blocks[self.block_at(line)?];
+        let (section, own) = block.shown.find(line - block.first);
+        let place = match &block.shown.sections[section].content {
+            Content::Diff(diff, _) => diff.place(own),
+            _ => None,
+        };
+        Some((&self.call_at(line)?.result.diff.as_ref()?.path, place))
     }
 
     fn stops(&self, landmark: Landmark, block: &Block) -> Vec<usize> {

@@ -16,8 +16,10 @@ pub(super) const COMMANDS: &[Command] = &[
         let (session, message) = ui.message_in_hand()?;
         ui.change_bookmark(FindRequest::AddBookmark { session, message, name: call.args.clone() })
     })
-    .ex(&["bookmark"]),
-    Command::new("bookmark.rename", "Name this message's bookmark", Ui::rename_bookmark),
+    .ex(&["bookmark"])
+    .taking("NAME"),
+    Command::new("bookmark.rename", "Name this message's bookmark", Ui::rename_bookmark)
+        .taking("NAME"),
     Command::new("bookmark.remove", "Remove this message's bookmark", |ui, _| {
         let (session, message) = ui.bookmark_in_hand()?;
         ui.change_bookmark(FindRequest::RemoveBookmark { session, message })
@@ -95,7 +97,9 @@ impl Ui {
 
     fn pick_bookmark(&mut self) -> Outcome {
         let remove = |ui: &mut Ui, item: Item| {
-            let Some(Place::Session { session, at: Some(at) }) = item.place else { return Ok(()) };
+            let Some(Place::Session { session, at: Some(at), .. }) = item.place else {
+                return Ok(());
+            };
             let request = FindRequest::RemoveBookmark { session, message: at.message() };
             ui.wait_for(request, |ui, done: Result<(), _>| {
                 done?;
@@ -106,7 +110,7 @@ impl Ui {
         let picker = Picker::of_places("Bookmarks").on_delete(remove);
         self.open_picker(picker.when_empty("This directory's sessions have no bookmarks."));
         self.ask_for_items(self.bookmarks_request(), |ui, all: Vec<Found>| {
-            all.into_iter().map(|found| found_item(found, &ui.directory)).collect()
+            all.into_iter().map(|found| found_item(found, &ui.directory, None)).collect()
         });
         Ok(())
     }

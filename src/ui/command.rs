@@ -81,6 +81,9 @@ pub(super) struct Command {
     pub names: &'static [&'static str],
     /// Its names after a `/` in the prompt. The first is the one to suggest.
     pub slash: &'static [&'static str],
+    /// The name of the argument that it takes, if any.
+    pub argument: Option<&'static str>,
+    takes_range: bool,
     /// What its argument could be.
     pub complete: fn(&Ui) -> Vec<completion::Candidate>,
     run: fn(&mut Ui, &Call) -> Outcome,
@@ -121,6 +124,8 @@ impl Command {
             role: Role::Action,
             names: &[],
             slash: &[],
+            argument: None,
+            takes_range: false,
             complete: |_| Vec::new(),
             run,
         }
@@ -159,12 +164,34 @@ impl Command {
         Self { slash, ..self }
     }
 
+    pub const fn taking(self, argument: &'static str) -> Self {
+        Self { argument: Some(argument), ..self }
+    }
+
+    pub const fn ranged(self) -> Self {
+        Self { takes_range: true, ..self }
+    }
+
     pub const fn completing(self, complete: fn(&Ui) -> Vec<completion::Candidate>) -> Self {
         Self { complete, ..self }
     }
 
+    /// As in Vim, a name that has a short form may be cut anywhere after that.
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all().find(|command| command.id == name || command.names.contains(&name))
+        let shortens = |command: &&Self| {
+            let is_start = |short: &&str| name.starts_with(short);
+            command.names.iter().any(|long| long.starts_with(name))
+                && command.names.iter().any(is_start)
+        };
+        let exact = Self::all().find(|command| command.id == name || command.names.contains(&name));
+        exact.or_else(|| Self::all().find(shortens))
+    }
+
+    /// Runs it as it was typed out. What it would ignore is refused, since the user meant something by it.
+    pub fn run_typed(&self, ui: &mut Ui, name: &str, call: &Call) -> Outcome {
+        ensure!(call.args.is_empty() || self.argument.is_some(), "{name} takes no argument");
+        ensure!(call.region.is_none() || self.takes_range, "{name} takes no range");
+        (self.run)(ui, call)
     }
 
     pub fn slashed(name: &str) -> Option<&'static Self> {
@@ -194,7 +221,8 @@ impl Ui {
         let runs_alone = |it: &&Command| matches!(it.role, Role::Action | Role::Operator);
         if let Some(command) = Command::named(&name).filter(runs_alone) {
             let (region, args) = (range.map(Region::Lines), args.trim().to_owned());
-            return (command.run)(self, &Call { region, bang, args, ..Call::default() });
+            let call = Call { region, bang, args, ..Call::default() };
+            return command.run_typed(self, &format!(":{name}"), &call);
         }
         let commands = &self.editor.keymap.commands;
         if commands.get(&name).is_none() {

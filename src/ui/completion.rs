@@ -82,7 +82,7 @@ impl Ui {
     /// taken, so that completing again goes on from there.
     fn complete(&mut self, by: isize) -> Outcome {
         let Some(line) = self.ex_line().map(str::to_owned) else { return Ok(()) };
-        if self.completion.is_none() && self.list_paths_first(&line, move |ui| ui.complete(by)) {
+        if self.completion.is_none() && self.list_folder_first(move |ui| ui.complete(by))? {
             return Ok(());
         }
         let running = self.completion.take().filter(|completion| completion.line() == line);

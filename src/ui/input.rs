@@ -136,7 +136,7 @@ impl Ui {
             self.attempt(|ui| ui.obey(effect, host));
         }
         self.follow_cursor();
-        self.files.listed_for_line &= self.editor.cmdline().is_some();
+        self.files.folder.take_if(|_| self.editor.cmdline().is_none());
     }
 
     /// Asks the engine for what the command in hand needs, so that a macro or a fast typist sees its

@@ -13,9 +13,9 @@ pub trait Memory {
     /// Oldest first.
     fn history(&self) -> Vec<String>;
     fn add_history(&self, owner: &str, text: &str);
-    /// The owner of this instance's draft for a session in `directory` that has not begun. It takes
-    /// over such drafts from instances that have ended, and never from one that runs.
-    fn owner_before_session(&self, directory: &Path) -> String;
+    /// The owner of this instance's draft of a file, or of a session in a directory that has not
+    /// begun. It takes over such drafts from instances that have ended, never from one that runs.
+    fn own_draft(&self, path: &Path) -> String;
     /// Gives one owner's draft and prompts to another.
     fn hand_over(&self, from: &str, to: &str);
     fn forget(&self, owner: &str);
@@ -38,7 +38,7 @@ impl Memory for Forgetful {
     }
 
     fn add_history(&self, _: &str, _: &str) {}
-    fn owner_before_session(&self, _: &Path) -> String {
+    fn own_draft(&self, _: &Path) -> String {
         String::new()
     }
     fn hand_over(&self, _: &str, _: &str) {}

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ratatui::layout::Position;
 
-use super::window::WindowId;
+use super::window::{Axis, WindowId};
 use super::{Focus, Host, Ui};
 use crate::text::Pos;
 use crate::vim::{Mode, Shape};
@@ -27,6 +27,8 @@ pub(super) struct Press {
     time: Instant,
     /// `None` for the prompt.
     window: Option<WindowId>,
+    /// The edge between windows that it has taken hold of.
+    edge: Option<(WindowId, Axis)>,
     held: bool,
 }
 
@@ -56,7 +58,11 @@ impl Ui {
             self.open_session(session);
             return Ok(());
         }
-        let window = self.thread.windows.at(at);
+        let (window, edge) = (self.thread.windows.at(at), self.thread.windows.edge_at(at));
+        if edge.is_some() {
+            self.press = Some(Press { at, time: Instant::now(), window, edge, held: true });
+            return Ok(());
+        }
         let Some(pos) = self
             .pos_under(window, at)
             .filter(|_| window.is_some() || self.prompt.area.contains(at))
@@ -73,7 +79,7 @@ impl Ui {
         }
         self.editor.set_cursor(self.editor.current(), pos);
         self.follow_cursor();
-        self.press = Some(Press { at, time: Instant::now(), window, held: true });
+        self.press = Some(Press { at, time: Instant::now(), window, edge: None, held: true });
         if again {
             let on_fold = self.reading().is_some_and(|it| it.transcript().is_fold_header(pos.line));
             if !on_fold {
@@ -87,9 +93,13 @@ impl Ui {
 
     /// Past the top or the bottom of its window, it scrolls.
     fn drag(&mut self, at: Position) {
-        let Some(&Press { window, .. }) = self.press.as_ref().filter(|press| press.held) else {
-            return;
-        };
+        let Some(press) = self.press.as_mut().filter(|press| press.held) else { return };
+        if let Some((id, axis)) = press.edge {
+            let along = |at: Position| i32::from(if axis == Axis::Rows { at.y } else { at.x });
+            let from = std::mem::replace(&mut press.at, at);
+            return self.thread.windows.grow(id, axis, along(at) - along(from));
+        }
+        let window = press.window;
         if window != self.focused_window() {
             return;
         }

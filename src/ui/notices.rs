@@ -65,6 +65,14 @@ impl Ui {
         notices.drawn = false;
     }
 
+    /// Says that something is done, in place of the last such report if only those are on screen.
+    pub(super) fn report_done(&mut self, text: String) {
+        if self.notices.on_screen().all(|notice| notice.level == Level::Info) {
+            self.notices.showing = 0;
+        }
+        self.notify(Level::Info, text);
+    }
+
     /// The notices since the last call, for where there is no screen to show them.
     pub fn fresh_notices(&mut self) -> impl Iterator<Item = (Level, &str)> {
         let Notices { log, fresh, .. } = &mut self.notices;

@@ -57,14 +57,16 @@ impl Ui {
         })
     }
 
-    /// Does `then` once a message is loaded, or known not to exist.
+    /// Does `then` once a message is loaded with some before it, or is known not to exist.
     pub(super) fn load_message(
         &mut self,
         id: MessageId,
         then: impl FnOnce(&mut Ui) -> Outcome + 'static,
     ) -> Outcome {
-        match self.thread.reader.transcript.missing_message(id) {
-            Some(page) => self.load_page(page, then),
+        let transcript = &self.thread.reader.transcript;
+        let before = transcript.missing_message(MessageId(id.0 - 1)).map(|_| PageAt::Before(id));
+        match transcript.missing_message(id).or(before) {
+            Some(page) => self.load_page(page, move |ui| ui.load_message(id, then)),
             None => then(self),
         }
     }

@@ -1,5 +1,6 @@
 //! Places in any file or session, and ways to them: `gf`, `gx`, capital marks and the jump list.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,7 +13,7 @@ use super::reader::{point, pos};
 use super::window::{Axis, Content};
 use super::{Effect, Focus, Ui};
 use crate::markdown::bare_url;
-use crate::protocol::{MessageId, SessionId};
+use crate::protocol::{FileRequest, FileText, SessionId};
 use crate::text::Pos;
 use crate::transcript::{Edge, Position};
 use crate::vim::{Answer, Elsewhere, Mode};
@@ -38,6 +39,9 @@ pub(super) enum Place {
     Session {
         session: SessionId,
         at: Option<Position>,
+        /// To go to within the message at that position.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        word: Option<String>,
     },
 }
 
@@ -46,8 +50,8 @@ impl Place {
         Self::File { path: path.as_ref().to_owned(), line, col }
     }
 
-    pub fn message(session: SessionId, message: MessageId) -> Self {
-        Self::Session { session, at: Some(Position::start_of(message)) }
+    pub fn end_of(session: SessionId) -> Self {
+        Self::Session { session, at: None, word: None }
     }
 }
 
@@ -65,15 +69,17 @@ impl Ui {
                     ui.enter_file(file, split, Some(Pos::new(line, col))).map(|()| then(ui))
                 })
             }
-            Place::Session { session, at: None } => {
+            Place::Session { session, at: None, .. } => {
                 self.open_session(session);
                 Ok(())
             }
-            Place::Session { session, at: Some(at) } => self.in_session(session, move |ui| {
+            Place::Session { session, at: Some(at), word } => self.in_session(session, move |ui| {
                 ui.load_message(at.message(), move |ui| {
                     split.map_or(Ok(()), |axis| ui.split_window(axis, None))?;
                     ui.enter_buffer(ui.thread.reader.buffer);
-                    let to = ui.at_cursor()?.change(|transcript| transcript.uncover(at));
+                    let to = ui
+                        .at_cursor()?
+                        .change(|transcript| transcript.uncover(at, word.as_deref()));
                     ui.editor.jump_to(pos(to));
                     ui.align(Edge::Middle).map(|()| then(ui))
                 })
@@ -130,52 +136,55 @@ impl Ui {
             return Some(Place::file(&self.files.get(buffer)?.path, at));
         }
         let at = Some(self.thread.reader.transcript.position(point(at))?);
-        Some(Place::Session { session: self.thread.id()?.clone(), at })
+        Some(Place::Session { session: self.thread.id()?.clone(), at, word: None })
     }
 
     fn go_to_file(&mut self, split: Option<Axis>) -> Outcome {
         let (buffer, link) = (self.editor.buffer(), self.link());
         let (cursor, text) = (buffer.cursor(), buffer.text());
         let selected = buffer.selection().map(|region| region.contents(text).text);
-        let named = match selected.or(link.filter(|link| !is_url(link))) {
-            Some(name) => Some(reference(name.trim().trim_start_matches("file://"))),
-            None => reference_at(&text.line(cursor.line), cursor.col),
+        let mut named = match selected.or(link.filter(|link| !is_url(link))) {
+            Some(name) => vec![reference(name.trim().trim_start_matches("file://"))],
+            None => references_at(&text.line(cursor.line), cursor.col),
         };
-        let of_call =
-            self.reading().and_then(|it| Some(it.transcript().file_at(cursor.line)?.to_owned()));
-        let (name, at) = named
-            .clone()
-            .or(of_call.clone().map(|it| (it, None)))
-            .context("no file is named here")?;
+        let changed = self.reading().and_then(|read| {
+            let (path, line) = read.transcript().file_at(cursor.line)?;
+            Some((path.to_owned(), line.map(|line| Pos::new(line, 0))))
+        });
+        let name = changed.iter().chain(&named).next().context("no file is named here")?.0.clone();
+        named.extend(changed);
         self.editor.set_mode(Mode::Normal);
 
-        // From the project, then from the current file's folder; else the file that the call changed.
-        let beside = self
-            .files
-            .get(self.editor.current())
-            .and_then(|it| Some(it.path.parent()?.join(&name)));
-        let paths = [Some(self.locate(&name)), beside, of_call.map(|it| self.locate(&it))];
-        self.open_first(name, paths.into_iter().flatten().rev().collect(), split, at)
+        // From the project, and then from the current file's folder.
+        let folder = self.files.get(self.editor.current()).and_then(|file| file.path.parent());
+        let places = named.iter().flat_map(|(name, at)| {
+            let paths = [Some(self.locate(name)), folder.map(|folder| folder.join(name))];
+            paths.into_iter().flatten().map(|path| (path, *at))
+        });
+        self.open_first(name, places.collect(), split)
     }
 
-    /// Opens the last of `paths` that exists.
+    /// Opens the first of `places` that is a file.
     fn open_first(
         &mut self,
         name: String,
-        mut paths: Vec<PathBuf>,
+        mut places: VecDeque<(PathBuf, Option<Pos>)>,
         split: Option<Axis>,
-        at: Option<Pos>,
     ) -> Outcome {
-        let path = paths.pop().with_context(|| format!("there is no file {name}"))?;
-        self.read_file(path, move |ui, file| {
-            if !file.version.exists() {
-                return ui.open_first(name, paths, split, at);
-            }
-            ui.enter_file(file, split, at)?;
-            // So that <C-o> leads straight back.
-            ui.editor.clear_jumps();
-            Ok(())
-        })
+        let (path, at) = places.pop_front().with_context(|| format!("there is no file {name}"))?;
+        self.wait_for(
+            FileRequest::Read { path, limit: None },
+            move |ui, read: Result<FileText, _>| {
+                let is_file = read.as_ref().map_or(places.is_empty(), |it| it.version.exists());
+                if !is_file {
+                    return ui.open_first(name, places, split);
+                }
+                ui.enter_file(read?, split, at)?;
+                // So that <C-o> leads straight back.
+                ui.editor.clear_jumps();
+                Ok(())
+            },
+        )
     }
 
     fn go_to_link(&mut self) -> Outcome {
@@ -211,9 +220,23 @@ fn is_url(link: &str) -> bool {
     link.starts_with("mailto:") || link.contains("://") && !link.starts_with("file://")
 }
 
-/// The path under or after a byte of a line, and the place in it that follows.
-fn reference_at(line: &str, col: usize) -> Option<(String, Option<Pos>)> {
-    let in_name = |c: char| c.is_alphanumeric() || "/._-+~%$=:#".contains(c);
+/// What the text at a byte of a line may name, the likeliest first: a plain path, one with the
+/// brackets that some frameworks use, or all of a code span.
+fn references_at(line: &str, col: usize) -> Vec<(String, Option<Pos>)> {
+    let (before, after) = line.split_at(line.floor_char_boundary(col));
+    let span = before.rsplit_once('`').zip(after.split_once('`'));
+    let span = span.map(|((_, start), (end, _))| reference(&format!("{start}{end}")));
+    let mut all: Vec<_> = [reference_at(line, col, ""), reference_at(line, col, "[]()@"), span]
+        .into_iter()
+        .flatten()
+        .collect();
+    all.dedup();
+    all
+}
+
+/// The path under or after a byte, and the place in it that follows.
+fn reference_at(line: &str, col: usize, also: &str) -> Option<(String, Option<Pos>)> {
+    let in_name = |c: char| c.is_alphanumeric() || "/._-+~%$=:#".contains(c) || also.contains(c);
     let first = col + line.get(col..)?.find(in_name)?;
     let start =
         line[..first].rfind(|c| !in_name(c)).map_or(0, |at| line.ceil_char_boundary(at + 1));
@@ -253,12 +276,14 @@ mod tests {
             ("  File \"x/日本.py\", line 40, in f", 9, "x/日本.py", Some((39, 0))),
             ("main.c(8,2): error", 1, "main.c", Some((7, 0))),
             ("Edit「README.md.", 7, "README.md", None),
+            ("in app/[id]/page.tsx:2", 14, "app/[id]/page.tsx", Some((1, 0))),
+            ("see `my file.txt`", 5, "my file.txt", None),
             ("a.txt:3:text", 0, "a.txt", Some((2, 0))),
         ];
         for (line, col, name, at) in cases {
             let expected = (name.to_owned(), at.map(|(line, col)| Pos::new(line, col)));
-            assert_eq!(reference_at(line, col), Some(expected), "{line}");
+            assert!(references_at(line, col).contains(&expected), "{line}");
         }
-        assert_eq!(reference_at("a   ", 2), None);
+        assert_eq!(references_at("a   ", 2), []);
     }
 }

@@ -18,16 +18,16 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("quickfix.previous", "Previous quickfix item", |ui, call| ui.step_quickfix(-call.times().cast_signed())).ex(&["cprevious", "cp", "cprev", "cN"]),
     Command::new("quickfix.first", "First quickfix item", |ui, _| ui.visit_quickfix(0)).ex(&["cfirst", "cfir", "crewind"]),
     Command::new("quickfix.last", "Last quickfix item", |ui, _| ui.visit_quickfix(usize::MAX)).ex(&["clast", "cla"]),
-    Command::new("quickfix.go", "Go to this quickfix item, or to item number count", Ui::go_to_quickfix).ex(&["cc"]),
-    Command::new("quickfix.open", "Open the quickfix list", |ui, _| ui.open_quickfix()).ex(&["copen", "cope", "cwindow", "cw"]),
+    Command::new("quickfix.go", "Go to this quickfix item, or to item number count", Ui::go_to_quickfix).ex(&["cc"]).taking("NUMBER"),
+    Command::new("quickfix.open", "Open the quickfix list", |ui, _| ui.open_quickfix()).ex(&["copen", "cope", "cwindow", "cw", "clist", "cl"]),
     Command::new("quickfix.close", "Close the quickfix list", |ui, _| {
         ui.close_quickfix();
         Ok(())
     }).ex(&["cclose", "ccl"]),
-    Command::new("quickfix.do", "Run a command at each quickfix item", |ui, call| ui.for_quickfix(call, |_, _| true)).ex(&["cdo"]),
+    Command::new("quickfix.do", "Run a command at each quickfix item", |ui, call| ui.for_quickfix(call, |_, _| true)).ex(&["cdo"]).taking("COMMAND"),
     Command::new("quickfix.do_in_files", "Run a command in each file of the quickfix list", |ui, call| {
         ui.for_quickfix(call, |before, place| !same_text(before, place))
-    }).ex(&["cfdo"]),
+    }).ex(&["cfdo"]).taking("COMMAND"),
 ];
 
 /// The rows of its window, at most.
@@ -55,7 +55,7 @@ impl Quickfix {
     }
 
     pub fn decor(&self) -> Decor<'_> {
-        Decor { numbered: false, current: self.current, colors: Colors::List }
+        Decor { numbered: false, relative: false, current: self.current, colors: Colors::List }
     }
 }
 

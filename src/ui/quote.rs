@@ -9,7 +9,9 @@ use crate::text::Pos;
 use crate::vim::{Region, Register};
 
 pub(super) const COMMANDS: &[Command] =
-    &[Command::operator("operator.quote", "Quote into the prompt", Ui::quote).ex(&["quote"])];
+    &[Command::operator("operator.quote", "Quote into the prompt", Ui::quote)
+        .ex(&["quote"])
+        .ranged()];
 
 impl Ui {
     /// A register that is named gets the quotation too.

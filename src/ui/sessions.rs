@@ -161,6 +161,6 @@ impl Ui {
         let (detail, _) = self.state_of(&info);
         let current = self.thread.id() == Some(&info.id);
         let item = Item::new(&info.id.0, info.title).detail(detail);
-        Item { current, ..item.at(Place::Session { session: info.id, at: None }) }
+        Item { current, ..item.at(Place::end_of(info.id)) }
     }
 }

@@ -108,7 +108,8 @@ impl Ui {
         let found =
             |it: &Transcript| it.extents_from(landmark, from).take(count).collect::<Vec<_>>();
         let mut extents = found(read.transcript());
-        let start = extents.first().map_or(from, |first| first.outer.start.min(from));
+        let header = read.transcript().stops_before(Message, from + 1).next().unwrap_or(0);
+        let start = if landmark == Message { header } else { from };
         let end = extents.get(count - 1).map_or(usize::MAX, |last| last.outer.end);
         if let Some(page) = read.transcript().missing(start..=end, from) {
             return self.load_page(page, move |ui| ui.select(count, landmark, lines));

@@ -18,7 +18,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("tab.next", "Next session, or session number count", |ui, call| match ui.tab_named(call)? {
         Some(index) => ui.go_to_tab(index),
         None => ui.go_to_tab((ui.tabs.current + 1) % ui.tab_count()),
-    }).ex(&["tabnext", "tabn"]),
+    }).ex(&["tabnext", "tabn"]).taking("NUMBER"),
     Command::new("tab.previous", "Previous session", |ui, call| {
         let count = ui.tab_count();
         ui.go_to_tab((ui.tabs.current + count - call.times() % count) % count)

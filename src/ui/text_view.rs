@@ -28,6 +28,8 @@ pub(super) struct TextView<'u> {
 /// How a text looks.
 pub(super) struct Decor<'u> {
     pub numbered: bool,
+    /// From the cursor.
+    pub relative: bool,
     /// A line that stands out.
     pub current: Option<usize>,
     pub colors: Colors<'u>,
@@ -83,11 +85,13 @@ impl Decor<'_> {
                 canvas.tint(place, Token::CursorLine);
             }
             if gutter > 0 && row.bytes.start == 0 {
+                let distance =
+                    cursor.map(|it| it.abs_diff(row.line)).filter(|it| self.relative && *it > 0);
                 let look = match cursor == Some(row.line) {
                     true => Token::FileLineNumberCurrent,
                     false => Token::FileLineNumber,
                 };
-                let number = Label::new((row.line + 1).to_string(), look);
+                let number = Label::new(distance.unwrap_or(row.line + 1).to_string(), look);
                 canvas.label_right(Rect { width: gutter - 1, ..place }, &number);
             }
             if marks.0 != row.line {

@@ -94,9 +94,8 @@ impl Ui {
         match readers.into_iter().flatten().find(|reader| reader.buffer == window.buffer) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
             None => {
-                let decor = files
-                    .decor(window.buffer, editor.options.number)
-                    .unwrap_or_else(|| quickfix.decor());
+                let decor =
+                    files.decor(window.buffer, &editor.options).unwrap_or_else(|| quickfix.decor());
                 Box::new(TextView { editor, window, focused, decor })
             }
         }

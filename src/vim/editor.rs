@@ -156,6 +156,13 @@ impl Editor {
         }
     }
 
+    /// As [`splice_lines`](Self::splice_lines) for each in turn, but as one undo step.
+    pub fn splice_all(&mut self, id: BufferId, changes: Vec<(Range<usize>, Vec<&str>)>) {
+        self.change(id, |buffer| {
+            changes.into_iter().for_each(|(old, new)| buffer.splice(old, &new))
+        });
+    }
+
     /// Forgets a buffer's undo history, marks and jumps.
     pub fn clear_history(&mut self, id: BufferId) {
         self.change(id, Buffer::clear_history);

@@ -18,6 +18,7 @@ pub struct Options {
     /// Any letters turn it on.
     pub mouse: String,
     pub number: bool,
+    pub relativenumber: bool,
     pub smartcase: bool,
     pub splitbelow: bool,
     pub splitright: bool,
@@ -52,6 +53,7 @@ impl Default for Options {
             incsearch: true,
             mouse: "a".to_owned(),
             number: true,
+            relativenumber: false,
             smartcase: false,
             splitbelow: false,
             splitright: false,
@@ -121,6 +123,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("localleader", "maplocalleader", "The key that `<localleader>` stands for", Value::Text { get: |e| e.keymap.leaders().1.to_string(), set: set_local_leader }),
     setting("mouse", "", "`a` to scroll, click and select with the mouse; empty leaves it to the terminal", Value::Text { get: |e| e.options.mouse.clone(), set: set_mouse }),
     setting("number", "nu", "Show line numbers in files", Value::Flag(|o| &mut o.number)),
+    setting("relativenumber", "rnu", "Number the lines of a file from the cursor", Value::Flag(|o| &mut o.relativenumber)),
     setting("shiftwidth", "sw", "Columns in one step of indent", Value::Number(|o| &mut o.shiftwidth)),
     setting("smartcase", "scs", "A capital in the pattern overrides `ignorecase`", Value::Flag(|o| &mut o.smartcase)),
     setting("splitbelow", "sb", "`:split` puts the new window below", Value::Flag(|o| &mut o.splitbelow)),

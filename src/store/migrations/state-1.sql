@@ -1,4 +1,4 @@
--- An `owner` is a session's id, or `DIRECTORY#PID` while its session has not begun.
+-- An `owner` is a session's id, or `PATH#PID` for a session that has not begun or a file.
 CREATE TABLE drafts (
     owner TEXT PRIMARY KEY,
     text  TEXT NOT NULL

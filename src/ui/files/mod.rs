@@ -3,6 +3,7 @@
 //! Neither side is overwritten silently: a buffer with changes of its own is never reloaded, and a
 //! file that has changed on disk is written over only with `!`.
 
+mod argument;
 mod commands;
 mod recovery;
 
@@ -10,19 +11,20 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, bail, ensure};
-pub(super) use commands::{COMMANDS, paths};
+use anyhow::{bail, ensure};
+pub(super) use argument::{PATH, paths};
+pub(super) use commands::COMMANDS;
 
 use super::Ui;
 use super::canvas::Label;
 use super::command::Outcome;
 use super::text_view::{Colors, Decor};
-use super::window::Axis;
+use super::window::{Axis, Content};
 use crate::protocol::{FailureCode, FileRequest, FileText, FileVersion, Level};
 use crate::syntax::Highlights;
-use crate::text::{Indent, Pos, Text, Token, figures};
+use crate::text::{Indent, Pos, Text, Token, figures, line_changes};
 use crate::transcript::Edge;
-use crate::vim::{BufferId, BufferKind, Editor};
+use crate::vim::{BufferId, BufferKind, Editor, Options};
 
 #[derive(Default)]
 pub(super) struct Files {
@@ -30,8 +32,8 @@ pub(super) struct Files {
     open: Vec<File>,
     /// The project's, in order, as they were last listed.
     pub listed: Option<std::sync::Arc<[String]>>,
-    /// Whether they have been listed since the command line opened.
-    pub listed_for_line: bool,
+    /// A folder as it is written on the open command line, and the names in it.
+    pub folder: Option<(String, Vec<String>)>,
     pub keep_by: Option<Instant>,
 }
 
@@ -46,12 +48,14 @@ pub(super) struct File {
     version: FileVersion,
     /// The buffer has no line for what follows the last line break.
     ends_line: bool,
+    is_one_break: bool,
     /// The version on disk, if that has moved on while the buffer had changes of its own.
     outdated_by: Option<FileVersion>,
     /// Whether it differed from `saved` at a tick of the buffer's.
     modified: Cell<Option<(u64, bool)>>,
     /// The tick at which it was last kept for recovery.
     kept: Option<u64>,
+    draft_owner: String,
 }
 
 impl Files {
@@ -59,9 +63,10 @@ impl Files {
         self.open.iter().find(|file| file.buffer == buffer)
     }
 
-    pub fn decor(&mut self, buffer: BufferId, numbered: bool) -> Option<Decor<'_>> {
+    pub fn decor(&mut self, buffer: BufferId, options: &Options) -> Option<Decor<'_>> {
+        let relative = options.relativenumber;
         let colors = Colors::Syntax(self.get_mut(buffer)?.highlights.as_mut());
-        Some(Decor { numbered, current: None, colors })
+        Some(Decor { numbered: options.number || relative, relative, current: None, colors })
     }
 
     fn get_mut(&mut self, buffer: BufferId) -> Option<&mut File> {
@@ -97,29 +102,22 @@ impl File {
     /// Makes the buffer what the disk has, as one step that can be undone.
     fn load(&mut self, FileText { text, version, .. }: FileText, editor: &mut Editor) {
         self.ends_line = text.is_empty() || text.ends_with('\n');
-        editor.splice_lines(
-            self.buffer,
-            0..usize::MAX,
-            &[text.strip_suffix('\n').unwrap_or(&text)],
-        );
-        self.agree(
-            editor.get(self.buffer).map(|it| it.text().clone()).unwrap_or_default(),
-            version,
-        );
+        let old = editor.get(self.buffer).map(|it| it.text().to_string()).unwrap_or_default();
+        editor
+            .splice_all(self.buffer, line_changes(&old, text.strip_suffix('\n').unwrap_or(&text)));
+        self.is_one_break = text == "\n";
+        let saved = editor.get(self.buffer).map(|it| it.text().clone()).unwrap_or_default();
+        self.agree(saved, version);
+    }
+
+    /// What its buffer's text is as a file. An empty buffer is an empty file.
+    fn contents(&self, text: &Text) -> String {
+        let ends = self.ends_line && (text.size() > 0 || self.is_one_break);
+        format!("{text}{}", if ends { "\n" } else { "" })
     }
 }
 
 impl Ui {
-    /// Shows a file and gives it the keyboard, in a new window if there is an axis to split along.
-    pub(super) fn open_file(
-        &mut self,
-        path: &str,
-        split: Option<Axis>,
-        at: Option<Pos>,
-    ) -> Outcome {
-        self.read_file(self.locate(path), move |ui, file| ui.enter_file(file, split, at))
-    }
-
     /// Does `then` with the file as it is on disk, and holds the keys back until then.
     pub(super) fn read_file(
         &mut self,
@@ -129,6 +127,7 @@ impl Ui {
         self.wait_for(FileRequest::Read { path, limit: None }, |ui, file| then(ui, file?))
     }
 
+    /// Shows a file and gives it the keyboard, in a new window if there is an axis to split along.
     pub(super) fn enter_file(
         &mut self,
         file: FileText,
@@ -139,10 +138,10 @@ impl Ui {
             self.split_window(axis, None)?;
         }
         let buffer = self.buffer_for(file);
-        match split {
-            Some(_) => self.show_buffer(buffer),
-            None => self.enter_buffer(buffer),
+        if split.is_some() || self.active_content() == Content::File {
+            self.show_buffer(buffer);
         }
+        self.enter_buffer(buffer);
         if let Some(at) = at {
             self.editor.jump_to(at);
             self.align(Edge::Middle)?;
@@ -174,10 +173,13 @@ impl Ui {
         for (buffer, path, known) in open {
             self.try_ask(FileRequest::Read { path, limit: None }, move |ui, read| {
                 // A write that came between makes this reply old news.
-                if let (Ok(read), true) =
-                    (read, ui.files.get(buffer).is_some_and(|it| it.version == known))
-                {
-                    ui.notice_disk(buffer, read);
+                let Some(file) = ui.files.get_mut(buffer).filter(|it| it.version == known) else {
+                    return;
+                };
+                match read {
+                    Ok(read) => ui.notice_disk(buffer, read),
+                    Err(_) if file.outdated_by.replace(FileVersion::default()).is_some() => {}
+                    Err(failure) => ui.notify(Level::Warning, failure.message),
                 }
             });
         }
@@ -254,13 +256,13 @@ impl Ui {
         force: bool,
         then: impl FnOnce(&mut Ui) -> Outcome + 'static,
     ) -> Outcome {
-        let file =
-            self.files.get(buffer).context("this is not a file; `:w PATH` writes it to one")?;
+        let Some(file) = self.files.get(buffer) else { return Ok(()) };
         let saved = self.editor.get(buffer).map(|it| it.text().clone()).unwrap_or_default();
         let (name, over) = (file.name.clone(), (!force).then(|| file.version.clone()));
         let request = FileRequest::Write {
             path: file.path.clone(),
-            text: with_end(&saved, file.ends_line),
+            text: file.contents(&saved),
+            like: None,
             over,
         };
         self.wait_for(request, move |ui, written| {
@@ -272,15 +274,10 @@ impl Ui {
                 .into_iter()
                 .for_each(|file| file.agree(saved.clone(), FileVersion::clone(&version)));
             ui.forget_kept(|it| it == buffer);
-            ui.notify(Level::Info, format!("Wrote {name}: {}", figures::counted(lines, "line")));
+            ui.report_done(format!("Wrote {name}: {}", figures::counted(lines, "line")));
             then(ui)
         })
     }
 }
 
 const CHOICE: &str = ":w! keeps yours, :e! takes the disk's";
-
-/// An empty buffer is an empty file.
-fn with_end(text: &Text, ends_line: bool) -> String {
-    format!("{text}{}", if ends_line && text.size() > 0 { "\n" } else { "" })
-}

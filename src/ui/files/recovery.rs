@@ -1,4 +1,6 @@
 //! Keeps the unsaved changes of files among the drafts, so that they outlive a crash.
+//!
+//! A file's draft is the version that it was changed from, a line break, and the text.
 
 use std::time::{Duration, Instant};
 
@@ -8,13 +10,6 @@ use crate::ui::Ui;
 use crate::vim::BufferId;
 
 const PAUSE: Duration = Duration::from_secs(1);
-
-impl File {
-    /// Its draft is the version that it was changed from, a line break, and the text.
-    fn draft_owner(&self) -> String {
-        format!("file:{}", self.path.display())
-    }
-}
 
 impl Ui {
     /// Saves all that the user has typed and not yet sent or written.
@@ -38,7 +33,7 @@ impl Ui {
         for at in 0..self.files.open.len() {
             let file = &self.files.open[at];
             if among(file.buffer) {
-                self.memory.set_draft(&file.draft_owner(), "");
+                self.memory.set_draft(&file.draft_owner, "");
                 self.files.open[at].kept = self.tick_to_keep(file);
             }
         }
@@ -46,7 +41,8 @@ impl Ui {
 
     /// Brings back what was kept of a file that has just been opened.
     pub(super) fn recover(&mut self, file: &mut File) {
-        let draft = self.memory.draft(&file.draft_owner());
+        file.draft_owner = self.memory.own_draft(&file.path);
+        let draft = self.memory.draft(&file.draft_owner);
         let Some((version, text)) = draft.split_once('\n') else { return };
         self.editor.splice_lines(file.buffer, 0..usize::MAX, &[text]);
         // Whatever it holds now, the draft has to be looked at again.
@@ -67,7 +63,7 @@ impl Ui {
             if tick != file.kept {
                 let draft =
                     tick.map(|_| format!("{}\n{}", file.version.0, self.text_of(file.buffer)));
-                self.memory.set_draft(&file.draft_owner(), &draft.unwrap_or_default());
+                self.memory.set_draft(&file.draft_owner, &draft.unwrap_or_default());
                 self.files.open[at].kept = tick;
             }
         }

@@ -65,8 +65,12 @@ impl Preview {
             }
             Shown::File { text, line, top, highlights, .. } => {
                 let current = Some(*line).filter(|line| *line > 0);
-                let mut decor =
-                    Decor { numbered: true, current, colors: Colors::Syntax(highlights.as_mut()) };
+                let mut decor = Decor {
+                    numbered: true,
+                    relative: false,
+                    current,
+                    colors: Colors::Syntax(highlights.as_mut()),
+                };
                 let rows = Rows { text, width: (area.width - decor.gutter(text, area)).into() };
                 let middle =
                     || rows.offset(Pos::new(*line, 0), -Edge::Middle.row(area.height.into()));
@@ -137,14 +141,14 @@ impl Ui {
                     show(ui, title, read.map(file));
                 });
             }
-            (Some(Place::Session { session, at: place }), ..) => {
+            (Some(Place::Session { session, at: place, word }), ..) => {
                 let at = place
                     .map_or(PageAt::Before(MessageId(i64::MAX)), |it| PageAt::From(it.message()));
                 let title = if place.is_some() { detail } else { String::new() };
                 self.try_ask(
                     SessionRequest::Page { session, at, limit: MESSAGES },
                     move |ui, page| {
-                        show(ui, title, page.map(|page| conversation(page, place)));
+                        show(ui, title, page.map(|page| conversation(page, place, word)));
                     },
                 );
             }
@@ -166,8 +170,8 @@ impl Ui {
     }
 }
 
-fn conversation(page: Page, place: Option<Position>) -> Shown {
+fn conversation(page: Page, place: Option<Position>, word: Option<String>) -> Shown {
     let mut transcript = Transcript::new(page);
-    let top = place.map(|place| transcript.uncover(place));
+    let top = place.map(|place| transcript.uncover(place, word.as_deref()));
     Shown::reading(transcript, top)
 }

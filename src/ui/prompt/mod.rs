@@ -151,10 +151,10 @@ impl Ui {
     /// Brings back the draft of the session on screen, ahead of anything typed since it opened.
     pub(super) fn load_draft(&mut self) {
         if self.prompt.owner.is_none() {
-            let owner = self.thread.id().map_or_else(
-                || self.memory.owner_before_session(&self.directory),
-                SessionId::to_string,
-            );
+            let owner = self
+                .thread
+                .id()
+                .map_or_else(|| self.memory.own_draft(&self.directory), SessionId::to_string);
             self.put_back(self.memory.draft(&owner));
             self.prompt.owner = Some(owner);
         }

@@ -186,3 +186,15 @@ fn the_mouse_scrolls_clicks_and_selects() {
     assert_eq!(rig.point(Pointer::Press, word).line(), "one t|wo");
     assert_eq!(rig.point(Pointer::Press, word).keys("y").yanked(), "two");
 }
+
+#[test]
+fn a_jump_into_a_long_turn_that_is_not_loaded_lands_on_its_word() {
+    let step = |talk: Talk, n| talk.call(&format!("job {n}"), DONE, &format!("a\nthe X{n} here"));
+    let mut rig = Rig::new((0..400).fold(Talk::default().user("go"), step));
+    let at = Some(crate::transcript::Position::start_of(rig.sessions["s"][201].id));
+    let place =
+        place::Place::Session { session: SessionId("s".into()), at, word: Some("x200".into()) };
+    rig.ui.go_to(place, None, |_| {}).unwrap();
+    assert_eq!(rig.settle().shows("job 195").shows("job 205").line(), "the |X200 here");
+    assert!(rig.keys("yim").yanked().starts_with("bash  job 0\n"));
+}

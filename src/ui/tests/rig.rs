@@ -221,6 +221,18 @@ impl Rig {
             FileRequest::List { .. } => {
                 Reply::Files(FileList { paths: self.files.keys().cloned().collect(), cut: false })
             }
+            FileRequest::Folder { path } => {
+                let inside = self
+                    .files
+                    .keys()
+                    .filter_map(|it| Path::new(it).strip_prefix(name(&path)).ok()?.to_str());
+                let mut paths: Vec<_> = inside
+                    .flat_map(|it| it.split_inclusive('/').next())
+                    .map(String::from)
+                    .collect();
+                paths.dedup();
+                Reply::Files(FileList { paths, cut: false })
+            }
             FileRequest::Grep { pattern, .. } => {
                 let lines = self
                     .files
@@ -244,7 +256,7 @@ impl Rig {
                     path,
                 })
             }
-            FileRequest::Write { path, text, over } => {
+            FileRequest::Write { path, text, over, .. } => {
                 let old = version(self.files.get(&name(&path)));
                 if old.exists() && over.is_some_and(|over| over != old) {
                     return Err(Failure::new(FailureCode::Conflict, "it changed"));

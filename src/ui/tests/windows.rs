@@ -57,6 +57,44 @@ fn neither_the_disk_nor_the_buffer_is_overwritten_silently() {
 }
 
 #[test]
+fn a_command_does_what_its_range_and_argument_say_or_is_refused() {
+    let mut rig = project();
+    rig.keys(":e src/long.txt<CR>:ed +2 a.rs<CR>ccmine<Esc>");
+    for (line, refusal) in [
+        (":wq other<CR>", ":wq takes no argument"),
+        (":1,2cdo d<CR>", ":cdo takes no range"),
+        (":new b<CR>", ":new takes no argument"),
+        (":1w!<CR>", "name another file"),
+        (":w !wc<CR>", "not supported"),
+        (":w >> b<CR>", "not supported"),
+    ] {
+        rig.keys(line).shows(refusal);
+    }
+    assert_eq!((rig.files.len(), &*rig.files["a.rs"]), (3, "old one\nplain\nold two\n"));
+    rig.keys(":2,3wri %:r.bak<CR>:w #:h/a\\ b<CR>:bd! long<CR>").shows("a.rs [+]");
+    assert_eq!(
+        [&rig.files["a.bak"], &rig.files["src/a b"]],
+        ["mine\nold two\n", "old one\nmine\nold two\n"]
+    );
+    assert_eq!(rig.keys(":r a.bak<CR>j").line(), "|old two");
+    assert_eq!(rig.keys(":e! a.rs<CR>:e src/long.txt:7:3<CR>").line(), "li|ne 7");
+    rig.keys(":set rnu<CR>").shows("  1 line 6").keys(":b#<CR>x<Tab>:w<CR>").hides("[+]");
+}
+
+#[test]
+fn a_reload_keeps_the_cursor_marks_and_quickfix_items_on_their_lines() {
+    let mut rig = project();
+    rig.keys(":grep 'line 70'<CR>50Gma30G");
+    let changed = format!("new\nnew\n{}", rig.files["src/long.txt"].replace("line 90\n", ""));
+    agent_writes(&mut rig, "src/long.txt", &changed);
+    let lines = ["", "'a", ":cc<CR>"].map(|keys| rig.keys(keys).line());
+    assert_eq!(lines, ["|line 30", "|line 50", "|line 70"]);
+
+    let mut rig = project().with_file("blank", "\n");
+    assert_eq!(rig.keys(":e blank<CR>:w<CR>").files["blank"], "\n");
+}
+
+#[test]
 fn two_windows_on_one_file_keep_their_own_text_in_view() {
     let mut rig = project();
     rig.keys(":e src/long.txt<CR>").keys("50Gzt<C-w>s").keys("gg10dd");
@@ -78,6 +116,8 @@ fn windows_move_resize_and_close() {
     assert_eq!(places(rig.keys("<C-w>J")), ((2, 1), (2, 11)));
     assert_eq!(places(rig.keys(":resize 3<CR>")), ((2, 1), (2, 16)));
     assert_eq!(places(rig.keys("<C-w>r<C-w>=")), ((2, 11), (2, 1)));
+    rig.point(Pointer::Press, (30, 11)).point(Pointer::Drag, (30, 7));
+    assert_eq!(places(&mut rig), ((2, 7), (2, 1)));
     rig.keys(&"<C-w>s".repeat(12))
         .shows("no room")
         .keys("<C-w>o")

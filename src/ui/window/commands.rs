@@ -22,8 +22,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new("focus.prompt", "Go to the prompt", |ui, _| ui.visit(None)),
     Command::new("focus.insert", "Type in the prompt", |ui, _| ui.visit(None).map(|()| ui.resume_typing())),
 
-    Command::new("window.split", "Split the window", |ui, call| ui.split(call, Rows)).ex(&["split", "sp"]).completing(files::paths),
-    Command::new("window.split_vertically", "Split the window side by side", |ui, call| ui.split(call, Columns)).ex(&["vsplit", "vs", "vsp"]).completing(files::paths),
+    Command::new("window.split", "Split the window", |ui, call| ui.split(call, Rows)).ex(&["split", "sp"]).taking(files::PATH).completing(files::paths),
+    Command::new("window.split_vertically", "Split the window side by side", |ui, call| ui.split(call, Columns)).ex(&["vsplit", "vs"]).taking(files::PATH).completing(files::paths),
     Command::new("window.close", "Close the window", |ui, _| {
         ensure!(ui.close_window(ui.thread.windows.active().id), "this is the last window");
         Ok(())
@@ -36,9 +36,7 @@ pub const COMMANDS: &[Command] = &[
         Ok(())
     }).ex(&["only", "on"]),
     Command::new("window.alternate", "Show what the window showed before", |ui, _| {
-        let window = ui.thread.windows.active();
-        let buffer = *window.forward.last().or(window.back.last()).context("it has shown nothing else")?;
-        ui.show_buffer(buffer);
+        ui.show_buffer(ui.thread.windows.active().alternate().context("it has shown nothing else")?);
         Ok(())
     }),
 
@@ -67,8 +65,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new("window.shorter", "Make the window shorter", |ui, call| ui.grow(Rows, call.times(), -1)),
     Command::new("window.wider", "Make the window wider", |ui, call| ui.grow(Columns, call.times(), 1)),
     Command::new("window.narrower", "Make the window narrower", |ui, call| ui.grow(Columns, call.times(), -1)),
-    Command::new("window.height", "Make the window count rows tall, or tallest", |ui, call| ui.set_length(call, Rows)).ex(&["resize", "res"]),
-    Command::new("window.width", "Make the window count cells wide, or widest", |ui, call| ui.set_length(call, Columns)),
+    Command::new("window.height", "Make the window count rows tall, or tallest", |ui, call| ui.set_length(call, Rows)).ex(&["resize", "res"]).taking("SIZE"),
+    Command::new("window.width", "Make the window count cells wide, or widest", |ui, call| ui.set_length(call, Columns)).taking("SIZE"),
+    Command::new("window.vertical", "Run :split or :resize side by side", Ui::vertically).ex(&["vertical", "vert"]).taking("COMMAND"),
     Command::new("window.equalize", "Make all windows the same size", |ui, _| {
         ui.thread.windows.layout.equalize();
         Ok(())
@@ -95,7 +94,18 @@ impl Ui {
     fn split(&mut self, call: &Call, axis: Axis) -> Outcome {
         match call.args.as_str() {
             "" => self.split_window(axis, None),
-            path => self.open_file(path, Some(axis), None),
+            _ => self.edit(call, Some(axis)),
+        }
+    }
+
+    /// Any other command runs in a new window beside this one.
+    fn vertically(&mut self, call: &Call) -> Outcome {
+        let (name, args) = call.args.split_once(' ').unwrap_or((&call.args, ""));
+        let inner = Call { args: args.trim().to_owned(), ..Call::default() };
+        match Command::named(name).map(|command| command.id) {
+            Some("window.height") => self.set_length(&inner, Columns),
+            Some("window.split") => self.split(&inner, Columns),
+            _ => self.split_window(Columns, None).map(|()| self.editor.run_ex(&call.args)),
         }
     }
 
@@ -174,7 +184,7 @@ impl Ui {
     fn grow(&mut self, axis: Axis, cells: usize, sign: i32) -> Outcome {
         let windows = &mut self.thread.windows;
         let (id, by) = (windows.active().id, i32::from(crate::ui::canvas::cells(cells)) * sign);
-        windows.layout.grow(windows.area, id, axis, by);
+        windows.grow(id, axis, by);
         Ok(())
     }
 

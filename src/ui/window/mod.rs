@@ -65,6 +65,13 @@ impl WindowId {
     }
 }
 
+impl Window {
+    /// What it showed last.
+    pub fn alternate(&self) -> Option<BufferId> {
+        self.forward.last().or(self.back.last()).copied()
+    }
+}
+
 impl Windows {
     pub fn new(buffer: BufferId) -> Self {
         let (id, (back, forward, readings, area)) = (WindowId::next(), Default::default());
@@ -105,6 +112,19 @@ impl Windows {
 
     pub fn at(&self, position: Position) -> Option<WindowId> {
         self.arranged().into_iter().find(|(_, area)| area.contains(position)).map(|(id, _)| id)
+    }
+
+    /// The window whose right or lower edge is the line at a position, and across which axis.
+    pub fn edge_at(&self, at: Position) -> Option<(WindowId, Axis)> {
+        let own = self.at(at)?;
+        let other = |x, y| self.at(Position::new(x, y)).filter(|id| *id != own);
+        let beside = other(at.x.saturating_add(1), at.y).map(|_| (own, Axis::Columns));
+        beside.or(other(at.x, at.y.wrapping_sub(1)).map(|above| (above, Axis::Rows)))
+    }
+
+    /// Makes a window longer by some cells, or shorter.
+    pub fn grow(&mut self, id: WindowId, axis: Axis, by: i32) {
+        self.layout.grow(self.area, id, axis, by);
     }
 
     /// Takes a buffer out of every window, which goes back to what it showed before, or to `home`.
@@ -258,6 +278,6 @@ impl Ui {
         let now = own.map_or(0, |(_, area)| axis.length(area));
         // Its bar, or the line beside it, is not counted.
         let to = super::canvas::cells(to).saturating_add(1);
-        windows.layout.grow(windows.area, id, axis, i32::from(to) - i32::from(now));
+        windows.grow(id, axis, i32::from(to) - i32::from(now));
     }
 }

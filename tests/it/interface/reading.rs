@@ -45,6 +45,8 @@ fn a_file_keeps_its_encoding_follows_the_agent_and_outlives_a_crash() {
     let mut pty = Pty::start(&home, &[]);
     pty.send(ESC).say(":e a.txt").send("A olé").send(ESC).say(":w").wait_for("Wrote a.txt");
     assert_eq!(std::fs::read(&path).unwrap(), b"caf\xe9 ol\xe9\r\nmixed\nend");
+    pty.say(":w copy").wait_for("Wrote copy");
+    assert_eq!(std::fs::read(home.project.join("copy")).unwrap(), std::fs::read(&path).unwrap());
     pty.send("A日").send(ESC).say(":w").wait_for("its encoding, Windows-1252");
 
     mock.reply(Reply::tool("edit", json!({ "path": "a.txt", "old": "end", "new": "finish" })))
@@ -72,6 +74,7 @@ fn files_that_cannot_be_opened_are_refused_by_their_cause() {
     let mut pty = Pty::start(&home, &[]);
     pty.send(ESC).say(":e dir").wait_for("is a folder");
     pty.say(":e dir/data.bin").wait_for("is binary");
+    pty.say(":grep a nowhere").wait_for("cannot search");
     pty.say(":grep (").wait_for("invalid pattern: unclosed group");
     pty.say(":grep needle").send("x").wait_for("1 a eedle");
     pty.wait_for("seen.txt [+]");
@@ -102,7 +105,7 @@ fn bookmarks_marks_and_search_lead_across_sessions_and_restarts() {
         pty.wait_for(if query.contains("AND") { "Nothing matches." } else { "about retries" });
         pty.send(ESC);
     }
-    pty.send(" f/").say("unrel").send("jyy\tP").wait_for("❯ Unrelated.");
+    pty.send(" f/").say("unrel").send("yy\tP").wait_for("❯ Unrelated.");
 }
 
 #[test]
