@@ -19,6 +19,10 @@ use crate::store::Store;
 use crate::theme::{Colors, Themes};
 use crate::ui::{self, Effect, Forgetful, Start, Surroundings, Ui};
 
+fn model() -> ModelId {
+    ModelId { provider: "bench".into(), name: "model".into() }
+}
+
 /// Stores a session of the project `root/project`, in turns of a hundred messages. `reply` gives
 /// the text of each by its number.
 pub fn store_session(
@@ -30,13 +34,12 @@ pub fn store_session(
     store.create(&session, &root.join("project"), None)?;
     let claim = store.claim(&session)?;
     let append = |change| store.append(&claim, change).map(|record| record.seq.0);
-    let settings = Flags::default().settings(ModelId::default(), None, PermissionMode::Ask);
+    let settings = Flags::default().settings(model(), None, PermissionMode::Ask);
     for first in (0..messages).step_by(100) {
         let input = Input::new(vec![Part::text("Go on.")], settings.clone());
         let turn = TurnId(append(Change::TurnStarted { input, queued: None })?);
         for number in first + 1..messages.min(first + 100) {
-            let message =
-                MessageId(append(Change::StepStarted { turn, model: ModelId::default() })?);
+            let message = MessageId(append(Change::StepStarted { turn, model: model() })?);
             let (id, part) = (PartId { message, index: 0 }, Part::text(reply(number)));
             append(Change::PartOpened { id, part: Part::text("") })?;
             append(Change::PartClosed { id, part })?;
@@ -55,7 +58,7 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) + use<>> {
         editor: ui::editor(&config, &layers, problems),
         themes: Themes::new(&layers, None, Colors::True, problems),
         config: config.clone(),
-        flags: Flags { model: Some(ModelId::default()), ..Flags::default() },
+        flags: Flags { model: Some(model()), ..Flags::default() },
         directory: root.join("project"),
         memory: Box::new(Forgetful),
     });

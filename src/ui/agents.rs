@@ -17,6 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[
         )
     })
     .ex(&["agent", "agents"])
+    .taking("NAME")
     .slash(&["agent", "agents"])
     .completing(|ui| {
         let agents = ui.agents.listed.iter().flatten();
@@ -25,6 +26,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("agent.next", "Switch to the next agent", |ui, _| ui.with_agents(Ui::next_agent)),
     Command::new("account.pick", "Pick an account", |ui, call| ui.pick_account(call.args.clone()))
         .ex(&["account", "accounts"])
+        .taking("NAME")
         .slash(&["account", "accounts"]),
 ];
 

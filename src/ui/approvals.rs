@@ -21,7 +21,9 @@ use crate::transcript::{Row, command_rows, diff_rows};
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("approval.allow", "Allow once", |ui, _| ui.answer(Answer::Once)).ex(&["allow"]),
     Command::new("approval.always", "Allow always in this project", |ui, _| ui.allow_always()),
-    Command::new("approval.deny", "Deny", |ui, call| ui.answer(denial(&call.args))).ex(&["deny"]),
+    Command::new("approval.deny", "Deny", |ui, call| ui.answer(denial(&call.args)))
+        .ex(&["deny"])
+        .taking("MESSAGE"),
     Command::new("approval.explain", "Deny and say why", |ui, _| ui.deny_with_message()),
     Command::new("approval.view", "Read the whole request", |ui, _| ui.view_approval()),
     Command::new("permission.rules", "List and remove saved rules", |ui, _| ui.pick_rule())
@@ -33,6 +35,7 @@ pub(super) const COMMANDS: &[Command] = &[
         }
     })
     .ex(&["permissions"])
+    .taking("MODE")
     .slash(&["permissions"])
     .completing(|_| words(PermissionMode::ALL)),
 ];

@@ -16,7 +16,8 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("history.pick", "Find an earlier command line, or with / a search", |ui, call| {
         ui.pick_earlier_line(call.args.chars().next().filter(|c| "/?".contains(*c)).unwrap_or(':'))
     })
-    .ex(&["history", "his"]),
+    .ex(&["history", "his"])
+    .taking("KIND"),
 ];
 
 /// A word that could be typed, and what it means.

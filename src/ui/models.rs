@@ -17,6 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[
         id => ui.choose_model(id),
     })
     .ex(&["model", "models"])
+    .taking("PROVIDER/MODEL")
     .slash(&["model", "models"]),
     Command::new("model.refresh", "Download current windows and prices", |ui, _| {
         ui.pick_model(ModelRequest::Refresh)
@@ -28,6 +29,7 @@ pub(super) const COMMANDS: &[Command] = &[
         }
     })
     .ex(&["effort"])
+    .taking("EFFORT")
     .slash(&["effort"])
     .completing(|_| words(Effort::ALL.iter().map(|it| it.as_str()).chain([DEFAULT_EFFORT]))),
 ];

@@ -18,6 +18,7 @@ use crate::text::{Look, Token};
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("question.answer", "Answer the agent's question", Ui::answer_question)
         .ex(&["answer"])
+        .taking("TEXT")
         .slash(&["answer"]),
     Command::new("question.dismiss", "Dismiss the agent's question", |ui, _| {
         let asked = ui.seen_question()?;

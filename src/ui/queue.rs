@@ -15,9 +15,9 @@ use crate::text::Token;
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("prompt.steer", "Send into the running turn, at its next step", |ui, call| ui.hurry(call, Delivery::Steer))
-        .ex(&["steer"]).slash(&["steer"]),
+        .ex(&["steer"]).taking("MESSAGE").slash(&["steer"]),
     Command::new("prompt.now", "Interrupt the turn and send", |ui, call| ui.hurry(call, Delivery::Now))
-        .ex(&["now"]).slash(&["now"]),
+        .ex(&["now"]).taking("MESSAGE").slash(&["now"]),
     Command::new("queue.pick", "List the queued messages", |ui, _| ui.pick_queued())
         .ex(&["queue"]).slash(&["queue"]),
     Command::new("queue.edit", "Take a queued message back to the prompt", |ui, call| ui.on_queued(call, Ui::take_back)),

@@ -17,7 +17,8 @@ pub(super) const COMMANDS: &[Command] = &[Command::new(LUA, "Run Lua code", |ui,
     ui.editor.start_cmdline(':', "lua ");
     Ok(())
 })
-.ex(&["lua"])];
+.ex(&["lua"])
+.taking("CODE")];
 
 const LUA: &str = "lua.run";
 

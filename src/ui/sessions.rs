@@ -24,6 +24,7 @@ pub(super) const COMMANDS: &[Command] = &[
         }
     })
     .ex(&["sessions"])
+    .taking("ID")
     .slash(&["sessions", "resume"]),
 ];
 

@@ -76,7 +76,7 @@ impl Ui {
         let item = |(child, call): (&SessionId, &ToolCall)| {
             let state = if call.status.has_ended() { &call.result.summary } else { "running" };
             let item = Item::new(&child.0, gist(&call.subject().unwrap_or_default()));
-            item.detail(state).at(Place::Session { session: child.clone(), at: None })
+            item.detail(state).at(Place::end_of(child.clone()))
         };
         let messages = self.thread.reader.transcript.messages();
         let items: Vec<_> = messages.iter().rev().flat_map(tasks).map(item).collect();

@@ -188,25 +188,34 @@ impl Ui {
         self.release(closed);
     }
 
-    /// Lets `change` put another session on screen, whose draft and model come with it.
+    /// Lets `change` put another session on screen, whose draft and model come with it. One who
+    /// was typing goes on in its prompt, and any other is where they left that tab, in Normal mode.
     fn switch<T>(&mut self, change: impl FnOnce(&mut Tabs, &mut Thread) -> T) -> T {
-        let mode = self.editor.mode();
-        self.shelve_draft();
         self.close_document();
+        // A picker that is open meanwhile stays so.
+        let overlay = self.overlays.open.take();
+        self.refocus();
+        let typing = self.editor.mode() == Mode::Insert;
+        (self.thread.draft, self.thread.focus) = (self.shelve_draft(), self.focus);
         let result = change(&mut self.tabs, &mut self.thread);
         self.thread.unseen = None;
         self.settle_model(self.thread.settings.clone().as_ref());
-        self.load_draft();
-        self.set_focus(Focus::Prompt);
-        // So that the keys that led here go on working.
-        if mode == Mode::Normal {
-            self.editor.set_mode(mode);
+        let draft = self.thread.draft.take();
+        self.unshelve_draft(draft);
+        self.set_focus(if typing { Focus::Prompt } else { self.thread.focus });
+        match (typing, self.editor.mode()) {
+            (true, Mode::Insert) => {}
+            (true, _) => self.resume_typing(),
+            (false, _) => self.editor.set_mode(Mode::Normal),
         }
+        self.overlays.open = overlay;
+        self.refocus();
         result
     }
 
     fn release(&mut self, thread: Thread) {
         self.editor.remove_buffer(thread.reader.buffer);
+        thread.draft.iter().for_each(|draft| self.editor.remove_buffer(draft.buffer));
         if let Some(session) = thread.id().cloned() {
             self.tell(SessionRequest::Detach { session });
         }

@@ -15,6 +15,7 @@ pub(super) const COMMANDS: &[Command] =
         name => ui.choose_theme(name).map(drop),
     })
     .ex(&["colorscheme", "colo", "theme"])
+    .taking("NAME")
     .slash(&["theme"])
     .completing(|ui| words(ui.themes.names()))];
 

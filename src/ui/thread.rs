@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use super::Ui;
 use super::jobs::Jobs;
 use super::models::Picks;
 use super::paging::Paging;
+use super::prompt::Shelved;
 use super::reader::Reader;
 use super::todos::Todos;
 use super::window::Windows;
+use super::{Focus, Ui};
 use crate::protocol::{
     Approval, CatchUp, Change, Failure, FailureCode, Input, InputId, Level, Outcome, PageAt,
     PartId, Question, Record, Seq, SessionEvent, SessionId, SessionInfo, SessionRequest, Snapshot,
@@ -28,6 +29,9 @@ pub(super) struct Thread {
     seq: Seq,
     pub reader: Reader,
     pub windows: Windows,
+    /// While another tab is on screen: its draft, and where the keyboard was.
+    pub draft: Option<Shelved>,
+    pub focus: Focus,
     /// Those of its last turn.
     pub settings: Option<TurnSettings>,
     pub picks: Picks,
@@ -97,6 +101,8 @@ impl Thread {
             seq: Seq(0),
             windows: Windows::new(reader.buffer),
             reader,
+            draft: None,
+            focus: Focus::Prompt,
             settings: None,
             picks: Picks::default(),
             queue: Vec::new(),

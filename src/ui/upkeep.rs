@@ -11,9 +11,11 @@ use crate::protocol::{Failure, FailureCode, Level, SessionId, SessionRequest};
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("session.compact", "Summarise the conversation to free context", Ui::compact)
         .ex(&["compact"])
+        .taking("FOCUS")
         .slash(&["compact"]),
     Command::new("session.rename", "Rename this session", Ui::rename)
         .ex(&["rename"])
+        .taking("TITLE")
         .slash(&["rename"]),
     Command::new("session.clear", "Delete all that was said here", |ui, call| {
         match (ui.begun()?, call.bang) {

@@ -16,6 +16,7 @@ pub(super) const COMMANDS: &[Command] =
         }
     })
     .ex(&["usage", "cost"])
+    .taking("GROUPING")
     .slash(&["usage", "cost"])
     .completing(|_| words(Grouping::ALL))];
 

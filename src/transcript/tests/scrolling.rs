@@ -70,7 +70,7 @@ fn it_stays_on_its_text_through_paging_and_resizing() {
 }
 
 #[test]
-fn a_header_that_paging_makes_needless_moves_nothing_below_it() {
+fn a_step_after_a_hole_has_no_header_that_paging_could_take_away() {
     let (mut session, _) = Session::replying("first");
     session.step();
     session.call("read", "{}");
@@ -79,11 +79,13 @@ fn a_header_that_paging_makes_needless_moves_nothing_below_it() {
     let page = Page { messages: earlier.split_off(2), has_earlier: true };
     let (transcript, view) = (&mut Transcript::new(page), &mut viewport(40, 4));
     view.scroll(transcript, -100);
-    assert_eq!(screen(view, transcript), ["wren-2", "  ▸ read  …", "", "  a"]);
+    assert_eq!(screen(view, transcript), ["  ▸ read  …", "", "  a", "  b"]);
     transcript.insert(
         PageAt::Before(transcript.messages()[0].id),
         Page { messages: earlier, has_earlier: false },
     );
+    assert_eq!(screen(view, transcript), ["  ▸ read  …", "", "  a", "  b"]);
+    view.scroll(transcript, -1);
     assert_eq!(screen(view, transcript), ["  first", "  ▸ read  …", "", "  a"]);
 }
 

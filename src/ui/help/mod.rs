@@ -17,6 +17,7 @@ use crate::text::did_you_mean;
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("help.open", "Open the manual", |ui, call| ui.help(&call.args))
         .ex(&["help", "h"])
+        .taking("TOPIC")
         .slash(&["help"])
         .completing(|ui| words(ui.pages().iter().flat_map(Page::tags).map(|(tag, _)| tag))),
     Command::new("help.pick", "Find a topic of the manual", |ui, _| ui.pick_topic()),

@@ -4,7 +4,7 @@
 //! the engine has not acknowledged, or the engine's store. The saved draft covers the first two.
 
 use std::collections::VecDeque;
-use std::mem::take;
+use std::mem::{replace, take};
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
@@ -17,7 +17,7 @@ use crate::protocol::{
     Delivery, Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
 };
 use crate::text::Pos;
-use crate::vim::{BufferId, Mode};
+use crate::vim::{BufferId, BufferKind, Mode};
 
 mod slash;
 pub(super) mod suggest;
@@ -26,6 +26,13 @@ mod view;
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("prompt.send", "Send, or queue while the agent works", |ui, _| ui.send())
         .ex(&["send"]),
+    Command::new("prompt.shell", "Run a shell command into the conversation", |ui, call| {
+        ensure!(!call.args.is_empty(), "give a command, as in `:!git status`");
+        ui.submit(format!("!{}", call.args), Delivery::Queue);
+        Ok(())
+    })
+    .ex(&["!"])
+    .taking("COMMAND"),
     Command::new("prompt.edit", "Edit the prompt in $EDITOR", |ui, _| {
         ui.effect(Effect::EditDraft(ui.text_of(ui.prompt.buffer)))
     }),
@@ -69,6 +76,13 @@ pub(super) struct Prompt {
     top: Pos,
     /// Where its text was last drawn.
     pub area: Rect,
+}
+
+/// The draft of a tab that is not on screen, with its undo history.
+pub(super) struct Shelved {
+    pub buffer: BufferId,
+    owner: String,
+    recall: Option<Recall>,
 }
 
 /// A walk through the history, whose last entry is the draft that it began from.
@@ -160,17 +174,24 @@ impl Ui {
         }
     }
 
-    /// Leaves the draft with the session on screen, and empties the prompt for another's.
-    pub(super) fn shelve_draft(&mut self) {
+    /// Takes the draft out of the prompt, for its tab to keep. What is typed before any session
+    /// has opened stays, for that one.
+    pub(super) fn shelve_draft(&mut self) -> Option<Shelved> {
         // What the engine has or will be given must not come back as a draft as well.
         let unacknowledged = (take(&mut self.prompt.in_flight), take(&mut self.prompt.waiting));
         self.save_draft();
         (self.prompt.in_flight, self.prompt.waiting) = unacknowledged;
-        if self.prompt.owner.take().is_some() {
-            self.prompt.recall = None;
-            self.set_draft("");
-            self.editor.clear_history(self.prompt.buffer);
-        }
+        let owner = self.prompt.owner.take()?;
+        let buffer = replace(&mut self.prompt.buffer, self.editor.add_buffer(BufferKind::Editable));
+        self.prompt.saved = None;
+        Some(Shelved { buffer, owner, recall: self.prompt.recall.take() })
+    }
+
+    /// Puts a tab's draft in the prompt, after [`Self::shelve_draft`].
+    pub(super) fn unshelve_draft(&mut self, shelved: Option<Shelved>) {
+        let Some(Shelved { buffer, owner, recall }) = shelved else { return self.load_draft() };
+        self.editor.remove_buffer(replace(&mut self.prompt.buffer, buffer));
+        (self.prompt.owner, self.prompt.recall) = (Some(owner), recall);
     }
 
     /// Puts text in the prompt ahead of what is there.
@@ -239,6 +260,7 @@ impl Ui {
         if text.trim().is_empty() {
             return self.run_queue();
         }
+        self.ensure_no_slip(&text)?;
         if text.len() <= HISTORY_ENTRY_BYTES {
             self.memory.add_history(self.prompt.owner.as_deref().unwrap_or_default(), &text);
         }
@@ -246,7 +268,10 @@ impl Ui {
         self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
         self.prompt.recall = None;
         if let Some((command, call)) = slash::own_command(&text) {
-            return self.run_command(command.id, &call);
+            let name = text.split(' ').next().unwrap_or_default();
+            return command
+                .run_typed(self, name, &call)
+                .inspect_err(|_| self.put_back(text.clone()));
         }
         self.submit(text, delivery);
         Ok(())

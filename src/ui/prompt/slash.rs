@@ -1,8 +1,11 @@
 //! Slash commands: vireo's own, which run here, and the user's, which the engine expands.
 
+use anyhow::ensure;
+
 use crate::protocol::{LibraryInfo, LibraryRequest};
+use crate::text::did_you_mean;
 use crate::ui::Ui;
-use crate::ui::command::{Call, Command};
+use crate::ui::command::{Call, Command, Outcome};
 use crate::ui::picker::Item;
 
 impl Ui {
@@ -15,6 +18,17 @@ impl Ui {
                 then(ui);
             }
         });
+    }
+
+    /// Refuses a prompt that is nothing but a command's name, misspelt.
+    pub(super) fn ensure_no_slip(&self, text: &str) -> Outcome {
+        let is_word = |name: &&str| name.chars().all(char::is_alphabetic);
+        let Some(name) = text.trim_end().strip_prefix('/').filter(is_word) else { return Ok(()) };
+        let known: Vec<_> = self.slash_items().into_iter().map(|item| item.value).collect();
+        let exists = Command::slashed(name).is_some() || known.iter().any(|it| it == name);
+        let nearest = did_you_mean(name, known);
+        ensure!(exists || nearest.is_empty(), "there is no command /{name}{nearest}");
+        Ok(())
     }
 
     pub(super) fn slash_items(&self) -> Vec<Item> {

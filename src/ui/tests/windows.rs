@@ -219,6 +219,25 @@ fn the_user_is_called_only_while_away() {
 }
 
 #[test]
+fn a_tab_is_as_it_was_left_with_the_undo_history_of_its_draft() {
+    let mut rig = project();
+    rig.sessions.insert("t".into(), Talk::default().user("other").0);
+    rig.keys("idraft<Esc>dd:e a.rs<CR>:sessions t<CR>").keys("isecond<Esc>");
+    assert_eq!(rig.keys("gtx").line(), "|ld one");
+    assert_eq!(rig.keys("<Tab>u").prompt(), "draft");
+    assert_eq!(rig.keys("A<C-g>slother<CR>!").prompt(), "second!");
+}
+
+#[test]
+fn a_slash_command_that_is_refused_stays_in_the_prompt() {
+    for (text, refusal) in
+        [("/new feature", "/new takes no argument"), ("/modle", "did you mean `model`")]
+    {
+        assert_eq!(project().keys(&format!("i{text}<CR>")).shows(refusal).prompt(), text);
+    }
+}
+
+#[test]
 fn the_prompt_completes_files_and_commands() {
     let mut rig = project();
     rig.keys("isee @lng")
