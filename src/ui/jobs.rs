@@ -21,8 +21,11 @@ pub(super) const COMMANDS: &[Command] = &[
         ui.with_job(call.number(), Ui::read_job)
     })
     .ex(&["jobs"])
+    .taking("NUMBER")
     .slash(&["jobs"]),
-    Command::new("job.stop", "Stop a background command", Ui::stop_some_job).ex(&["jobstop"]),
+    Command::new("job.stop", "Stop a background command", Ui::stop_some_job)
+        .ex(&["jobstop"])
+        .taking("NUMBER"),
 ];
 
 /// How often they are looked at while output is on screen, and otherwise.

@@ -20,11 +20,11 @@ pub(super) const COMMANDS: &[Command] = &[
         .ex(&["now"]).taking("MESSAGE").slash(&["now"]),
     Command::new("queue.pick", "List the queued messages", |ui, _| ui.pick_queued())
         .ex(&["queue"]).slash(&["queue"]),
-    Command::new("queue.edit", "Take a queued message back to the prompt", |ui, call| ui.on_queued(call, Ui::take_back)),
-    Command::new("queue.amend", "Edit a queued line where it stands", |ui, call| ui.on_queued(call, Ui::amend)),
-    Command::new("queue.drop", "Drop a queued message", |ui, call| ui.on_queued(call, Ui::drop_queued)),
-    Command::new("queue.steer", "Steer with a queued message, or no longer", |ui, call| ui.on_queued(call, Ui::toggle_steering)),
-    Command::new("queue.now", "Interrupt the turn with a queued message", |ui, call| ui.on_queued(call, Ui::send_now)),
+    Command::new("queue.edit", "Take a queued message back to the prompt", |ui, call| ui.on_queued(call, Ui::take_back)).taking("NUMBER"),
+    Command::new("queue.amend", "Edit a queued line where it stands", |ui, call| ui.on_queued(call, Ui::amend)).taking("NUMBER"),
+    Command::new("queue.drop", "Drop a queued message", |ui, call| ui.on_queued(call, Ui::drop_queued)).taking("NUMBER"),
+    Command::new("queue.steer", "Steer with a queued message, or no longer", |ui, call| ui.on_queued(call, Ui::toggle_steering)).taking("NUMBER"),
+    Command::new("queue.now", "Interrupt the turn with a queued message", |ui, call| ui.on_queued(call, Ui::send_now)).taking("NUMBER"),
 ];
 
 #[derive(Clone)]

@@ -150,15 +150,12 @@ impl Ui {
     }
 
     fn go_to_quickfix(&mut self, call: &Call) -> Outcome {
-        let number = match call.args.as_str() {
-            "" => call.count,
-            text => Some(text.parse().ok().with_context(|| format!("`{text}` is not a number"))?),
-        };
+        ensure!(call.number() != Some(0), "give the number of an item");
         let own = match self.editor.current() == self.quickfix.buffer {
             true => self.editor.buffer().cursor().line,
             false => self.quickfix.current.unwrap_or(0),
         };
-        self.visit_quickfix(number.map_or(own, |number: usize| number.saturating_sub(1)))
+        self.visit_quickfix(call.number().map_or(own, |number| number.saturating_sub(1)))
     }
 
     /// `wanted` is given each place after the first with the one before it.

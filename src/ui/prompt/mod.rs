@@ -268,10 +268,13 @@ impl Ui {
         self.set_draft(&self.prompt.set_aside().cloned().unwrap_or_default());
         self.prompt.recall = None;
         if let Some((command, call)) = slash::own_command(&text) {
-            let name = text.split(' ').next().unwrap_or_default();
-            return command
-                .run_typed(self, name, &call)
-                .inspect_err(|_| self.put_back(text.clone()));
+            let outcome =
+                command.run_typed(self, text.split(' ').next().unwrap_or_default(), &call);
+            // What follows the name may have been meant for the model.
+            if outcome.is_err() && !call.args.is_empty() {
+                self.put_back(text);
+            }
+            return outcome;
         }
         self.submit(text, delivery);
         Ok(())
