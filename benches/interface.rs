@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use divan::Bencher;
 use vireo::bench::{interface, store_session};
@@ -39,7 +39,7 @@ fn session(messages: usize) -> PathBuf {
 }
 
 /// The interface on a folder, after some keys.
-fn after(root: &Path, keys: &str) -> impl FnMut(&str, u16) + use<> {
+fn after(root: &Path, keys: &str) -> impl FnMut(&str, u16) -> Arc<str> + use<> {
     let mut run = interface(root).expect("the interface starts");
     run(keys, 120);
     run

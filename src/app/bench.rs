@@ -2,7 +2,7 @@
 //! terminal. No type of the crate is public.
 
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -34,6 +34,7 @@ pub fn store_session(
     store.create(&session, &root.join("project"), None)?;
     let claim = store.claim(&session)?;
     let append = |change| store.append(&claim, change).map(|record| record.seq.0);
+    append(Change::TitleSet { title: "A long session".into() })?;
     let settings = Flags::default().settings(model(), None, PermissionMode::Ask);
     for first in (0..messages).step_by(100) {
         let input = Input::new(vec![Part::text("Go on.")], settings.clone());
@@ -51,8 +52,8 @@ pub fn store_session(
 }
 
 /// Starts as `vireo --continue` does. What it returns types keys on a screen of some width, and
-/// draws until the engine has answered all that it was asked.
-pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) + use<>> {
+/// draws until the engine has answered all that it was asked. It gives the cursor's line.
+pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) -> Arc<str> + use<>> {
     let (config, layers, problems) = (Config::default(), Layers::default(), &mut Vec::new());
     let mut ui = Ui::new(Surroundings {
         editor: ui::editor(&config, &layers, problems),
@@ -81,7 +82,8 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) + use<>> {
                 unanswered += 1;
             }
             let Some(event) = (unanswered > 0).then(|| events.recv().ok()).flatten() else {
-                return;
+                let buffer = ui.editor.buffer();
+                return buffer.text().line(buffer.cursor().line);
             };
             unanswered -= usize::from(matches!(event, Event::Reply { .. }));
             ui.event(event);
@@ -89,4 +91,19 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) + use<>> {
     };
     run("", 120);
     Ok(run)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_measured_happens() {
+        let root = tempfile::tempdir().unwrap();
+        store_session(root.path(), 300, |number| format!("Step {number}.")).unwrap();
+        let mut run = interface(root.path()).unwrap();
+        assert_eq!(&*run("<Esc><Tab>", 80), "Step 299.");
+        assert_eq!(&*run("ggj", 80), "Go on.");
+        assert_eq!(&*run("/Step 150<CR>", 80), "Step 150.");
+    }
 }
