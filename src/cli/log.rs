@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use tracing::Level;
@@ -34,5 +35,5 @@ fn open(folder: &Path) -> io::Result<File> {
     if fs::metadata(&path).is_ok_and(|log| log.len() > MAX_BYTES) {
         fs::rename(&path, path.with_extension("log.old"))?;
     }
-    File::options().create(true).append(true).open(path)
+    File::options().create(true).append(true).mode(0o600).open(path)
 }

@@ -47,10 +47,22 @@ pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::
             let list = SessionRequest::Interrupted { directory: Some(here.directory.clone()) };
             let is_free = client.call::<Vec<SessionInfo>>(list)?.iter().any(|it| it.id == session);
             ensure!(is_free, "session {session} is running in another vireo");
+            let odds = snapshot.settings.as_ref().and_then(|turn| {
+                let schema = (schema.is_some() && schema != turn.schema).then_some("--schema");
+                let system =
+                    (args.system.is_some() && args.system != turn.system).then_some("--system");
+                flags.at_odds_with(turn).or(schema).or(system)
+            });
+            if let Some(flag) = odds {
+                bail!(
+                    "the interrupted turn can only go on as it began; drop {flag}, or give a prompt"
+                );
+            }
             let mode = flags.permission_mode(&config);
             (session.clone(), SessionRequest::Resume { session, mode }, Some(snapshot))
         }
-        (_, true) => bail!("there is no prompt: give one as an argument or on stdin"),
+        (Some(_), true) => bail!("there is no prompt, and no interrupted turn to resume"),
+        (None, true) => bail!("there is no prompt: give one as an argument or on stdin"),
         (resumed, false) => {
             let last = resumed.as_ref().and_then(|it| it.settings.as_ref());
             let settings = settings(&mut client, here, flags, &config, last)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Config;
-use crate::protocol::{Effort, ModelId, PermissionMode, TurnSettings};
+use crate::protocol::{DEFAULT_AGENT, Effort, ModelId, PermissionMode, TurnSettings};
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Flags {
@@ -38,6 +38,20 @@ impl Flags {
 
     pub fn effort(&self, last: Option<&TurnSettings>, config: &Config) -> Option<Effort> {
         self.effort.or(last.and_then(|last| last.effort)).or(config.effort)
+    }
+
+    /// A flag that asks for something other than a turn has. Such a turn is not resumed.
+    pub fn at_odds_with(&self, turn: &TurnSettings) -> Option<&'static str> {
+        let own = self.settings(turn.model.clone(), None, turn.permission_mode);
+        let agent = turn.agent.as_deref().unwrap_or(DEFAULT_AGENT);
+        let odds = [
+            ("--model", self.model.as_ref().is_some_and(|it| *it != turn.model)),
+            ("--effort", self.effort.is_some() && self.effort != turn.effort),
+            ("--agent", self.agent.as_ref().is_some_and(|it| it != agent)),
+            ("--account", self.account.is_some() && self.account != turn.account),
+            ("--tools", own.tools.is_some() && own.tools != turn.tools),
+        ];
+        odds.into_iter().find_map(|(flag, differs)| differs.then_some(flag))
     }
 
     /// Rights are never inherited from a session: they were granted for that run alone.

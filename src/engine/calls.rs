@@ -16,7 +16,7 @@ use super::run::{Halt, Run};
 use super::subagent;
 use super::turn::Turn;
 use super::work::Stop;
-use crate::protocol::{Change, MessageId, Part, PartId, ToolCall, ToolResult, ToolStatus};
+use crate::protocol::{Change, MessageId, Part, PartId, Secret, ToolCall, ToolResult, ToolStatus};
 use crate::tool::{Call, Context, Stamps, ToolError, Toolbox};
 
 /// Pieces of live output that may wait for the engine.
@@ -181,10 +181,16 @@ async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
 }
 
 fn finish(run: &Run, id: PartId, ending: Ending) -> Result<(), Stop> {
-    let (status, result) = match ending {
+    let (status, mut result) = match ending {
         Ending::Completed(result) => (ToolStatus::Completed, result),
         Ending::Failed(result) => (ToolStatus::Error, result),
     };
+    // No later process would know such a key, to blank it in an export.
+    let keys = run.core.providers.printed_keys();
+    let diff = result.diff.as_mut().map(|diff| &mut diff.hunks);
+    for text in diff.into_iter().chain([&mut result.output]).filter(|_| !keys.is_empty()) {
+        *text = Secret::blank(&keys, text);
+    }
     run.record(Change::ToolFinished { id, status, result })?;
     Ok(())
 }

@@ -14,8 +14,8 @@ use crate::config::write_private;
 use crate::library::{Attachment, Content, MAX_ATTACHMENTS, Mention, mentions};
 use crate::permission::{Policy, Verdict};
 use crate::protocol::{
-    Access, Failure, FailureCode, Input, Part, PermissionMode, Picture, Secret, SessionId,
-    TurnSettings,
+    Access, DEFAULT_AGENT, Failure, FailureCode, Input, Part, PermissionMode, Picture, Secret,
+    SessionId, TurnSettings,
 };
 use crate::store::StoreError;
 
@@ -41,6 +41,15 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Means), Failu
         let rulebook = Rulebook::new(&run.core, &run.directory, &run.session, &input.settings);
         if let Some((command, text)) = rulebook.library(&run.core)?.expand(&prose.text) {
             let (agent, model) = (command.agent.clone(), command.model.clone());
+            if let Some((own, chosen)) = agent.as_ref().zip(input.settings.agent.as_ref())
+                && own != chosen
+                && chosen != DEFAULT_AGENT
+            {
+                return Err(Failure::invalid(format!(
+                    "/{} runs under the agent `{own}`, and `{chosen}` is chosen",
+                    command.name
+                )));
+            }
             input.parts[0] = Part::Command { typed: prose.text.clone(), text, agent, model };
         }
     }
@@ -120,7 +129,14 @@ fn attach(
         mention.path.strip_prefix(SESSION_MENTION).filter(|_| author != Author::Command)
     {
         // Its own failure would be taken for one of the session that this is sent to.
-        return retold(run, &SessionId(id.to_owned())).map(Some).map_err(Failure::invalid);
+        let session = SessionId(id.to_owned());
+        let directory = run.store.head(&session).map_err(Failure::invalid)?.info.directory;
+        if author == Author::Script && directory != run.directory {
+            return Err(Failure::invalid(format!(
+                "cannot attach session {id}: it is another directory's"
+            )));
+        }
+        return retold(run, &session).map(Some).map_err(Failure::invalid);
     }
     let Some(path) = mention.locate(&run.directory, env::home_dir().as_deref()) else {
         return Ok(None);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::run::Run;
-use super::{Core, hosted};
+use super::{Core, hosted, jobs};
 use crate::config::{Rule, project_root};
 use crate::library::{Agent, Library, Schema};
 use crate::permission::{Policy, Rights, Verdict, Workspace};
@@ -49,7 +49,7 @@ impl Means {
             Some(parent) => agent.rights.within(&parent.rights),
             None => agent.rights.clone(),
         };
-        let jobs = core.jobs.borrow_mut().entry(run.root().session.clone()).or_default().clone();
+        let jobs = jobs::of(core, &run.root().session);
         let extras =
             Extras { skills: library.skills(), jobs: Some(jobs), hosted: hosted::specs(&library) };
         let offers = |tool: &str| rulebook.rights.offers(tool);

@@ -17,7 +17,7 @@ pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
         work::drive(run, Work::Turn(turn, Some(means.into())));
         return Ok(());
     }
-    if matches!(run.status(), Status::Limited { .. }) {
+    if is_only_limited(&run) {
         input.delivery = Delivery::Now;
     }
     let (delivery, mode) = (input.delivery, input.settings.permission_mode);
@@ -30,6 +30,13 @@ pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
         run.halt(Halt::Preempt);
     }
     Ok(())
+}
+
+/// Whether it waits for a usage limit, with no subagent that is still at work.
+fn is_only_limited(run: &Run) -> bool {
+    let runs = run.core.runs.borrow();
+    let mut family = runs.values().filter(|other| other.root().session == run.session);
+    family.all(|member| matches!(member.status(), Status::Limited { .. }))
 }
 
 fn is_answering(run: &Run) -> Result<bool, StoreError> {
@@ -97,7 +104,11 @@ pub(super) fn begin_next(run: &Run) -> Result<Option<Turn>, StoreError> {
 /// Makes the inputs that steer part of `turn`, and says whether there was any.
 pub(super) fn join_steering(run: &Run, turn: TurnId) -> Result<bool, StoreError> {
     let mut queue = run.store.queue(&run.session)?;
-    queue.retain(|(_, input)| input.delivery == Delivery::Steer && run.halted_by().is_none());
+    // A command with an agent or a model of its own needs a turn of its own.
+    let can_join = |input: &Input| turn::settings_of(input) == input.settings;
+    queue.retain(|(_, it)| {
+        it.delivery == Delivery::Steer && can_join(it) && run.halted_by().is_none()
+    });
     let any = !queue.is_empty();
     for (queued, Input { parts, .. }) in queue {
         run.record(Change::InputJoined { turn, queued, parts })?;

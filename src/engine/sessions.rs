@@ -96,8 +96,13 @@ pub(super) fn refuse_subagent(store: &Store, session: &SessionId) -> Result<(), 
 }
 
 fn own(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
-    refuse_subagent(core.store()?, session)?;
-    core.hold(session)
+    let is_gone = |failure: &Failure| failure.code == FailureCode::SessionNotFound;
+    let found = refuse_subagent(core.store()?, session);
+    if found.as_ref().is_err_and(is_gone) {
+        // Another process has deleted it, and could not stop its background commands.
+        core.jobs.borrow_mut().remove(session);
+    }
+    found.and_then(|()| core.hold(session))
 }
 
 fn idle(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {

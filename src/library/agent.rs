@@ -92,6 +92,14 @@ impl Agent {
     }
 }
 
+/// Whether it has none, but further down what was meant as such.
+pub(super) fn has_stray_front_matter(document: &Document) -> bool {
+    let is_field = |line: &str| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key));
+    let mut pairs = document.body.lines().zip(document.body.lines().skip(1));
+    !document.has_front_matter()
+        && pairs.any(|(line, next)| line.trim_end() == "---" && is_field(next))
+}
+
 fn rights(document: &Document, strict: bool) -> Result<Rights, Diagnostic> {
     let mode = document.convert("permission_mode", |text| match text {
         "plan" => Ok(Some(PermissionMode::ReadOnly)),
@@ -100,6 +108,11 @@ fn rights(document: &Document, strict: bool) -> Result<Rights, Diagnostic> {
         _ => text.parse().map(Some),
     })?;
     let mut rights = Rights { mode, ..Rights::default() };
+    if let Some(field) = document.field("tools")?.filter(|_| strict)
+        && document.text("tools")?.is_none()
+    {
+        return Err(field.error("is empty; write `[]` for none, or `\"*\"` for all"));
+    }
     if let Some(field) = document.field("tools")?
         && !matches!(document.text("tools")?.as_deref(), None | Some("*"))
     {

@@ -24,10 +24,10 @@ pub use self::mention::{Mention, mentions};
 pub use self::schema::Schema;
 use self::shelf::{Kind, Shelf};
 use crate::config::{Diagnostic, Layers};
+use crate::protocol::DEFAULT_AGENT;
 use crate::text::did_you_mean;
 use crate::tool::Skill;
 
-const DEFAULT_AGENT: &str = "build";
 /// Past this, skills are listed by name alone.
 const MAX_LISTING_BYTES: usize = 16 * 1024;
 
@@ -57,7 +57,16 @@ impl Library {
                 for file in shelf.files(kind, &mut library.problems) {
                     if let Err(problem) = library.add(&shelf, kind, &file) {
                         if kind == Kind::Agent {
-                            library.agents.entry(file.name).or_insert(Err(problem.clone()));
+                            let lines = file.text.iter().flat_map(|text| text.lines());
+                            let claimed =
+                                lines.filter_map(|line| line.strip_prefix("name:")).take(1);
+                            let claimed = claimed.map(|name| name.trim().trim_matches(['"', '\'']));
+                            for name in claimed.chain([file.name.as_str()]) {
+                                library
+                                    .agents
+                                    .entry(name.to_owned())
+                                    .or_insert(Err(problem.clone()));
+                            }
                         }
                         library.problems.push(problem);
                     }
@@ -73,6 +82,10 @@ impl Library {
         match kind {
             // Notes are often kept beside agents.
             Kind::Agent if !shelf.is_native && !document.has_front_matter() => {}
+            Kind::Agent if agent::has_stray_front_matter(&document) => {
+                let message = "the front matter must come first in the file";
+                return Err(Diagnostic::error(file.path.display(), Some(1), message));
+            }
             Kind::Agent => {
                 let name = document.name(&file.name)?;
                 let agent = Agent::new(name.clone(), &document, shelf);

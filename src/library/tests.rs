@@ -135,6 +135,7 @@ fn a_broken_file_is_named_with_its_line_and_costs_only_itself() {
         ("permission_mode: reed-only", "3: `permission_mode`: "),
         ("permission:\n  deny: [bsh]", "3: `permission`: the rule `bsh` names no tool"),
         ("description: Again", "3: `description`: is given twice"),
+        ("tools:", "3: `tools`: is empty"),
         ("name: a b", "3: a name is up to 64"),
     ] {
         let text = format!("---\ndescription: Mine\n{fields}\n---\nGo.");
@@ -145,6 +146,12 @@ fn a_broken_file_is_named_with_its_line_and_costs_only_itself() {
         let library = home.load();
         assert!(library.agent(None).unwrap_err().contains("is broken"), "no laxer one runs");
         assert_eq!(library.agent(Some("ok")).unwrap().prompt, "Fine");
+    }
+    for text in
+        ["---\nname: build\ntools: read\nGo.", "<!-- c -->\n---\nname: build\ntools: read\n---"]
+    {
+        let library = Home::new(&[("config/agents/mine.md", text)]).load();
+        assert!(library.agent(None).unwrap_err().contains("is broken"), "{text}");
     }
     let huge = "x".repeat(300_000);
     let home = Home::new(&[("config/commands/a.md", "---\na: b"), ("config/commands/b.md", &huge)]);

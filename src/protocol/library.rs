@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effort, ModelId, PermissionMode};
 
+/// The agent of a turn that names none.
+pub const DEFAULT_AGENT: &str = "build";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LibraryRequest {

@@ -156,6 +156,8 @@ pub enum SessionEvent {
     Questioned(Question),
     /// That approval or question waits no longer.
     Answered(PartId),
+    /// One of its background commands has ended.
+    JobEnded,
     /// The client fell behind and is no longer attached: [`SessionRequest::CatchUp`] mends that.
     Lagged,
     /// The session is gone. Sent to every client.

@@ -107,7 +107,7 @@ impl Saved {
         account.filter(|it| it.kind().is_some()).ok_or_else(|| {
             let others = match self.names(provider).join("|") {
                 names if names.is_empty() => names,
-                names => format!(", or `vireo auth use {provider} {names}` for new sessions"),
+                names => format!(", or go on with `--account {names}` or `/account`; `vireo auth use` sets it for new sessions"),
             };
             ProviderError::fatal(format!("{login} is not there; {}{others}", login.advice()))
         })

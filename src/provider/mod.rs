@@ -125,7 +125,12 @@ impl Providers {
         let names = self.key_variables();
         let set = names.iter().filter_map(|name| self.env.get(name)).map(|key| Secret(key.into()));
         let saved = self.accounts.load().unwrap_or_default();
-        set.chain(saved.keys().cloned()).chain(self.commands.secrets()).collect()
+        set.chain(saved.keys().cloned()).chain(self.printed_keys()).collect()
+    }
+
+    /// The keys that commands have printed for this process.
+    pub fn printed_keys(&self) -> Vec<Secret> {
+        self.commands.secrets()
     }
 
     fn info(&self, id: ModelId) -> ModelInfo {

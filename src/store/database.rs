@@ -1,6 +1,7 @@
 //! Opens a SQLite file in WAL mode and brings its schema up to date.
 
 use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     };
     // SQLite does not always wait when two processes switch a new file to WAL, so they take turns.
     let _turn = wait_for_turn(path).map_err(|error| failed(&error))?;
+    // SQLite would let anyone read a new file, and gives its log the same mode.
+    let _ = File::options().write(true).create_new(true).mode(0o600).open(path);
     connect(path, migrations).map_err(|error| match error {
         StoreError::Database(error) => failed(&error),
         other => other,

@@ -71,7 +71,13 @@ impl From<rusqlite::Error> for StoreError {
         use rusqlite::Error::{FromSqlConversionFailure, SqliteFailure};
         use rusqlite::ffi::{SQLITE_IOERR_FSYNC, SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
         match &error {
-            FromSqlConversionFailure(_, _, cause) => Self::Undecodable(cause.to_string()),
+            FromSqlConversionFailure(_, _, cause) => {
+                // What follows lists every kind of change that this version knows.
+                let cause = cause.to_string();
+                Self::Undecodable(
+                    cause.split(", expected one of").next().unwrap_or_default().into(),
+                )
+            }
             SqliteFailure(failure, _) if failure.code == ErrorCode::DiskFull => Self::Full,
             SqliteFailure(failure, _)
                 if [SQLITE_IOERR_WRITE, SQLITE_IOERR_FSYNC, SQLITE_IOERR_SHMSIZE]

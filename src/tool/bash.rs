@@ -22,8 +22,9 @@ use super::arguments::{Arguments, spec};
 use super::family::Family;
 use super::job::{Job, Jobs};
 use super::output::{Favour, Output, keep_end};
-use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, count};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
 use crate::protocol::{Access, Secret, ToolResult, ToolSpec};
+use crate::text::figures::counted;
 
 const DEFAULT_SECONDS: usize = 120;
 const MAX_SECONDS: usize = 3600;
@@ -117,7 +118,7 @@ impl Action for Shell {
                     return Ok(ToolResult::new("[No output.]", "no output"));
                 }
                 Ending::Exited(status) if status.success() => {
-                    return Ok(ToolResult::new(text, count(lines, "line")));
+                    return Ok(ToolResult::new(text, counted(lines, "line")));
                 }
                 Ending::Exited(status) => match (status.code(), status.signal().unwrap_or(0)) {
                     (Some(code), _) => (format!("exit {code}"), format!("Exit code {code}.")),

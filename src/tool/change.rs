@@ -13,9 +13,10 @@ use super::arguments::{Arguments, spec};
 use super::file::{MAX_FILE_BYTES, Target, stamp};
 use super::matching::{self, Mismatch};
 use super::output::clip;
-use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, atomic, blocking, count};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, atomic, blocking};
 use crate::protocol::{Access, FileDiff, FileStamp, ToolResult, ToolSpec};
 use crate::text::TextFile;
+use crate::text::figures::counted;
 
 /// Held from reading a file to writing it, so that two sessions cannot undo each other's edit.
 static CHANGING: Mutex<()> = Mutex::new(());
@@ -153,11 +154,11 @@ impl Change {
         });
         let (after, report) = match (&self.kind, file.transpose()?) {
             (Kind::Whole(content), None) => {
-                let lines = count(content.lines().count(), "line");
+                let lines = counted(content.lines().count(), "line");
                 (Ok(content.clone().into_bytes()), format!("Created {name} ({lines})."))
             }
             (Kind::Whole(content), Some(file)) => {
-                let lines = count(content.lines().count(), "line");
+                let lines = counted(content.lines().count(), "line");
                 (file.rewrite(content), format!("Wrote {name} ({lines})."))
             }
             (Kind::Part { .. }, None) => return Err(self.target.missing(&self.context)),

@@ -13,11 +13,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
 use super::output::{Favour, Output};
-use super::{
-    Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable, count,
-};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable};
 use crate::protocol::{Access, ToolResult, ToolSpec};
 use crate::text::TextFile;
+use crate::text::figures::counted;
 
 const MAX_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 10;
@@ -93,7 +92,7 @@ impl Request {
         }
         match status.is_success() {
             true if lines == 0 => Ok(ToolResult::new("[The page is empty.]", "empty")),
-            true => Ok(ToolResult::new(text, count(lines, "line"))),
+            true => Ok(ToolResult::new(text, counted(lines, "line"))),
             false => {
                 let summary = format!("HTTP {}", status.as_u16());
                 Err(ToolError::new(summary, format!("HTTP {status}\n{text}")))

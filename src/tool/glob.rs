@@ -9,10 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{Arguments, spec};
 use super::file::{Target, display};
 use super::walk::{self, Pattern};
-use super::{
-    Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable, count,
-};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable};
 use crate::protocol::{Access, ToolResult, ToolSpec};
+use crate::text::figures::counted;
 
 const MAX_FILES: usize = 300;
 
@@ -84,7 +83,7 @@ impl Listing {
         if names.is_empty() {
             return Ok(ToolResult::new("No files match.", "no files"));
         }
-        let mut result = ToolResult::new(names.join("\n"), count(names.len(), "file"));
+        let mut result = ToolResult::new(names.join("\n"), counted(names.len(), "file"));
         if readable.next().is_some() {
             let _ = write!(result.output, "\n[The first {MAX_FILES}. Narrow the pattern or path.]");
             result.summary = format!("over {MAX_FILES} files");

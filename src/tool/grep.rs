@@ -15,11 +15,10 @@ use super::arguments::{Arguments, spec};
 use super::file::{Target, display};
 use super::output::clip;
 use super::walk::{self, Pattern};
-use super::{
-    Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable, count,
-};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable};
 use crate::protocol::{Access, ToolResult, ToolSpec};
 use crate::text::TextFile;
+use crate::text::figures::counted;
 
 const MAX_MATCHES: usize = 200;
 const MAX_BYTES: usize = 30 * 1024;
@@ -146,7 +145,7 @@ impl Search {
                 let _ = writeln!(output, "{name}{mark}{}{mark}{}", line.number, line.text);
             }
         }
-        let mut summary = count(matches, "match");
+        let mut summary = counted(matches, "match");
         if cut {
             let _ = writeln!(output, "[The first {summary}. Narrow the pattern, path or glob.]");
             summary = format!("first {summary}");
@@ -156,7 +155,8 @@ impl Search {
         let mut failures =
             found.files.iter().filter_map(|(file, hits)| Some((file, hits.failure.as_ref()?)));
         if let Some((file, error)) = failures.next() {
-            let (files, name) = (count(1 + failures.count(), "file"), display(file, &self.context));
+            let (files, name) =
+                (counted(1 + failures.count(), "file"), display(file, &self.context));
             let _ = writeln!(output, "[{files} could not be searched. {name}: {error}]");
         }
         output.pop();

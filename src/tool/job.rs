@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::sync::watch;
 use tokio::time;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::arguments::{Arguments, spec};
 use super::output::{Favour, Output, clip, keep_end, plain};
-use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, count};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
 use crate::protocol::{Access, JobInfo, ToolResult, ToolSpec};
+use crate::text::figures::counted;
 
 const MAX_RUNNING: usize = 16;
 /// Past this, the oldest job that has ended is forgotten.
@@ -22,7 +24,10 @@ const LISTED_COMMAND_BYTES: usize = 200;
 
 /// One session's jobs. Clones share them, and dropping the last stops them all.
 #[derive(Clone, Default)]
-pub struct Jobs(Arc<Mutex<Vec<Held>>>);
+pub struct Jobs {
+    held: Arc<Mutex<Vec<Held>>>,
+    endings: watch::Sender<()>,
+}
 
 /// A job, and what stops it when it is forgotten.
 type Held = (Arc<Job>, DropGuard);
@@ -33,6 +38,7 @@ pub struct Job {
     command: String,
     pub stop: CancellationToken,
     ended: CancellationToken,
+    endings: watch::Sender<()>,
     record: Mutex<Record>,
 }
 
@@ -47,7 +53,12 @@ struct Record {
 
 impl Jobs {
     pub fn list(&self) -> Vec<JobInfo> {
-        lock(&self.0).iter().map(|(job, _)| job.info()).collect()
+        lock(&self.held).iter().map(|(job, _)| job.info()).collect()
+    }
+
+    /// Changes whenever a job ends, and closes once none is left that could.
+    pub fn endings(&self) -> watch::Receiver<()> {
+        self.endings.subscribe()
     }
 
     /// The end of a job's output. Looking takes nothing from what the model will read.
@@ -61,7 +72,7 @@ impl Jobs {
     }
 
     pub(super) fn add(&self, command: &str) -> Result<Arc<Job>, ToolError> {
-        let mut jobs = lock(&self.0);
+        let mut jobs = lock(&self.held);
         if jobs.iter().filter(|(job, _)| !job.ended.is_cancelled()).count() >= MAX_RUNNING {
             let problem = format!("{MAX_RUNNING} jobs are running; stop one first.");
             return Err(ToolError::new("too many jobs", problem));
@@ -72,13 +83,18 @@ impl Jobs {
         {
             jobs.remove(oldest);
         }
-        let job = Arc::new(Job { id, command: command.to_owned(), ..Job::default() });
+        let job = Arc::new(Job {
+            id,
+            command: command.to_owned(),
+            endings: self.endings.clone(),
+            ..Job::default()
+        });
         jobs.push((job.clone(), job.stop.clone().drop_guard()));
         Ok(job)
     }
 
     fn find(&self, id: usize) -> Option<Arc<Job>> {
-        lock(&self.0).iter().find(|(job, _)| job.id == id).map(|(job, _)| job.clone())
+        lock(&self.held).iter().find(|(job, _)| job.id == id).map(|(job, _)| job.clone())
     }
 }
 
@@ -93,6 +109,7 @@ impl Job {
     pub fn end(&self, ending: String) {
         lock(&self.record).ending = Some(ending);
         self.ended.cancel();
+        self.endings.send_replace(());
     }
 
     fn info(&self) -> JobInfo {
@@ -172,7 +189,7 @@ impl Visit {
         };
         let lines: Vec<_> = self.jobs.list().iter().map(line).collect();
         let output = if lines.is_empty() { "[No jobs.]".to_owned() } else { lines.join("\n") };
-        ToolResult::new(output, count(lines.len(), "job"))
+        ToolResult::new(output, counted(lines.len(), "job"))
     }
 }
 

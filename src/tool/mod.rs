@@ -256,13 +256,3 @@ fn cancellable<T>(
         cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(ToolError::interrupted()))
     })
 }
-
-/// "1 line", "2 lines".
-fn count(number: usize, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{number} {noun}{ending}")
-}

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{ToolError, blocking, count};
+use super::{ToolError, blocking};
 use crate::config::create_private_folder;
+use crate::text::figures::counted;
 
 /// The model sees this much of long output: mostly its start or mostly its end.
 const SHORT_END_BYTES: usize = 6 * 1024;
@@ -65,7 +66,7 @@ impl Output {
             Favour::Start => (LONG_END_BYTES, SHORT_END_BYTES),
             Favour::End => (SHORT_END_BYTES, LONG_END_BYTES),
         };
-        let lines = count(self.lines(), "line");
+        let lines = counted(self.lines(), "line");
         keep_end(&mut self.end, tail_bytes);
         let head = &self.start[..self.start.floor_char_boundary(head_bytes)];
         // Cut between lines, unless that would lose most of an end.
@@ -94,7 +95,7 @@ impl Output {
             }
             Err(error) => format!("They could not be saved: {error}"),
         };
-        let omitted = count(self.bytes - head.len() - tail.len(), "byte");
+        let omitted = counted(self.bytes - head.len() - tail.len(), "byte");
         format!("{}\n[{omitted} left out. {rest}]\n{}", plain(head), plain(tail))
     }
 }
@@ -125,7 +126,7 @@ pub fn plain(text: &str) -> String {
 pub fn clip(line: &str, bytes: usize) -> Cow<'_, str> {
     match line.split_at(line.floor_char_boundary(bytes)) {
         (line, "") => line.into(),
-        (start, rest) => format!("{start}[... {} more]", count(rest.len(), "byte")).into(),
+        (start, rest) => format!("{start}[... {} more]", counted(rest.len(), "byte")).into(),
     }
 }
 

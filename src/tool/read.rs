@@ -11,10 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{Arguments, spec};
 use super::file::{Target, stamp};
 use super::output::clip;
-use super::{
-    Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable, count,
-};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable};
 use crate::protocol::{Access, Image, ToolResult, ToolSpec};
+use crate::text::figures::counted;
 use crate::text::{Encoding, TextFile};
 
 const MAX_LINES: usize = 2000;
@@ -80,7 +79,7 @@ impl Reading {
         if let Some(media_type) = image_type(&bytes) {
             return self.image(media_type, &bytes);
         }
-        let (stamp, size) = (stamp(&real, &bytes), count(bytes.len(), "byte"));
+        let (stamp, size) = (stamp(&real, &bytes), counted(bytes.len(), "byte"));
         let file = TextFile::decode(bytes).ok_or_else(|| {
             let name = &self.target.name;
             ToolError::new("binary", format!("{name} is binary ({size}); inspect it with bash."))
@@ -125,7 +124,7 @@ impl Reading {
             return Ok(ToolResult::new(format!("[{name} is empty.]"), "empty"));
         }
         if self.skip >= total {
-            let problem = format!("{name} has only {}; use a lower offset.", count(total, noun));
+            let problem = format!("{name} has only {}; use a lower offset.", counted(total, noun));
             return Err(ToolError::new("past the end", problem));
         }
         let (first, mut last) = (self.skip + 1, self.skip);
@@ -140,7 +139,7 @@ impl Reading {
         }
         output.pop();
         if (first, last) == (1, total) {
-            return Ok(ToolResult::new(output, count(total, noun)));
+            return Ok(ToolResult::new(output, counted(total, noun)));
         }
         let range = format!("{noun}s {first}-{last} of {total}");
         if last < total {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
-use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, count};
+use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
 use crate::protocol::{Access, ToolResult, ToolSpec};
 use crate::text::did_you_mean;
+use crate::text::figures::counted;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Skill {
@@ -42,7 +43,7 @@ impl Action for Skill {
     }
 
     fn run(self: Arc<Self>, _: Progress, _: CancellationToken) -> Pending<ToolResult> {
-        let summary = format!("{}, {}", self.name, count(self.text.lines().count(), "line"));
+        let summary = format!("{}, {}", self.name, counted(self.text.lines().count(), "line"));
         Box::pin(async move { Ok(ToolResult::new(&self.text, summary)) })
     }
 }

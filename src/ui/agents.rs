@@ -6,7 +6,8 @@ use super::Ui;
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
 use crate::protocol::{
-    AccountInfo, AgentInfo, Level, LibraryInfo, LibraryRequest, ModelRequest, PermissionMode,
+    AccountInfo, AgentInfo, ApprovalRequest, DEFAULT_AGENT, Level, LibraryInfo, LibraryRequest,
+    ModelRequest, PermissionMode, SessionId,
 };
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -29,8 +30,6 @@ pub(super) const COMMANDS: &[Command] = &[
         .taking("NAME")
         .slash(&["account", "accounts"]),
 ];
-
-pub(super) const DEFAULT_AGENT: &str = "build";
 
 #[derive(Default)]
 pub(super) struct Agents {
@@ -55,7 +54,20 @@ impl Ui {
 
     /// The permission mode, as far as the agent allows it.
     pub(super) fn effective_mode(&self) -> PermissionMode {
-        let ceiling = self.agent_info().and_then(|agent| agent.ceiling);
+        self.mode_under(self.agent())
+    }
+
+    /// Has what runs keep to the mode that the status line shows for it, whichever agent it began
+    /// under.
+    pub(super) fn impose_mode(&mut self, session: SessionId) {
+        let picked = self.thread_of(&session).and_then(|thread| thread.picks.agent.clone());
+        let mode = picked.map_or(self.permission_mode, |agent| self.mode_under(&agent));
+        self.tell(ApprovalRequest::SetMode { session, mode });
+    }
+
+    fn mode_under(&self, agent: &str) -> PermissionMode {
+        let info = self.agents.listed.iter().flatten().find(|it| it.name == agent);
+        let ceiling = info.and_then(|agent| agent.ceiling);
         ceiling.map_or(self.permission_mode, |ceiling| ceiling.min(self.permission_mode))
     }
 
@@ -138,6 +150,7 @@ impl Ui {
         self.memory.set(&self.agent_key(), name);
         self.borrow_model(agent.model, agent.effort);
         (self.flags.agent, self.thread.picks.agent) = (None, Some(agent.name));
+        self.thread.id().cloned().into_iter().for_each(|session| self.impose_mode(session));
         Ok(())
     }
 

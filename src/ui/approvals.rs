@@ -136,11 +136,10 @@ impl Ui {
 
     /// The status line shows one mode, so it holds for every session that runs.
     fn set_permission_mode(&mut self, name: &str) -> Outcome {
-        let mode = name.parse().map_err(anyhow::Error::msg)?;
-        self.permission_mode = mode;
+        self.permission_mode = name.parse().map_err(anyhow::Error::msg)?;
         let running: Vec<_> = self.activity.iter().map(|(session, _)| session.clone()).collect();
         for session in running.into_iter().chain(self.thread.id().cloned()) {
-            self.tell(ApprovalRequest::SetMode { session, mode });
+            self.impose_mode(session);
         }
         Ok(())
     }

@@ -97,9 +97,12 @@ impl Ui {
             ("overlay.accept", "accept", true),
             ("overlay.close", "close", true),
         ];
-        let keys = |ui: &Self| {
+        let keys = |ui: &Self, room: usize| {
             let offered = offered.iter().filter(|(.., applies)| *applies);
-            Label::join(offered.map(|(id, meaning, _)| ui.hint(id, meaning)), "  ")
+            let hints: Vec<_> = offered.map(|(id, meaning, _)| ui.hint(id, meaning)).collect();
+            let shorter =
+                (1..=hints.len()).rev().map(|count| Label::join(hints[..count].to_vec(), "  "));
+            shorter.into_iter().find(|keys| keys.width() <= room).unwrap_or_default()
         };
         let field = self.editor.get(self.overlays.field)?;
         let title = match &mut self.overlays.open {
@@ -122,7 +125,9 @@ impl Ui {
             }
         };
         let title = Label::new(title, Token::Title);
-        Some((title, keys(self)))
+        // The rule takes a cell at each end, a blank around each label and one cell between them.
+        let room = usize::from(area.width).saturating_sub(title.width() + 7);
+        Some((title, keys(self, room)))
     }
 
     /// What stands between the transcript and the prompt, in at most `height` rows.

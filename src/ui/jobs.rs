@@ -1,6 +1,6 @@
 //! The commands that a session runs in the background: their list, their output, and a stop.
 //!
-//! The engine has no event for them, so the session on screen is asked for as long as one runs.
+//! The engine says when one ends. Output is asked for, and only while it is on screen.
 
 use std::time::{Duration, Instant};
 
@@ -28,9 +28,8 @@ pub(super) const COMMANDS: &[Command] = &[
         .taking("NUMBER"),
 ];
 
-/// How often they are looked at while output is on screen, and otherwise.
+/// How often output that is on screen is asked for.
 const WATCHING: Duration = Duration::from_millis(250);
-const COUNTING: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -63,9 +62,9 @@ impl Ui {
     }
 
     fn take_jobs(&mut self, session: &SessionId, listed: Vec<JobInfo>) {
-        let pause = if self.job_on_screen().is_some() { WATCHING } else { COUNTING };
+        let is_watched = self.job_on_screen().is_some_and(|job| job.running);
         let Some(jobs) = self.thread_of(session).map(|thread| &mut thread.jobs) else { return };
-        let next = listed.iter().any(|job| job.running).then(|| Instant::now() + pause);
+        let next = is_watched.then(|| Instant::now() + WATCHING);
         (jobs.listed, jobs.due) = (listed, jobs.due.or(next));
         let Some(job) = self.job_on_screen().filter(|_| self.thread.id() == Some(session)).cloned()
         else {
@@ -139,7 +138,6 @@ impl Ui {
         self.close_overlay();
         self.ask(JobRequest::Stop { session: self.begun()?, id }, move |ui, ()| {
             ui.notify(Level::Info, format!("Stopped job {id}."));
-            ui.thread.jobs.due = Some(Instant::now() + WATCHING);
         });
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use super::Ui;
-use super::agents::DEFAULT_AGENT;
 use super::command::{Command, Outcome};
 use super::completion::words;
 use super::picker::{Item, Picker};
 use crate::protocol::{
-    Effort, Failure, Level, ModelId, ModelInfo, ModelList, ModelRequest, Progress, TurnSettings,
+    DEFAULT_AGENT, Effort, Failure, Level, ModelId, ModelInfo, ModelList, ModelRequest, Progress,
+    TurnSettings,
 };
 
 pub(super) const COMMANDS: &[Command] = &[

@@ -40,7 +40,7 @@ impl Ui {
     /// Starts what an interrupted or failed turn left in the queue.
     pub(super) fn run_queue(&mut self) -> Outcome {
         if let Some(session) = self.thread.id().cloned().filter(|_| !self.thread.queue.is_empty()) {
-            self.tell(SessionRequest::RunQueue { session, mode: self.permission_mode });
+            self.tell(SessionRequest::RunQueue { session, mode: self.effective_mode() });
         }
         Ok(())
     }
@@ -196,7 +196,7 @@ impl Ui {
     }
 
     fn deliver(&mut self, Queued { session, id, .. }: Queued, delivery: Delivery) -> Outcome {
-        let mode = self.permission_mode;
+        let mode = self.effective_mode();
         self.wait_until_done(SessionRequest::Deliver { session, id, delivery, mode })
     }
 }

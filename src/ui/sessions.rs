@@ -100,11 +100,22 @@ impl Ui {
             return self.go_to_tab(tab);
         }
         let unfinished = snapshot.info.open_turn.map(|_| snapshot.info.id.clone());
+        let odds = snapshot.settings.as_ref().and_then(|turn| self.flags.at_odds_with(turn));
+        let odds = odds.filter(|_| snapshot.status == Status::Idle);
         self.activity.adopt(&snapshot);
         let thread = Thread::of(snapshot, &mut self.editor);
         self.open_tab(thread);
-        if let Some(session) = unfinished {
-            self.tell(SessionRequest::Resume { session, mode: self.permission_mode });
+        match (unfinished, odds) {
+            (Some(session), None) => {
+                self.tell(SessionRequest::Resume { session, mode: self.permission_mode })
+            }
+            (Some(_), Some(flag)) => {
+                self.notify(
+                    Level::Warning,
+                    format!("The interrupted turn is not resumed: {flag} differs from it."),
+                );
+            }
+            (None, _) => {}
         }
         self.load_bookmarks();
         self.list_interrupted();

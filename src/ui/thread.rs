@@ -212,6 +212,7 @@ impl Ui {
             (SessionEvent::Delta { id, text }, Some(thread)) => {
                 thread.reader.transcript.grow(id, &text);
             }
+            (SessionEvent::JobEnded, Some(thread)) => thread.jobs.due = Some(Instant::now()),
             (SessionEvent::Asked(approval), Some(thread)) => thread.approvals.push(approval),
             (SessionEvent::Questioned(question), Some(thread)) => thread.questions.push(question),
             (SessionEvent::Answered(part), Some(thread)) => thread.withdraw(part),

@@ -176,6 +176,10 @@ fn mentions_attach_files_ranges_images_and_sessions() {
         let first = newest(&home);
         fs::remove_dir_all(home.path(".local/share/vireo/attachments")).unwrap();
         assert!(turn(&mock, &home, "still").user_texts().concat().contains("its file is gone"));
+        home.write("other/a", "");
+        let mut elsewhere = home.command(&["run", &format!("@session:{first}")]);
+        let refusal = elsewhere.current_dir(home.project.join("other")).output().unwrap().stderr;
+        assert!(String::from_utf8_lossy(&refusal).contains("another directory's"));
         home.vireo(&["run", &format!("As in @session:{first}, please")]).success();
         assert!(mock.wait_for_request(4).user_texts().concat().contains("[user]\nAsk @alice"));
     }

@@ -104,7 +104,14 @@ fn a_crashed_turn_resumes_under_its_own_id_and_gets_two_attempts_in_all() {
     let (mock, home) = start("anthropic");
     mock.reply(crash()).reply(Reply::text("Finished."));
     assert_eq!(home.vireo(&["run", "x"]).code, None);
-    let run = home.vireo(&["run", "--continue"]).success();
+    for flag in
+        [["--agent", "plan"], ["--tools", "read"], ["--model", "mock/b"], ["--schema", "{}"]]
+    {
+        home.vireo(&[&["run", "--continue"], &flag[..]].concat())
+            .failure(&format!("drop {}", flag[0]));
+    }
+    Pty::start(&home, &["--continue", "--agent", "plan"]).wait_for("not resumed: --agent");
+    let run = home.vireo(&["run", "--continue", "--agent", "build"]).success();
     assert!(run.stdout == "Finished.\n" && run.stderr.contains("Resumed"), "{run:?}");
     let messages = home.messages();
     assert!(messages.iter().all(|message| message["turn"] == messages[0]["turn"]));

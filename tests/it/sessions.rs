@@ -176,3 +176,18 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
     home.vireo(&["run", "x"]).failure("written by a newer vireo");
     assert_eq!(fs::read(&path).unwrap(), bytes);
 }
+
+#[test]
+fn a_key_that_a_command_printed_is_not_stored_with_a_tools_result() {
+    let mock = Mock::start("anthropic");
+    let mut home = Home::with_model("anthropic", &mock.url(), "");
+    home.env.remove("MOCK_KEY");
+    home.write("key.txt", crate::support::mock::KEY);
+    home.vireo(&["auth", "login", "mock", "--command", "cat project/key.txt"]).success();
+    mock.reply(Reply::tool("read", json!({ "path": "key.txt" }))).reply(Reply::text("Read."));
+    let run = home.vireo(&["run", "--json", "x"]).success();
+    let stored = json!(home.messages()).to_string() + &run.stdout;
+    assert!(stored.contains("[redacted]") && !stored.contains(crate::support::mock::KEY));
+    let mode = std::fs::metadata(home.path(".local/share/vireo/vireo.db")).unwrap().permissions();
+    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&mode) & 0o777, 0o600);
+}

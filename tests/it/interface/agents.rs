@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::setup;
-use crate::support::mock::{KEY, Reply};
+use crate::support::mock::{Gate, KEY, Reply};
 use crate::support::pty::{CTRL_G, ENTER, ESC, Pty};
 
 const SHIFT_TAB: &str = "\x1b[Z";
@@ -83,4 +85,40 @@ fn usage_is_shown_by_day_model_and_session() {
     assert!(row("a | *b*").contains("$0.30") && row("mock/mock-1").contains("$0.50"), "{screen}");
     assert!(screen.contains("By day"));
     pty.say(":usage week").wait_for("use one of session, model, day");
+}
+
+#[test]
+fn what_was_queued_keeps_to_the_limits_of_an_agent_picked_since() {
+    let (mock, home) = setup("permission_mode = \"full-access\"");
+    let gate = Gate::default();
+    let write = || Reply::tool("write", json!({ "path": "w.txt", "content": "x" }));
+    mock.reply(Reply::text("First one").hold(&gate)).reply(write()).reply(Reply::text("Refused."));
+    let mut pty = Pty::start(&home, &[]);
+    pty.say("a").wait_for("First");
+    pty.say("write it").wait_for("↳");
+    pty.say("/agent plan").say("/rename synced").wait_for(" synced");
+    gate.open();
+    pty.wait_for("Refused.");
+    assert!(!home.project.join("w.txt").exists());
+}
+
+#[test]
+fn a_command_with_an_agent_neither_steers_nor_lifts_another_agents_limits() {
+    let (mock, home) = setup("");
+    for (name, agent) in [("look", "plan"), ("fix", "build")] {
+        let folder = home.path(".config/vireo/commands");
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join(format!("{name}.md")), format!("---\nagent: {agent}\n---\nDo."))
+            .unwrap();
+    }
+    home.vireo(&["run", "--agent", "plan", "/fix"]).failure("runs under the agent `build`");
+
+    let gate = Gate::default();
+    mock.reply(Reply::text("First one").hold(&gate)).reply(Reply::text("Looked."));
+    let mut pty = Pty::start(&home, &[]);
+    pty.say("a").wait_for("First");
+    pty.send("/look \x13").wait_for("↳");
+    gate.open();
+    pty.wait_for("Looked.");
+    assert!(!mock.requests()[1].tools().contains(&"edit".to_owned()));
 }
