@@ -6,10 +6,9 @@ use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
 use super::Ui;
-use super::agents::DEFAULT_AGENT;
 use super::canvas::{Canvas, Label, flow, wrap};
 use crate::keymap::Key;
-use crate::protocol::{Level, PermissionMode, SessionId, Status, Timestamp};
+use crate::protocol::{DEFAULT_AGENT, Level, PermissionMode, SessionId, Status, Timestamp};
 use crate::text::{Look, Token, figures};
 use crate::vim::{Editor, Mode, Shape};
 

@@ -210,6 +210,7 @@ impl Viewer {
             SessionEvent::Lagged => self.lagged = true,
             SessionEvent::Deleted => self.view = Snapshot::default(),
             SessionEvent::Broken { error } => panic!("{error}"),
+            SessionEvent::JobEnded => {}
         }
         None
     }
