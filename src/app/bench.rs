@@ -71,10 +71,10 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) -> Arc<str
     let mut frame = Buffer::default();
     let mut run = move |keys: &str, width| {
         frame.resize(Rect::new(0, 0, width, 50));
-        Key::sequence(keys).into_iter().for_each(|key| ui.key(key, &mut Nobody));
+        Key::sequence(keys).into_iter().for_each(|key| ui.key(key, &mut Nobody::default()));
         let mut unanswered = 0;
         loop {
-            ui.tick(&mut Nobody);
+            ui.tick(&mut Nobody::default());
             ui.draw(&mut frame);
             ui.after_frame();
             while let Some(Effect::Request(id, request)) = ui.next_effect() {

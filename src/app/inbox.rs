@@ -68,14 +68,19 @@ impl Inbox {
     /// Waits until something has happened, or until `deadline`.
     pub fn wait(&mut self, deadline: Option<Instant>) {
         if self.terminal.is_empty() && self.engine.is_empty() && !self.redraw {
-            let wakes = &self.channel.1;
-            let first = match deadline {
-                Some(at) => wakes.recv_timeout(at.saturating_duration_since(Instant::now())).ok(),
-                None => wakes.recv().ok(),
-            };
-            first.into_iter().for_each(|wake| self.sort(wake));
+            self.wait_for_more(deadline);
         }
         self.collect();
+    }
+
+    /// Waits for one more thing, whatever is here already.
+    pub fn wait_for_more(&mut self, deadline: Option<Instant>) {
+        let wakes = &self.channel.1;
+        let first = match deadline {
+            Some(at) => wakes.recv_timeout(at.saturating_duration_since(Instant::now())).ok(),
+            None => wakes.recv().ok(),
+        };
+        first.into_iter().for_each(|wake| self.sort(wake));
     }
 
     /// Takes in what has happened so far, without waiting.

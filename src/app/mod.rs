@@ -17,7 +17,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use ratatui::buffer::Buffer;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -28,10 +28,10 @@ use self::terminal::{
     Cursor, CursorShape, Input, MAX_PASTE_BYTES, Mouse, Terminal, TerminalEvent, Wheel,
 };
 use crate::config::{self, Diagnostic, Flags, Paths};
-use crate::engine::{Engine, Setup};
+use crate::engine::{Engine, Sender, Setup};
 use crate::keymap::Key;
 use crate::plugin::Plugins;
-use crate::protocol::{Level, SessionId};
+use crate::protocol::{Event, Level, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::{Colors, Themes};
 use crate::ui::{
@@ -73,13 +73,13 @@ pub fn run(
         memory,
     });
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
-    let mut outside = Outside { terminal, inbox };
+    let engine = Engine::start(setup.clone(), inbox.engine_line())?;
+    let mut outside = Outside { terminal, inbox, engine: engine.sender() };
     // First, since `keymap.toml` may name the commands that Lua registers.
     let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let paths = setup.layers.user_folder().map(|_| setup.paths.clone());
     let pasted = setup.paths.cache.join("pasted");
-    let engine = Engine::start(setup, outside.inbox.engine_line())?;
 
     let mut app = App {
         ui,
@@ -117,6 +117,7 @@ struct App {
 struct Outside {
     terminal: Terminal,
     inbox: Inbox,
+    engine: Sender,
 }
 
 /// Breaks with the signal that ends the interface, if it is not the user who does.
@@ -296,6 +297,16 @@ impl Host for Outside {
             _ => None,
         });
         keys.collect()
+    }
+
+    fn exchange(&mut self, requests: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>> {
+        requests.into_iter().for_each(|(id, request)| self.engine.send(id, request));
+        if self.inbox.engine.is_empty() {
+            self.inbox.wait_for_more(Some(Instant::now() + ui::MOMENT));
+        }
+        // The engine's end stays in the inbox, for the loop to find.
+        ensure!(!matches!(self.inbox.engine.front(), Some(None)), "the engine stopped");
+        Ok(self.inbox.engine.pop_front().flatten().map(|parcel| parcel.open()))
     }
 
     fn is_closing(&mut self) -> bool {

@@ -1,7 +1,8 @@
 //! An interface with no terminal, for `vireo -l` and for commands that need what `init.lua` sets up.
 //!
-//! The engine starts, and is heard, only while a script waits. A script that only edits text
-//! therefore touches no database or network, and gives the same result every time.
+//! The engine starts, and is heard, only while a script waits or one of its commands does.
+//! A script that only edits text therefore touches no database or network, and gives the same
+//! result every time.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
@@ -12,7 +13,7 @@ use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use mlua::Variadic;
 
 use super::Plugins;
@@ -24,7 +25,7 @@ use crate::keymap::{Key, Keymap, Layer, Mapping};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::text::display;
 use crate::theme::{Colors, Themes};
-use crate::ui::{self, Effect, Forgetful, Host, Start, Surroundings, Ui, load_keymaps};
+use crate::ui::{self, Effect, Forgetful, Host, MOMENT, Start, Surroundings, Ui, load_keymaps};
 use crate::vim::Options;
 
 /// What an instance starts from.
@@ -60,7 +61,7 @@ impl Instance {
         let arg = vm.lua.create_sequence_from(args.iter())?;
         arg.set(0, file.name.as_str())?;
         vm.lua.globals().set("arg", arg)?;
-        vm.call(&mut ui, &mut Nobody, Owner::Script, &vm.compile(&file)?, args)?;
+        vm.call(&mut ui, &mut Nobody(Some(headless)), Owner::Script, &vm.compile(&file)?, args)?;
         Ok(plugins.exit_status())
     }
 
@@ -71,7 +72,13 @@ impl Instance {
         let memory = Box::new(Forgetful);
         let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
         ui.leave_unattended();
-        let plugins = Plugins::start_in(headless, &mut ui, &mut Nobody, &layers, &mut problems);
+        let plugins = Plugins::start_in(
+            headless.clone(),
+            &mut ui,
+            &mut Nobody(headless),
+            &layers,
+            &mut problems,
+        );
         problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));
         problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
         print_notices(&mut ui);
@@ -116,7 +123,16 @@ impl Headless {
     }
 
     /// Sends the requests, and takes in what the engine says within `patience`.
-    pub fn exchange(&self, ui: &mut Ui, patience: Duration) -> anyhow::Result<()> {
+    pub fn exchange(&self, ui: &mut Ui, mut patience: Duration) -> anyhow::Result<()> {
+        while let Some(event) = self.next_event(std::mem::take(&mut patience))? {
+            ui.event(event);
+        }
+        ui.tick(&mut Nobody::default());
+        ui.after_frame();
+        Ok(())
+    }
+
+    fn next_event(&self, patience: Duration) -> anyhow::Result<Option<Event>> {
         let mut engine = self.engine.borrow_mut();
         let (engine, events) = match &mut *engine {
             Some(running) => running,
@@ -129,13 +145,9 @@ impl Headless {
         };
         self.unsent.take().into_iter().for_each(|(id, request)| engine.sender().send(id, request));
         match events.recv_timeout(patience) {
-            Ok(first) => [first].into_iter().chain(events.try_iter()).for_each(|it| ui.event(it)),
-            Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => bail!("the engine stopped"),
+            event => Ok(event.ok()),
         }
-        ui.tick(&mut Nobody);
-        ui.after_frame();
-        Ok(())
     }
 
     /// Puts the editor back as the config left it. The keymap is rebuilt only if it has changed.
@@ -182,7 +194,8 @@ fn print_notices(ui: &mut Ui) {
 }
 
 /// Stands in for the user, whose clipboard is not a script's.
-pub struct Nobody;
+#[derive(Default)]
+pub struct Nobody(Option<Rc<Headless>>);
 
 impl Host for Nobody {
     fn copy(&mut self, _: char, _: &str) {}
@@ -197,5 +210,11 @@ impl Host for Nobody {
 
     fn is_closing(&mut self) -> bool {
         false
+    }
+
+    fn exchange(&mut self, requests: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>> {
+        let headless = self.0.as_ref().context("that command cannot run here")?;
+        headless.unsent.borrow_mut().extend(requests);
+        headless.next_event(MOMENT)
     }
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::keymap::Key;
+use crate::protocol::{Event, Request, RequestId};
 use crate::ui::Host;
 
 const BUDGET: Duration = Duration::from_secs(1);
@@ -83,6 +84,10 @@ impl Host for Watched<'_> {
 
     fn pending_keys(&mut self) -> Vec<Key> {
         self.0.pending_keys()
+    }
+
+    fn exchange(&mut self, requests: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>> {
+        self.0.exchange(requests)
     }
 
     fn is_closing(&mut self) -> bool {

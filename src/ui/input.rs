@@ -4,10 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::command::{Call, Outcome};
 use super::window::Content;
-use super::{Focus, Ui};
+use super::{Effect, Focus, Ui};
 use crate::keymap::{Key, MapMode};
-use crate::protocol::{Failure, Level, Reply, Request};
+use crate::protocol::{Event, Failure, Level, Reply, Request, RequestId};
 use crate::vim::{self, Input, Invocation};
+
+/// How long [`Host::exchange`] waits.
+pub const MOMENT: Duration = Duration::from_millis(50);
 
 /// What only the process can do for the editor, and must do before the next key is read.
 pub trait Host {
@@ -18,6 +21,9 @@ pub trait Host {
     fn pending_keys(&mut self) -> Vec<Key>;
     /// Whether the process has been told to end.
     fn is_closing(&mut self) -> bool;
+    /// Sends requests, and gives the engine's next event if that comes within a moment. For a
+    /// script, which cannot leave the waiting to the event loop.
+    fn exchange(&mut self, requests: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>>;
 }
 
 #[derive(Default)]
@@ -60,8 +66,7 @@ impl Ui {
     pub fn key(&mut self, key: Key, host: &mut dyn Host) {
         self.notices.dismiss(key.text().is_some() && self.editor.mode().map_mode().takes_text());
         if self.input.is_waiting() && self.interrupts(&[key]) {
-            (self.input.waits, self.input.given_up) = (0, self.input.given_up + 1);
-            self.editor.interrupt();
+            self.give_up();
         }
         self.input.keys += 1;
         let tick = self.editor.buffer().tick();
@@ -160,6 +165,30 @@ impl Ui {
     /// As [`Self::wait_for`], for a request whose reply says nothing.
     pub(super) fn wait_until_done(&mut self, request: impl Into<Request>) -> Outcome {
         self.wait_for(request, |_, done| Ok(done?))
+    }
+
+    /// Takes in the engine's events here and now, until the input waits for nothing.
+    pub(super) fn wait_out(&mut self, host: &mut dyn Host) -> Outcome {
+        while self.input.is_waiting() {
+            let mut requests = Vec::new();
+            for effect in std::mem::take(&mut self.effects) {
+                match effect {
+                    Effect::Request(id, request) => requests.push((id, request)),
+                    other => self.effects.push_back(other),
+                }
+            }
+            match host.exchange(requests).inspect_err(|_| self.give_up())? {
+                Some(event) => self.event(event),
+                None if self.is_interrupted(host) => self.give_up(),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self) {
+        (self.input.waits, self.input.given_up) = (0, self.input.given_up + 1);
+        self.editor.interrupt();
     }
 
     pub(super) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Outcome) {

@@ -67,7 +67,7 @@ use std::time::Instant;
 pub use attention::Alert;
 pub use draw::{Caret, CaretShape};
 pub use health::Facts;
-pub use input::Host;
+pub use input::{Host, MOMENT};
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;

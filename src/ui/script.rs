@@ -8,7 +8,7 @@ use anyhow::anyhow;
 
 use super::command::{Command, Outcome};
 use super::{Effect, Focus, Host, Ui};
-use crate::keymap::Role;
+use crate::keymap::{Key, Role};
 use crate::protocol::Level;
 use crate::vim::{self, Editor, ExCall, Invocation, Region};
 
@@ -79,6 +79,16 @@ impl Ui {
         self.notices = Default::default();
     }
 
+    /// Types a key, and waits for whatever its command needs of the engine.
+    pub fn key_to_its_end(&mut self, key: Key, host: &mut dyn Host) -> Outcome {
+        self.key(key, host);
+        while self.input.is_waiting() {
+            self.wait_out(host)?;
+            self.drive(host);
+        }
+        Ok(())
+    }
+
     /// Runs at once, and to its end, the input that `start` gives the editor, ahead of whatever
     /// command or macro is under way.
     pub fn interpose(
@@ -98,7 +108,10 @@ impl Ui {
                 vim::Effect::ReadOnly if on_error == OnError::Return => {
                     Some(anyhow!("this text cannot be edited"))
                 }
-                effect => self.obey(effect, host).inspect_err(|_| self.editor.fail()).err(),
+                effect => {
+                    let obeyed = self.obey(effect, host).and_then(|()| self.wait_out(host));
+                    obeyed.inspect_err(|_| self.editor.fail()).err()
+                }
             };
             match (error, on_error) {
                 (Some(error), OnError::Return) => outcome = outcome.and(Err(error)),

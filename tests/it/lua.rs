@@ -250,3 +250,19 @@ fn os_exit_restores_the_terminal_and_keeps_the_draft() {
     assert_eq!(pty.wait_exit(), 3);
     Pty::start(&home, &[]).wait_for("❯ kept");
 }
+
+#[test]
+fn what_follows_a_command_that_needs_the_engine_sees_its_outcome() {
+    let home = Home::new();
+    let edit = r#"vireo.cmd("e a.txt") vireo.input("dd:w<CR>")"#;
+    home.write("a.txt", "one\ntwo\nthree\n");
+    home.write("edit.lua", edit);
+    home.vireo(&["-l", "edit.lua"]).success();
+    assert_eq!(home.read("a.txt"), "two\nthree\n");
+
+    let mock = Mock::start("anthropic");
+    let home = Home::with_model("anthropic", &mock.url(), "");
+    home.write("a.txt", "one\ntwo\n");
+    Pty::start(&home, &[]).send(ESC).say(&format!(":lua {edit}")).wait_for("Wrote a.txt");
+    assert_eq!(home.read("a.txt"), "two\n");
+}

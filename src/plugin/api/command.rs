@@ -78,7 +78,7 @@ fn input(context: &mut Context, args: &mut Args) -> Reply {
         return context.reply(());
     }
     for key in ui.editor.keymap.expand(&keys) {
-        ui.key(key, *host);
+        ui.key_to_its_end(key, *host)?;
         vm.headless.iter().for_each(|headless| headless.obey(ui, &vm.watch));
         if host.is_closing() {
             break;

@@ -29,6 +29,9 @@ impl Host for Impatient {
     fn is_closing(&mut self) -> bool {
         true
     }
+    fn exchange(&mut self, _: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>> {
+        Ok(None)
+    }
 }
 
 fn unstarted(options: &str) -> Ui {
