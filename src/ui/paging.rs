@@ -9,16 +9,19 @@ use crate::protocol::{MessageId, Page, PageAt, SessionRequest};
 use crate::transcript::Seek;
 use crate::vim::{BufferId, Need};
 
-/// Messages in the first page that a command waits for. Each further one is twice as large.
+/// Messages that a command first waits for. It looks at all that is loaded each time that it tries
+/// again, so each further wait is for twice as many.
 const PAGE: usize = 50;
-const MOST_DOUBLINGS: u32 = 5;
+const MOST_DOUBLINGS: u32 = 16;
+/// Frames are drawn between pages.
+const LARGEST_PAGE: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Paging {
     /// Whether a page ahead of the view is on its way. After a failure it stays set, so that a
     /// broken page is not asked for in a loop.
     ahead: bool,
-    /// The key, by its number, that last waited for pages, and for how many.
+    /// The key, by its number, that last waited for pages, and how often.
     waited: (u64, u32),
 }
 
@@ -46,15 +49,43 @@ impl Ui {
         at: PageAt,
         then: impl FnOnce(&mut Ui) -> Outcome + 'static,
     ) -> Outcome {
-        let Some(session) = self.thread.id().cloned() else { return Ok(()) };
-        let (buffer, (key, waited)) = (self.thread.reader.buffer, self.thread.paging.waited);
+        let (key, waited) = self.thread.paging.waited;
         let waited = if key == self.input.keys { waited } else { 0 };
-        let limit = PAGE << waited.min(MOST_DOUBLINGS);
-        self.wait_for(SessionRequest::Page { session, at, limit }, move |ui, page| {
-            ui.take_page(buffer, at, page?);
-            ui.thread.paging.waited = (ui.input.keys, waited + 1);
-            then(ui)
-        })
+        self.thread.paging.waited = (self.input.keys, waited + 1);
+        self.load_pages(at, PAGE << waited.min(MOST_DOUBLINGS), then)
+    }
+
+    /// Goes on from `at` for as long as the hole does, up to `wanted` messages.
+    fn load_pages(
+        &mut self,
+        at: PageAt,
+        wanted: usize,
+        then: impl FnOnce(&mut Ui) -> Outcome + 'static,
+    ) -> Outcome {
+        let Some(session) = self.thread.id().cloned() else { return Ok(()) };
+        let (buffer, limit) = (self.thread.reader.buffer, wanted.min(LARGEST_PAGE));
+        self.wait_for(
+            SessionRequest::Page { session, at, limit },
+            move |ui, page: Result<Page, _>| {
+                let page = page?;
+                let beyond = match at {
+                    PageAt::Before(_) => {
+                        page.messages.first().map(|it| (it.id.0 - 1, PageAt::Before(it.id)))
+                    }
+                    PageAt::From(_) => page
+                        .messages
+                        .last()
+                        .map(|it| (it.id.0 + 1, PageAt::From(MessageId(it.id.0 + 1)))),
+                };
+                ui.take_page(buffer, at, page);
+                let is_missing =
+                    |id| ui.thread.reader.transcript.missing_message(MessageId(id)).is_some();
+                match beyond.filter(|(id, _)| wanted > limit && is_missing(*id)) {
+                    Some((_, next)) => ui.load_pages(next, wanted - limit, then),
+                    None => then(ui),
+                }
+            },
+        )
     }
 
     /// Does `then` once a message is loaded with some before it, or is known not to exist.
