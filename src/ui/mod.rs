@@ -72,7 +72,6 @@ pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
 pub use mouse::Pointer;
-use ratatui::layout::Position;
 pub use script::{OnError, ScriptCall, Scripts};
 
 use self::agents::Agents;
@@ -136,7 +135,7 @@ pub struct Ui {
     rules_on_screen: bool,
 
     /// Where the last frame had the terminal's cursor.
-    caret: Option<Position>,
+    caret: Option<ratatui::layout::Position>,
     press: Option<mouse::Press>,
     /// The terminal has said that it lost the keyboard.
     unwatched: bool,

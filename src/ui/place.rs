@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -140,7 +140,7 @@ impl Ui {
     }
 
     fn go_to_file(&mut self, split: Option<Axis>) -> Outcome {
-        let (buffer, link) = (self.editor.buffer(), self.link());
+        let (link, buffer) = (self.link(), self.editor.buffer());
         let (cursor, text) = (buffer.cursor(), buffer.text());
         let selected = buffer.selection().map(|region| region.contents(text).text);
         let mut named = match selected.or(link.filter(|link| !is_url(link))) {
@@ -196,17 +196,14 @@ impl Ui {
         let known =
             ["https://", "http://", "mailto:"].iter().any(|it| link.to_lowercase().starts_with(it));
         ensure!(known, "only web and mail links are opened, not {link}");
-        if link.contains(char::is_control) {
-            bail!("that link has a control character in it");
-        }
+        ensure!(!link.contains(char::is_control), "that link has a control character in it");
         self.effect(Effect::OpenLink(link))
     }
 
-    fn link(&self) -> Option<String> {
-        let (buffer, Pos { line, col }) = (self.editor.current(), self.editor.buffer().cursor());
-        let readers = [Some(&self.thread.reader), self.document.as_ref().map(|it| &it.reader)];
-        match readers.into_iter().flatten().find(|reader| reader.buffer == buffer) {
-            Some(reader) => reader.transcript.link_at(line, col),
+    fn link(&mut self) -> Option<String> {
+        let Pos { line, col } = self.editor.buffer().cursor();
+        match self.reading() {
+            Some(read) => read.transcript().link_at(line, col),
             None => bare_url(&self.editor.buffer().text().line(line), col).map(Into::into),
         }
     }

@@ -7,13 +7,14 @@ use ratatui::layout::Position;
 
 use super::canvas::Canvas;
 use super::command::{Call, Command, Outcome};
-use super::reader::Read;
+use super::document::Document;
+use super::reader::{Read, Reader};
 use super::text_view::TextView;
 use super::window::WindowId;
 use super::{Focus, Ui};
 use crate::text::{Pos, Token};
 use crate::transcript::Edge;
-use crate::vim::Editor;
+use crate::vim::{BufferId, Editor};
 
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
@@ -90,8 +91,7 @@ impl Ui {
         let focused = self.has_keyboard(id);
         let Self { thread, document, editor, files, quickfix, .. } = self;
         let window = thread.windows.get_mut(id);
-        let readers = [Some(&mut thread.reader), document.as_mut().map(|it| &mut it.reader)];
-        match readers.into_iter().flatten().find(|reader| reader.buffer == window.buffer) {
+        match reader_of(window.buffer, &mut thread.reader, document) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
             None => {
                 let decor =
@@ -104,11 +104,9 @@ impl Ui {
     /// The view of a window that shows the transcript or a document.
     pub(super) fn read_in(&mut self, id: WindowId) -> Option<Read<'_>> {
         let focused = self.has_keyboard(id);
-        let Self { thread, document, editor, .. } = self;
-        let window = thread.windows.get_mut(id);
-        let readers = [Some(&mut thread.reader), document.as_mut().map(|it| &mut it.reader)];
-        let reader = readers.into_iter().flatten().find(|reader| reader.buffer == window.buffer)?;
-        Some(Read::new(reader, window, editor, focused))
+        let window = self.thread.windows.get_mut(id);
+        let reader = reader_of(window.buffer, &mut self.thread.reader, &mut self.document)?;
+        Some(Read::new(reader, window, &mut self.editor, focused))
     }
 
     /// The transcript or document that has the keyboard.
@@ -166,4 +164,13 @@ impl Ui {
         }
         Ok(())
     }
+}
+
+fn reader_of<'u>(
+    buffer: BufferId,
+    transcript: &'u mut Reader,
+    document: &'u mut Option<Document>,
+) -> Option<&'u mut Reader> {
+    let mut readers = [transcript].into_iter().chain(document.as_mut().map(|it| &mut it.reader));
+    readers.find(|reader| reader.buffer == buffer)
 }

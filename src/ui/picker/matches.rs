@@ -15,6 +15,9 @@ pub(in crate::ui) struct Matches {
     nucleo: Nucleo<Item>,
     total: usize,
     query: String,
+    /// The query that the other thread was last given, and whether it is at work.
+    given: String,
+    running: bool,
     /// Whether the matches are those of the query among all the items.
     settled: bool,
 }
@@ -35,22 +38,14 @@ impl Matches {
             true => drop(thread::spawn(feed)),
             false => feed(),
         }
-        let mut matches = Self { nucleo, total, query: String::new(), settled: false };
+        let (query, given, running, settled) = Default::default();
+        let mut matches = Self { nucleo, total, query, given, running, settled };
         matches.poll();
         matches
     }
 
     pub fn set_query(&mut self, query: &str) {
         if self.query != query {
-            // What follows a backslash or a `$` changes what they mean.
-            let narrows = query.starts_with(&self.query) && !self.query.ends_with(['\\', '$']);
-            self.nucleo.pattern.reparse(
-                0,
-                query,
-                CaseMatching::Smart,
-                Normalization::Smart,
-                narrows,
-            );
             (self.query, self.settled) = (query.to_owned(), false);
         }
         self.poll();
@@ -100,11 +95,26 @@ impl Matches {
         }
     }
 
+    /// A new query waits until the thread is done with the last: to cancel that, `nucleo` would
+    /// hold up this one.
     fn tick(&mut self, patience_ms: u64) {
-        // Asked first: whatever was fed by then is seen by this tick.
-        let fed = self.nucleo.active_injectors() == 0;
-        let running = self.nucleo.tick(patience_ms).running;
-        self.settled =
-            fed && !running && self.nucleo.snapshot().item_count() as usize >= self.total;
+        self.running = self.running && self.nucleo.tick(patience_ms).running;
+        if self.running {
+            return;
+        }
+        if self.given != self.query {
+            // What follows a backslash or a `$` changes what they mean.
+            let narrows = self.query.starts_with(&self.given) && !self.given.ends_with(['\\', '$']);
+            self.given.clone_from(&self.query);
+            self.nucleo.pattern.reparse(
+                0,
+                &self.given,
+                CaseMatching::Smart,
+                Normalization::Smart,
+                narrows,
+            );
+        }
+        self.running = self.nucleo.tick(patience_ms).running;
+        self.settled = !self.running && self.nucleo.snapshot().item_count() as usize >= self.total;
     }
 }

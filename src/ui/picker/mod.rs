@@ -2,28 +2,27 @@
 //!
 //! The query either filters a fixed list by fuzzy matching, or is sent to the engine as it is typed.
 
+mod item;
 mod matches;
 mod preview;
 
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(super) use item::Item;
 pub(super) use matches::Matches;
 use nucleo::Matcher;
 use preview::Preview;
 use ratatui::layout::Rect;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::Ui;
 use super::canvas::{Canvas, Label, wrap};
 use super::command::{Call, Command, Outcome};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
-use super::place::Place;
 use super::window::Axis;
 use crate::protocol::{Level, Reply, Request};
-use crate::text::{Look, Token};
+use crate::text::Token;
 use crate::vim::Buffer;
 
 #[rustfmt::skip]
@@ -53,20 +52,6 @@ type Action = Rc<dyn Fn(&mut Ui, Item) -> Outcome>;
 type Farewell = Box<dyn FnOnce(&mut Ui)>;
 /// Asks for the items of a query.
 type Source = Rc<dyn Fn(&mut Ui, String)>;
-
-#[derive(Debug, Clone, Default)]
-pub(super) struct Item {
-    pub value: String,
-    /// What is shown and matched.
-    pub label: String,
-    pub detail: String,
-    /// Marked, and selected at first.
-    pub current: bool,
-    /// What the preview shows, and where the quickfix list leads.
-    pub place: Option<Place>,
-    /// For the preview of an item with no place: Markdown, and the line to show it from.
-    pub about: Option<(Arc<str>, usize)>,
-}
 
 pub(super) struct Picker {
     pub title: String,
@@ -100,39 +85,6 @@ pub(super) struct Picker {
 enum Move {
     Rows(isize),
     Pages(isize),
-}
-
-impl Item {
-    pub fn new(value: impl Into<String>, label: impl Into<String>) -> Self {
-        Self { value: value.into(), label: label.into(), ..Self::default() }
-    }
-
-    pub fn detail(self, detail: impl Into<String>) -> Self {
-        Self { detail: detail.into(), ..self }
-    }
-
-    pub fn at(self, place: Place) -> Self {
-        Self { place: Some(place), ..self }
-    }
-
-    pub fn about(self, markdown: impl Into<Arc<str>>, line: usize) -> Self {
-        Self { about: Some((markdown.into(), line)), ..self }
-    }
-
-    /// Draws it on one row. `hits` are the graphemes of its label that stand out.
-    pub fn draw(&self, canvas: &mut Canvas, row: Rect, hits: &[u32]) {
-        let mut label = Label::new(if self.current { "• " } else { "  " }, Token::Accent);
-        for (at, cluster) in (0..).zip(self.label.graphemes(true).take(row.width.into())) {
-            let look = if hits.contains(&at) { Token::PickerMatch.into() } else { Look::default() };
-            label = label.then(cluster, look);
-        }
-        // The detail gives way only where the label would be left with under half of the row.
-        let detail = Label::new(format!("  {} ", self.detail), Token::Muted);
-        let width = usize::from(row.width);
-        let fits = label.width().min(width / 2) + detail.width() <= width;
-        let row = if fits { canvas.label_right(row, &detail) } else { row };
-        canvas.label(row, &label);
-    }
 }
 
 impl Picker {

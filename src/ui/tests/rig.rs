@@ -95,7 +95,7 @@ impl Rig {
     }
 
     pub fn point(&mut self, pointer: Pointer, (x, y): (u16, u16)) -> &mut Self {
-        self.ui.point(pointer, Position::new(x, y), &mut Impatient);
+        self.ui.point(pointer, (x, y).into(), &mut Impatient);
         self.settle()
     }
 

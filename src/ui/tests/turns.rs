@@ -79,6 +79,11 @@ fn usual() {
 }
 
 #[test]
+fn large() {
+    insta::assert_snapshot!(views(160, 50));
+}
+
+#[test]
 fn a_request_that_was_never_drawn_cannot_be_answered() {
     let approval = || SessionEvent::Asked(snapshot().approvals.remove(0));
     for (request, keys) in [(approval(), "<C-g>y"), (question(), "<C-g>R")] {
