@@ -10,6 +10,8 @@ mod engine;
 mod keymap;
 mod library;
 mod markdown;
+#[doc(hidden)]
+pub mod package;
 mod permission;
 mod plugin;
 mod protocol;

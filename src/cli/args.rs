@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::builder::FalseyValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::config::Flags;
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub clean: bool,
     /// Load no external plugins
-    #[arg(long, global = true)]
+    #[arg(long, global = true, env = "VIREO_PURE", value_parser = FalseyValueParser::new())]
     pub pure: bool,
 }
 
@@ -71,6 +72,9 @@ pub enum Command {
     /// List or remove the rules that "always" has saved for this project
     #[command(subcommand)]
     Permission(Permission),
+    /// Install, list, update, remove or start a plugin
+    #[command(subcommand, visible_alias = "plug")]
+    Plugin(super::plugin::Command),
     /// Change config.toml
     #[command(subcommand)]
     Config(Config),

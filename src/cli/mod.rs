@@ -7,6 +7,7 @@ mod log;
 mod markdown;
 mod models;
 mod output;
+mod plugin;
 mod project;
 mod run;
 mod script;
@@ -46,7 +47,7 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
     log::start(&paths);
     let directory = env::current_dir().context("cannot tell the current directory")?;
     ensure!(directory.to_str().is_some(), "the path {} is not UTF-8", directory.display());
-    let here = Place { paths, directory, clean: args.clean };
+    let here = Place { paths, directory, clean: args.clean, pure: args.pure };
     match args.command {
         None if !args.script.is_empty() => {
             let here = here.of_session(&args.resume)?;
@@ -63,6 +64,7 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Auth(command)) => auth::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
         Some(Command::Permission(command)) => project::permission(&here, command)?,
+        Some(Command::Plugin(command)) => return plugin::main(&here, command),
         Some(Command::Config(command)) => project::config(&here, command)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -88,6 +90,7 @@ struct Place {
     paths: Paths,
     directory: PathBuf,
     clean: bool,
+    pure: bool,
 }
 
 impl Place {
@@ -97,7 +100,8 @@ impl Place {
             true => Layers::default(),
             false => Layers::find(&self.paths, &self.directory, &mut problems),
         };
-        let config = Config::load(&layers, &mut problems);
+        let mut config = Config::load(&layers, &mut problems);
+        config.plugins.pure = self.pure;
         (Setup { config, layers, paths: self.paths.clone() }, problems)
     }
 

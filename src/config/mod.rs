@@ -8,6 +8,7 @@ mod flags;
 mod layers;
 mod links;
 mod paths;
+mod plugins;
 mod provider;
 mod rule;
 mod source;
@@ -16,17 +17,19 @@ mod tests;
 mod trust;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-pub use edit::set_key;
+pub use edit::{ConfigEditor, lock, set_key};
 pub use files::{create_private_folder, read_text, write_private};
 pub use flags::Flags;
 pub use layers::{Layers, Owner, UserFile};
 pub use links::resolve_links;
 pub use paths::{Paths, project_root};
+pub use plugins::{Origin, PluginConfig, PluginSpec, json};
 pub use provider::{ModelConfig, OauthConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
 pub use source::{Diagnostic, Entry, Located, Source};
-pub use trust::{Project, Trust};
+pub use trust::{Contents, Project, Trust};
 
 use crate::protocol::{Effort, Level, ModelId, PermissionMode};
 
@@ -49,6 +52,7 @@ pub struct Config {
     pub keymap: Option<Located>,
     /// Each as a word of `:set`.
     pub options: Vec<Located>,
+    pub plugins: PluginConfig,
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Deserialize)]
@@ -64,15 +68,15 @@ impl Config {
         let known = problems.len();
         let files = layers.files(FILE, problems);
         let mut rules_lost = problems.len() > known;
-        for (_, file) in files {
+        for (owner, file) in files {
             let before = problems.len();
-            config.read(&file.name, &file.text, problems);
+            config.read(owner, &file.name, &file.text, problems);
             rules_lost |= first_error(&problems[before..]).is_some() && restricts(&file.text);
         }
         // Losing trust must never give the agent more room than it had.
         if let Some(former) = &layers.lapsed {
             let mut trusted = Self::default();
-            trusted.read(FILE, &former.config, &mut Vec::new());
+            trusted.read(Owner::Project, FILE, &former.config, &mut Vec::new());
             config.permission.ask.extend(trusted.permission.ask);
             config.permission.deny.extend(trusted.permission.deny);
         }
@@ -99,14 +103,23 @@ impl Config {
         was_lax.then_some("the permission mode is `ask` until this file is fixed")
     }
 
-    fn read(&mut self, file: &str, text: &str, problems: &mut Vec<Diagnostic>) {
+    fn read(&mut self, owner: Owner, file: &str, text: &str, problems: &mut Vec<Diagnostic>) {
+        let layer = (owner, Path::new(file).parent().unwrap_or(Path::new("")));
         match Source::parse(file, text) {
-            Ok(source) => each(source.entries(), problems, |entry, found| self.set(entry, found)),
+            Ok(source) => {
+                each(source.entries(), problems, |entry, found| self.set(entry, layer, found))
+            }
             Err(problem) => problems.push(problem),
         }
     }
 
-    fn set(&mut self, entry: Entry, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    /// `layer` is whose config it is, and its folder.
+    fn set(
+        &mut self,
+        entry: Entry,
+        layer: (Owner, &Path),
+        problems: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         const KEYS: &[&str] = &[
             "model",
             "small_model",
@@ -120,6 +133,8 @@ impl Config {
             "theme",
             "keymap",
             "options",
+            "plugins",
+            "plugin_enabled",
         ];
         match entry.key {
             "model" => self.model = Some(entry.get()?),
@@ -149,7 +164,9 @@ impl Config {
                 each(table.entries()?, problems, |field, problems| provider.set(field, problems));
                 Ok(())
             }),
-            "plugins" | "mcp" | "acp" => {
+            "plugins" => self.plugins.add_specs(entry, layer, problems),
+            "plugin_enabled" => self.plugins.enable("", entry.entries()?, problems),
+            "mcp" | "acp" => {
                 let message = format!("`{}` is not supported by this version", entry.key);
                 return Err(entry.error(message).into_warning());
             }

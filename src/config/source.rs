@@ -38,6 +38,8 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+impl std::error::Error for Diagnostic {}
+
 /// A value that only a higher module can check, and where it was written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Located {

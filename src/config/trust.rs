@@ -12,12 +12,15 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::files::{MAX_FILE_BYTES, read_bytes};
-use super::{FILE, Paths, UserFile, project_root, read_text, write_private};
+use super::{
+    FILE, Origin, Owner, Paths, UserFile, plugins, project_root, read_text, write_private,
+};
 use crate::text::decode;
 
 const MAX_FILES: usize = 2_000;
 const MAX_BYTES: usize = 32 * 1024 * 1024;
 
+#[derive(Clone)]
 pub struct Project {
     root: PathBuf,
     record: PathBuf,
@@ -101,16 +104,23 @@ impl Project {
         Ok(())
     }
 
-    /// Keeps trust through vireo's own rewrite of `name`, given the trust from just before it.
-    /// Only that file's new text is taken in, so another change made meanwhile still ends trust.
-    pub(super) fn renew(&self, before: Trust, name: &str, text: &str) -> anyhow::Result<()> {
-        let mut contents = match before {
-            Trust::Trusted(contents) => contents,
-            Trust::Empty => Contents::new(self.folder()),
-            Trust::Unknown | Trust::Lapsed(_) => return Ok(()),
-        };
-        contents.files.insert(self.folder().join(name), text.into());
-        self.record(&contents)
+    /// Keeps trust through vireo's own rewrite of `name`, given the trust from just before it. Only
+    /// that file's new text is taken in, and the plugins that it newly names, so another change
+    /// made meanwhile still ends trust.
+    pub(super) fn renew(&self, trust: &mut Trust, name: &str, text: &str) -> anyhow::Result<()> {
+        if let Trust::Empty = trust {
+            *trust = Trust::Trusted(Contents::new(self.folder()));
+        }
+        let Trust::Trusted(contents) = trust else { return Ok(()) };
+        let (folder, before) = (self.folder(), contents.plugins());
+        contents.files.insert(folder.join(name), text.into());
+        let after = contents.plugins();
+        contents.files.retain(|path, _| {
+            let is_own = path.strip_prefix(&folder).is_ok_and(|rest| !rest.starts_with(".."));
+            is_own || after.iter().any(|plugin| path.starts_with(plugin))
+        });
+        after.iter().filter(|it| !before.contains(it)).try_for_each(|it| contents.add(it))?;
+        self.record(contents)
     }
 
     fn record(&self, contents: &Contents) -> anyhow::Result<()> {
@@ -142,12 +152,19 @@ impl Contents {
     fn read(folder: PathBuf) -> anyhow::Result<Self> {
         let mut contents = Self::new(folder.clone());
         contents.add(&folder)?;
-        for spec in contents.file(FILE).map(|file| plugin_specs(&file.text)).unwrap_or_default() {
-            let home = spec.strip_prefix("~/").zip(std::env::home_dir());
-            contents
-                .add(&home.map_or_else(|| folder.join(&spec), |(rest, home)| home.join(rest)))?;
-        }
+        contents.plugins().iter().try_for_each(|plugin| contents.add(plugin))?;
         Ok(contents)
+    }
+
+    /// The files and folders that its config names as plugins.
+    fn plugins(&self) -> Vec<PathBuf> {
+        let path = self.folder.join(FILE);
+        let specs = plugins::listed(Owner::Project, &path, &self.text(&path).unwrap_or_default());
+        let paths = specs.into_iter().filter_map(|spec| match spec.origin {
+            Origin::Path(path) => Some(path),
+            Origin::Git { .. } => None,
+        });
+        paths.collect()
     }
 
     /// Adds a file or all the files of a folder, through links. A path that is not there adds
@@ -157,7 +174,10 @@ impl Contents {
             return Ok(());
         }
         let mut walk = ignore::WalkBuilder::new(path);
-        walk.standard_filters(false).follow_links(true).filter_entry(|e| e.file_name() != ".git");
+        // A plugin may be the whole project, whose `.vireo/` is here already under its own path.
+        let again = self.folder.join("../.vireo");
+        let is_new = move |it: &ignore::DirEntry| it.file_name() != ".git" && it.path() != again;
+        walk.standard_filters(false).follow_links(true).filter_entry(is_new);
         for entry in walk.build() {
             let path = entry?.into_path();
             if path.is_dir() {
@@ -195,16 +215,16 @@ impl Contents {
 
     pub(super) fn file(&self, name: &str) -> Option<UserFile> {
         let path = self.folder.join(name);
-        let text = decode(self.files.get(&path)?);
-        Some(UserFile { name: path.display().to_string(), text })
+        Some(UserFile { name: path.display().to_string(), text: self.text(&path)? })
     }
-}
 
-/// Each `plugins` entry, written as `"SPEC"` or `{ spec = "SPEC" }`.
-fn plugin_specs(config: &str) -> Vec<String> {
-    let table = config.parse::<toml::Table>().unwrap_or_default();
-    let plugins = table.get("plugins").and_then(toml::Value::as_array).into_iter().flatten();
-    plugins.filter_map(|it| it.get("spec").unwrap_or(it).as_str().map(str::to_owned)).collect()
+    pub fn has(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
+    pub fn text(&self, path: &Path) -> Option<String> {
+        self.files.get(path).map(|bytes| decode(bytes))
+    }
 }
 
 fn hex(bytes: &[u8]) -> String {

@@ -201,7 +201,11 @@ fn parent(files: &[UserFile]) -> Result<Option<(String, Diagnostic)>, Diagnostic
     Ok(None)
 }
 
+pub fn is_built_in(name: &str) -> bool {
+    BUILT_IN.iter().any(|(own, _)| *own == name)
+}
+
 /// A name stays inside the folder, and is not that of an editor's hidden file.
-fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0'])
 }

@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use catalog::Themes;
+pub use catalog::{Themes, is_built_in, is_name};
 pub use color::{Colors, Rgb};
 use ratatui::style::{Color, Modifier, Style};
 
