@@ -57,7 +57,8 @@ pub fn install(
     }
 
     let resolved = match &spec.origin {
-        Origin::Path(path) => at_path(&spec, path, &Files::Disk)?,
+        // It may be written through a `.vireo/` that is not there yet.
+        Origin::Path(path) => at_path(&spec, &resolve_links(path)?, &Files::Disk)?,
         Origin::Git { .. } => fetch(&spec, paths, None)?,
     };
     let mut editor = scope.edit()?;

@@ -46,7 +46,8 @@ impl Listing {
         let indent = list
             .iter()
             .filter_map(|it| Some(text(it.decor().prefix()).rsplit_once('\n')?.1))
-            .last();
+            .last()
+            .or_else(|| Some(comment.rsplit_once('\n')?.1.split_once('#')?.0));
         value.decor_mut().set_prefix(match indent {
             None if !after.contains('\n') => if list.is_empty() { "" } else { " " }.to_owned(),
             indent => format!("{comment}\n{}", indent.unwrap_or("  ")),

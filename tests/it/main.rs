@@ -4,6 +4,7 @@
 mod auth;
 mod layering;
 mod lua;
+mod packages;
 mod permissions;
 mod tools;
 

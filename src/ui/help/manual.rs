@@ -24,6 +24,7 @@ const PAGES: &[(&str, &str)] = docs![
     "keymaps",
     "themes",
     "lua",
+    "packages",
     "sessions",
     "models",
     "tools",
