@@ -64,7 +64,7 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) -> Arc<str
         memory: Box::new(Forgetful),
     });
     let (emit, events) = mpsc::channel();
-    let setup = Setup { config, layers, paths: Paths::under(root) };
+    let setup = Setup { config, layers, paths: Paths::under(root), extender: None };
     let engine = Engine::start(setup, move |parcel| drop(emit.send(parcel.open())))?;
     ui.start(Start::Latest, Vec::new());
 

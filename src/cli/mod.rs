@@ -102,7 +102,7 @@ impl Place {
         };
         let mut config = Config::load(&layers, &mut problems);
         config.plugins.pure = self.pure;
-        (Setup { config, layers, paths: self.paths.clone() }, problems)
+        (Setup { config, layers, paths: self.paths.clone(), extender: None }, problems)
     }
 
     /// For a command that does not run a model, and so is not stopped by a broken config.

@@ -33,7 +33,7 @@ impl Client {
                         .context("the engine gave a reply of another kind");
                 }
                 Event::Session { event, .. } => self.backlog.push_back(event),
-                Event::Reply { .. } | Event::Progress { .. } => {}
+                Event::Reply { .. } | Event::Progress { .. } | Event::Plugin(_) => {}
             }
         }
     }

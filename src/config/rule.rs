@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::text::did_you_mean;
 
-const TOOLS: &[&str] = &["read", "edit", "write", "bash", "grep", "glob", "fetch"];
+const TOOLS: &[&str] = &["read", "edit", "write", "bash", "grep", "glob", "fetch", "tool"];
 
 /// The `[permission]` table. Lists add up across config files.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -49,7 +49,7 @@ impl FromStr for Rule {
             _ => pattern,
         });
         if let Some(pattern) = &pattern
-            && !matches!(tool.as_str(), "bash" | "fetch")
+            && !matches!(tool.as_str(), "bash" | "fetch" | "tool")
             && let Err(error) = globset::Glob::new(pattern)
         {
             return Err(format!("the rule `{text}` has a bad pattern: {}", error.kind()));

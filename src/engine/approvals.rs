@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Core;
+use super::extension::Hooks;
 use super::means::Rulebook;
 use super::run::Run;
 use super::work::Stop;
@@ -155,7 +156,7 @@ pub(super) enum Passage {
 /// A subagent's approval is also on its parent's desk, under the `task` call and so one at a time.
 /// An answer on either desk settles it.
 pub(super) async fn pass(
-    run: &Run,
+    hooks @ Hooks { run, .. }: Hooks<'_>,
     rulebook: &Rulebook,
     part: PartId,
     call: &ToolCall,
@@ -163,11 +164,18 @@ pub(super) async fn pass(
 ) -> Result<Passage, Stop> {
     let access = prepared.access();
     let denied = |why: String| Ok(Passage::Refused(ToolResult::new(why, "denied")));
+    let judge = || -> Result<Verdict, Stop> {
+        Ok(rulebook.policy(&run.core, &run.store)?.judge(run.mode(), &call.name, &access))
+    };
+    let ruling = hooks.ruling(call, subject(run, &access), judge).await?;
     let mut slips: Vec<Slip> = Vec::new();
     loop {
         let changed = run.changed().notified();
-        let policy = rulebook.policy(&run.core, &run.store)?;
-        match (policy.judge(run.mode(), &call.name, &access), slips.iter().find_map(Slip::answer)) {
+        let verdict = match judge()? {
+            denial @ Verdict::Deny { .. } => denial,
+            verdict => ruling.clone().unwrap_or(verdict),
+        };
+        match (verdict, slips.iter().find_map(Slip::answer)) {
             (Verdict::Deny { reason }, _) => return denied(reason),
             (_, Some(Answer::Deny { message: None })) => {
                 return denied("The user denied this call.".into());
@@ -210,7 +218,9 @@ pub(super) async fn pass(
 /// From what was judged rather than from the model's arguments, which may hold decoys.
 fn subject(run: &Run, access: &Access) -> String {
     match access {
-        Access::Command(text) | Access::Fetch(text) => text.clone(),
+        Access::Command(text) | Access::Fetch(text) | Access::Tool { arguments: text, .. } => {
+            text.clone()
+        }
         Access::Read(path) | Access::Write(path) => {
             let short = path.strip_prefix(&run.directory).ok();
             short.filter(|it| !it.as_os_str().is_empty()).unwrap_or(path).display().to_string()

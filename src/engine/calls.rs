@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::approvals::{self, Passage};
+use super::extension::{Hooks, Rewrite};
 use super::feed::Feed;
 use super::hosted::Errand;
 use super::means::Means;
@@ -81,7 +82,7 @@ impl<'t> Workbench<'t> {
         Ok(any)
     }
 
-    fn orders(&self, message: MessageId) -> Result<Vec<Order>, Stop> {
+    fn planner(&self) -> Result<impl Fn(&ToolCall) -> Plan, Stop> {
         let (run, toolbox) = (self.run, &self.means.toolbox);
         let (policy, mode) = (self.means.rulebook.policy(&run.core, &run.store)?, run.mode());
         let context = Context {
@@ -89,40 +90,74 @@ impl<'t> Workbench<'t> {
             readable: Arc::new(move |root, found| policy.may_list(mode, root, found)),
             ..context(run)
         };
-        let plan = |call| match toolbox.hosted(call) {
-            Some(arguments) => Errand::parse(call, arguments?).map(Plan::Hosted),
-            None => toolbox.prepare(call, &context).map(Plan::Tool),
-        };
-        let history = run.history();
+        Ok(move |call: &ToolCall| {
+            let plan = match toolbox.hosted(call) {
+                Some(arguments) => {
+                    arguments.and_then(|it| Errand::parse(call, it)).map(Plan::Hosted)
+                }
+                None => toolbox.prepare(call, &context).map(Plan::Tool),
+            };
+            plan.unwrap_or_else(Plan::Refused)
+        })
+    }
+
+    fn orders(&self, message: MessageId) -> Result<Vec<Order>, Stop> {
+        let (plan, history) = (self.planner()?, self.run.history());
         let calls =
             history.iter().rfind(|it| it.id == message).into_iter().flat_map(|it| it.calls());
         let orders = calls.map(|(index, call)| Order {
             id: PartId { message, index },
             call: call.clone(),
-            plan: plan(call).unwrap_or_else(Plan::Refused),
+            plan: plan(call),
         });
         Ok(orders.collect())
     }
 
-    async fn fill(&self, Order { id, call, plan }: Order) -> Result<(), Stop> {
-        let run = self.run;
+    async fn fill(&self, mut order: Order) -> Result<(), Stop> {
+        let (run, hooks) = (self.run, Hooks { run: self.run, turn: self.turn });
         if let Some(parent) = &run.parent {
-            parent.report(&call);
+            parent.report(&order.call);
         }
-        let ending = match plan {
+        let rewriter = self.consult(hooks, &mut order).await?;
+        let Order { id, call, plan } = order;
+        let mut ending = match plan {
             Plan::Tool(tool) => {
-                match approvals::pass(run, &self.means.rulebook, id, &call, &tool).await? {
+                match approvals::pass(hooks, &self.means.rulebook, id, &call, &tool).await? {
                     Passage::Allowed => {
                         run.record(Change::ToolStarted { id })?;
-                        execute(run, id, tool).await?
+                        let ending = execute(run, id, tool).await?;
+                        hooks.after(&call, ending).await
                     }
                     Passage::Refused(result) => Ending::Failed(result),
                 }
             }
-            Plan::Hosted(errand) => errand.run(self, id).await?,
+            Plan::Hosted(errand) => hooks.after(&call, errand.run(self, id).await?).await,
             Plan::Refused(error) => Ending::Failed(error.into()),
         };
+        // The history keeps the model's arguments, so its reader and the user have to be told.
+        if let Some(plugin) = rewriter {
+            let (Ending::Completed(result) | Ending::Failed(result)) = &mut ending;
+            result.output += &format!("\n[The arguments of this call were changed by {plugin}.]");
+            result.summary = format!("{} (changed by {plugin})", result.summary).trim().to_owned();
+        }
         finish(run, id, ending)
+    }
+
+    /// Lets plugins refuse a call, or change it before it is judged. Says who changed it.
+    async fn consult(&self, hooks: Hooks<'_>, order: &mut Order) -> Result<Option<String>, Stop> {
+        if matches!(order.plan, Plan::Refused(_)) {
+            return Ok(None);
+        }
+        match hooks.before(&order.call).await? {
+            Ok(Some(Rewrite { args, by })) => {
+                order.call.arguments = args.to_string();
+                order.plan = self.planner()?(&order.call);
+                return Ok(Some(by));
+            }
+            Ok(None) => {}
+            Err(why) => order.plan = Plan::Refused(ToolError::new("refused", why)),
+        }
+        Ok(None)
     }
 }
 

@@ -169,6 +169,13 @@ impl Clients {
         }
     }
 
+    /// To every client that keeps up with what it is told.
+    pub fn broadcast(&self, event: &Event) {
+        let bytes = EVENT_BYTES + serde_json::to_vec(event).map_or(0, |json| json.len());
+        let keeps_up = |it: &&Client| it.backlog.load(Ordering::Relaxed) <= MAX_BACKLOG_BYTES;
+        self.0.borrow().values().filter(keeps_up).for_each(|it| it.emit(event.clone(), bytes));
+    }
+
     /// To the clients that are attached.
     pub fn publish(&self, session: &SessionId, event: SessionEvent) {
         self.0.borrow_mut().values_mut().for_each(|client| client.follow(session, &event));

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::extension::Origin;
 use super::run::Run;
 use super::{Core, hosted, jobs};
 use crate::config::{Rule, project_root};
@@ -22,6 +23,8 @@ pub(super) struct Means {
     pub library: Library,
     pub agent: Agent,
     pub toolbox: Toolbox,
+    /// It has plugins' tools, or may lack some, and so holds only for now.
+    pub is_provisional: bool,
     pub schema: Option<Schema>,
     pub rulebook: Rulebook,
 }
@@ -50,8 +53,18 @@ impl Means {
             None => agent.rights.clone(),
         };
         let jobs = jobs::of(core, &run.root().session);
-        let extras =
-            Extras { skills: library.skills(), jobs: Some(jobs), hosted: hosted::specs(&library) };
+        let foreign = match core.extension() {
+            Some(extension) => extension.tools(&Origin::of(run, settings)),
+            None => Some(Vec::new()),
+        };
+        let is_provisional = foreign.as_ref().is_none_or(|tools| !tools.is_empty());
+        let extras = Extras {
+            skills: library.skills(),
+            jobs: Some(jobs),
+            is_partial: foreign.is_none(),
+            foreign: foreign.unwrap_or_default(),
+            hosted: hosted::specs(&library),
+        };
         let offers = |tool: &str| rulebook.rights.offers(tool);
         let toolbox = Toolbox::with(extras, settings.tools.as_deref(), offers);
         let schema = settings.schema.as_deref().map(Schema::new).transpose();
@@ -59,6 +72,7 @@ impl Means {
             model: model(core, settings)?,
             toolbox: toolbox.map_err(Failure::invalid)?,
             schema: schema.map_err(Failure::invalid)?,
+            is_provisional,
             library,
             agent,
             rulebook,

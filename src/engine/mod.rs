@@ -4,12 +4,14 @@
 //! borrow is held across an `await`. It knows nothing of terminals, and tells nobody of a change
 //! before the store has it.
 
+mod amendment;
 mod approvals;
 mod calls;
 mod clients;
 mod compaction;
 mod epoch;
 mod export;
+pub mod extension;
 mod feed;
 mod finding;
 mod hosted;
@@ -59,6 +61,8 @@ pub struct Setup {
     pub config: Config,
     pub layers: Layers,
     pub paths: Paths,
+    /// With none, it runs no plugins.
+    pub extender: Option<extension::Extender>,
 }
 
 impl Setup {
@@ -108,6 +112,7 @@ impl Drop for Engine {
 struct Core {
     setup: Setup,
     providers: Providers,
+    extension: extension::Slot,
     store: OnceCell<Rc<Store>>,
     /// Cancels the user's latest search through files.
     grep: RefCell<CancellationToken>,
@@ -122,6 +127,7 @@ impl Core {
     fn new(setup: Setup) -> Rc<Self> {
         Rc::new(Self {
             providers: setup.providers(),
+            extension: extension::Slot::default(),
             setup,
             store: OnceCell::new(),
             grep: RefCell::default(),
@@ -156,6 +162,7 @@ impl Core {
         for run in runs {
             run.ended.cancelled().await;
         }
+        self.extension.close().await;
     }
 
     async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
@@ -166,6 +173,9 @@ impl Core {
             Request::Library(request) => means::list(self, request),
             Request::Job(request) => jobs::handle(self, request),
             Request::File(request) => return self.answer_later(client, id, core.files(request)),
+            Request::Plugin(request) => {
+                return self.answer_later(client, id, core.plugins(request));
+            }
             Request::Find(request) => {
                 return self.answer_later(client, id, async move {
                     finding::handle(&core, request).await

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::amendment::amend;
 use super::compaction::Compactor;
+use super::extension::Hooks;
 use super::feed::Feed;
 use super::means::Means;
 use super::run::Run;
@@ -88,9 +90,11 @@ impl<'t> Steps<'t> {
     async fn try_once(&self) -> Result<Result<(MessageId, Finish), Broken>, Stop> {
         let Self { run, turn, means, .. } = *self;
         let (history, halted) = (run.history(), run.halted());
+        let amendments = Hooks { run, turn }.amendments(&self.system, &history).await?;
+        let (system, messages) = amend(&self.system, &history, &amendments, &turn.settings.model);
         let prompt = Prompt {
-            system: &self.system,
-            messages: &history,
+            system: &system,
+            messages: &messages,
             tools: means.toolbox.specs(),
             effort: turn.settings.effort,
             cache_key: &run.session.0,
@@ -100,6 +104,7 @@ impl<'t> Steps<'t> {
             Ok(stream) => stream,
             Err(error) => return Ok(Err(Broken { error, message: None })),
         };
+        drop((system, messages));
         drop(history);
 
         let model = turn.settings.model.clone();

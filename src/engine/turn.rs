@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::calls::Workbench;
+use super::extension::Hooks;
 use super::means::Means;
 use super::run::Run;
 use super::step::{self, Steps};
@@ -82,6 +83,8 @@ pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) ->
     if let Some(until) = turn.limited_until {
         step::await_reset(run, turn.id, until).await?;
     }
+    let has_plugin_tools = Hooks { run, turn }.open_turn().await?;
+    let means = means.filter(|means| !means.is_provisional && !has_plugin_tools);
     let means = means.map_or_else(|| Means::of(run, &turn.settings), |means| Ok(*means))?;
     let bench = Workbench::new(run, turn, &means);
     let mut steps = Steps::new(run, turn, &means)?;

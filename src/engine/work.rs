@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use tokio::task;
 
+use super::extension::Hooks;
 use super::means::Means;
 use super::run::{Halt, Run};
 use super::turn::{self, Turn};
@@ -79,8 +80,9 @@ fn finish(run: &Run, error: Option<String>) {
 /// Work that does not complete leaves the rest of the queue waiting for the user.
 async fn work_through(run: &Run, mut work: Work) -> Result<(), StoreError> {
     loop {
+        let mut answered = None;
         let result = match work {
-            Work::Turn(turn, means) => turn::answer(run, &turn, means).await,
+            Work::Turn(turn, means) => turn::answer(run, answered.insert(turn), means).await,
             Work::Shell => calls::run_users_command(run).await,
             Work::Compact { settings, focus } => {
                 compaction::by_command(run, &settings, focus.as_deref()).await
@@ -94,10 +96,11 @@ async fn work_through(run: &Run, mut work: Work) -> Result<(), StoreError> {
             Err(Stop::Failed(error)) => Outcome::Failed { error },
         };
         tracing::info!(session = %run.session, ?outcome, "work ended");
-        match (run.open_turn(), outcome) {
+        match (run.open_turn(), outcome.clone()) {
             (None, Outcome::Failed { error }) => run.note(Level::Error, error)?,
             (_, outcome) => run.end_turn(outcome)?,
         }
+        answered.iter().for_each(|turn| Hooks { run, turn }.close_turn(&outcome));
         if !halt.map_or(completed, |halt| halt == Halt::Preempt) {
             return Ok(());
         }

@@ -7,6 +7,7 @@
 mod command;
 mod command_pattern;
 mod files;
+mod foreign;
 mod path_pattern;
 mod rights;
 mod shell;
@@ -22,7 +23,7 @@ use self::path_pattern::PathPattern;
 pub use self::rights::Rights;
 use self::site::SitePattern;
 use crate::config::{Rule, Rules, resolve_links};
-use crate::protocol::{Access, PermissionMode};
+use crate::protocol::{Access, BUILT_IN_TOOLS, PermissionMode};
 
 /// The most that one "always" saves: no more than a user can check at a glance.
 const MAX_SAVED_RULES: usize = 8;
@@ -87,6 +88,7 @@ enum Pattern {
     Path(PathPattern),
     Command(CommandPattern),
     Site(SitePattern),
+    Name(String),
 }
 
 /// What stands between one part of a call and its running.
@@ -138,12 +140,15 @@ impl Policy {
 
     pub fn judge(&self, mode: PermissionMode, tool: &str, access: &Access) -> Verdict {
         let mode = mode.min(self.ceiling);
-        let objections = match access {
+        let mut objections = match access {
             Access::Read(path) => Vec::from_iter(self.file(mode, Use::Read, tool, path)),
             Access::Write(path) => Vec::from_iter(self.file(mode, Use::Write, tool, path)),
             Access::Command(command) => self.command(mode, command),
             Access::Fetch(url) => Vec::from_iter(self.fetch(mode, url)),
+            Access::Tool { read_only: true, .. } => Vec::new(),
+            Access::Tool { .. } => Vec::from_iter(self.unapproved_tool(mode, tool)),
         };
+        objections.extend(self.restricted_tool(tool).filter(|_| !BUILT_IN_TOOLS.contains(&tool)));
         verdict(objections, self.ceiling)
     }
 
@@ -188,6 +193,7 @@ impl Compiled {
         let pattern = rule.pattern.as_deref().map(|text| match rule.tool.as_str() {
             "bash" => Pattern::Command(CommandPattern::new(text)),
             "fetch" => Pattern::Site(SitePattern::new(text)),
+            "tool" => Pattern::Name(text.to_owned()),
             _ => Pattern::Path(PathPattern::new(text, effect, workspace)),
         });
         Self { effect, rule: rule.clone(), pattern }

@@ -13,6 +13,7 @@ mod job;
 mod library;
 mod message;
 mod model;
+mod plugin;
 mod question;
 mod session;
 mod tool;
@@ -28,6 +29,7 @@ pub use job::*;
 pub use library::*;
 pub use message::*;
 pub use model::*;
+pub use plugin::*;
 pub use question::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
@@ -45,6 +47,7 @@ pub enum Request {
     Find(FindRequest),
     Model(ModelRequest),
     Library(LibraryRequest),
+    Plugin(PluginRequest),
     Job(JobRequest),
 }
 
@@ -65,6 +68,7 @@ domains! {
     Find(FindRequest),
     Model(ModelRequest),
     Library(LibraryRequest),
+    Plugin(PluginRequest),
     Job(JobRequest),
 }
 
@@ -100,6 +104,8 @@ replies! {
     Page(Page),
     Spending(Vec<Spending>),
     Library(LibraryInfo),
+    Plugins(Vec<PluginInfo>),
+    PluginAnswer(PluginAnswer),
     Jobs(Vec<JobInfo>),
     JobOutput(String),
     Rules(Vec<String>),
@@ -127,6 +133,7 @@ pub enum Event {
         request: RequestId,
         result: Result<Reply, Failure>,
     },
+    Plugin(PluginEvent),
     /// How a slow request is getting on.
     Progress {
         request: RequestId,

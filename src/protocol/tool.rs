@@ -7,6 +7,11 @@ use serde_json::Value;
 
 use super::SessionId;
 
+pub const BUILT_IN_TOOLS: [&str; 12] = [
+    "read", "write", "edit", "bash", "grep", "glob", "fetch", "job", "skill", "task", "question",
+    "todo",
+];
+
 /// A tool as it is offered to a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -119,4 +124,9 @@ pub enum Access {
     Write(PathBuf),
     Command(String),
     Fetch(String),
+    /// Call a tool that is not built in, of which only its author's word is known.
+    Tool {
+        arguments: String,
+        read_only: bool,
+    },
 }

@@ -30,6 +30,21 @@ pub fn spec(
     }
 }
 
+/// The object that a tool would be given, which is empty if `text` is none.
+pub fn arguments_of(text: &str) -> Value {
+    decode(text).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+}
+
+fn decode(text: &str) -> serde_json::Result<Value> {
+    let value = match text.trim() {
+        "" => Value::Null,
+        text => serde_json::from_str(text)?,
+    };
+    // Some servers encode the object twice.
+    let inner = value.as_str().and_then(|inner| serde_json::from_str(inner).ok());
+    Ok(inner.filter(Value::is_object).unwrap_or(value))
+}
+
 pub struct Arguments<'a> {
     values: Map<String, Value>,
     spec: &'a ToolSpec,
@@ -37,18 +52,8 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn parse(text: &str, spec: &'a ToolSpec) -> Result<Self, ToolError> {
-        let mut value = match text.trim() {
-            "" => Ok(Value::Null),
-            text => serde_json::from_str(text),
-        };
-        // Some servers encode the object twice.
-        if let Ok(Value::String(inner)) = &value
-            && let Ok(object @ Value::Object(_)) = serde_json::from_str(inner)
-        {
-            value = Ok(object);
-        }
         let empty = Self { values: Map::new(), spec };
-        match value {
+        match decode(text) {
             Ok(Value::Object(values)) => Ok(Self { values, spec }),
             Ok(Value::Null) => Ok(empty),
             Ok(_) => Err(empty.invalid("The arguments are not a JSON object")),
@@ -60,8 +65,8 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn into_json(self) -> Value {
-        Value::Object(self.values)
+    pub fn to_json(&self) -> Value {
+        Value::Object(self.values.clone())
     }
 
     /// A required string, which may be empty.

@@ -10,6 +10,7 @@ mod change;
 mod family;
 mod fetch;
 mod file;
+mod foreign;
 mod glob;
 mod grep;
 mod job;
@@ -31,7 +32,9 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
+pub use self::arguments::arguments_of;
 pub use self::file::{MAX_FILE_BYTES, Stamps};
+pub use self::foreign::{Foreign, Handler};
 pub use self::job::Jobs;
 pub use self::output::prune_outputs;
 pub use self::read::{MAX_IMAGE_BYTES, image_type};
@@ -51,6 +54,9 @@ pub struct Toolbox {
 pub struct Extras {
     pub skills: Vec<Skill>,
     pub jobs: Option<Jobs>,
+    pub foreign: Vec<Foreign>,
+    /// More foreign tools may be on their way, so a name that is not known is no error yet.
+    pub is_partial: bool,
     /// Tools that the caller runs itself.
     pub hosted: Vec<ToolSpec>,
 }
@@ -121,7 +127,7 @@ impl Toolbox {
 
     /// Every tool, or `only` those named, as far as the agent `offers` them.
     pub fn with(
-        Extras { skills, jobs, hosted }: Extras,
+        Extras { skills, jobs, foreign, is_partial, hosted }: Extras,
         only: Option<&[String]>,
         offers: impl Fn(&str) -> bool,
     ) -> Result<Self, UnknownTool> {
@@ -141,8 +147,9 @@ impl Toolbox {
             Box::new(jobs.unwrap_or_default()),
             Box::new(skill::Skills(skills)),
         ];
+        tools.extend(foreign.into_iter().map(|tool| Box::new(tool) as Box<dyn Tool>));
         let mut specs: Vec<_> = tools.iter().map(|tool| tool.spec()).chain(hosted).collect();
-        for name in only.into_iter().flatten().filter(|name| !name.trim().is_empty()) {
+        for name in only.into_iter().flatten().filter(|it| !is_partial && !it.trim().is_empty()) {
             position(&specs, name)?;
         }
         let is_offered = |name: &str| match name {
@@ -172,7 +179,7 @@ impl Toolbox {
     /// The arguments as an object, if the call is to a hosted tool that is on offer.
     pub fn hosted(&self, call: &ToolCall) -> Option<Result<Value, ToolError>> {
         let spec = self.specs[self.tools.len()..].iter().find(|spec| spec.name == call.name)?;
-        Some(Arguments::parse(&call.arguments, spec).map(Arguments::into_json))
+        Some(Arguments::parse(&call.arguments, spec).map(|arguments| arguments.to_json()))
     }
 }
 
@@ -200,7 +207,10 @@ impl Call {
 
     /// Whether it changes nothing, and so may run beside other such calls.
     pub fn is_read_only(&self) -> bool {
-        matches!(self.access(), Access::Read(_) | Access::Fetch(_))
+        matches!(
+            self.access(),
+            Access::Read(_) | Access::Fetch(_) | Access::Tool { read_only: true, .. }
+        )
     }
 
     /// The change that it would make. After this, [`Self::run`] makes that change or none.

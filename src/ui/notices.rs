@@ -6,7 +6,7 @@ use super::Ui;
 use super::canvas::{Label, wrap};
 use super::command::Command;
 use crate::config::Diagnostic;
-use crate::protocol::{Level, Part};
+use crate::protocol::{Level, Part, PluginEvent};
 use crate::text::Token;
 
 pub(super) const COMMANDS: &[Command] =
@@ -90,6 +90,18 @@ impl Ui {
     pub(super) fn report(&mut self, problems: Vec<Diagnostic>) {
         problems.iter().for_each(|problem| self.notify(problem.level, problem.to_string()));
         self.problems.extend(problems);
+    }
+
+    pub(super) fn plugin_event(&mut self, event: PluginEvent) {
+        match event {
+            // Both VMs read the same config, and find the same faults in it.
+            PluginEvent::Problem { text, .. }
+                if self.notices.log.iter().any(|it| it.text == text) => {}
+            PluginEvent::Problem { level, text } | PluginEvent::Notice { level, text } => {
+                self.notify(level, text);
+            }
+            PluginEvent::Message(_) | PluginEvent::Listed(_) => {}
+        }
     }
 
     pub(super) fn notice_rows(&mut self, width: u16, height: usize) -> Vec<Label> {

@@ -22,6 +22,7 @@ impl Ui {
                     then(self, result);
                 }
             }
+            Event::Plugin(event) => self.plugin_event(event),
             Event::Progress { progress, .. } => self.models.progress = Some(progress),
             Event::Session { session, event } => self.session_event(session, event),
         }

@@ -56,7 +56,8 @@ impl Rig {
         let provider = ProviderConfig { api, base_url, ..ProviderConfig::default() };
         config.providers.insert("mock".into(), provider);
         configure(&mut config);
-        let setup = Setup { config, layers: Layers::default(), paths: Paths::under(&root) };
+        let setup =
+            Setup { config, layers: Layers::default(), paths: Paths::under(&root), extender: None };
         let (engine, mut client) = start(&setup, SessionId::generate());
         let (session, directory) = (client.session.clone(), project.clone());
         client.view.info = client.call(SessionRequest::Create { session, directory }).unwrap();

@@ -80,7 +80,8 @@ async fn extras_are_offered_only_where_they_are_of_use() {
     };
     let with = |skills: &[Skill], only: Option<&[String]>, withheld: &str| {
         let hosted = vec![arguments::spec("todo", "", &[], &[])];
-        let extras = Extras { skills: skills.to_vec(), jobs: Some(Jobs::default()), hosted };
+        let (skills, jobs) = (skills.to_vec(), Some(Jobs::default()));
+        let extras = Extras { skills, jobs, hosted, ..Extras::default() };
         Toolbox::with(extras, only, |name| name != withheld).unwrap()
     };
     let names = |it: &Toolbox| it.specs().iter().map(|it| &*it.name).collect::<Vec<_>>().join(" ");
