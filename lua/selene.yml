@@ -15,3 +15,5 @@ globals:
   table.unpack: { any: true }
   vireo: { any: true }
   xpcall: { any: true }
+  coroutine.isyieldable:
+    args: []

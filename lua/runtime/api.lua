@@ -1,75 +1,85 @@
--- Builds the `vireo` table on the functions that the host offers.
+-- Builds an `api` table on the functions that the host offers: one for each plugin, and the global `vireo`.
 
 local bridge = ...
-local error, rawset, setmetatable = error, rawset, setmetatable
+local error, ipairs, setmetatable = error, ipairs, setmetatable
+local isyieldable, yield = coroutine.isyieldable, coroutine.yield
 
-local function raise_or_return(ok, ...)
-  if not ok then
-    -- This was a tail call, so level 2 is whoever called the API.
-    error(..., 2)
+local function conclude(ok, ...)
+  if ok then
+    return ...
+  elseif ok == nil then
+    return yield()
   end
-  return ...
+  -- This was a tail call, so level 2 is whoever called the API.
+  error(..., 2)
 end
 
 ---@param name string
+---@param owner? integer the plugin that it acts for, or else whoever's code is running
 ---@return function
-function bridge.bind(name)
+function bridge.bind(name, owner)
   return function(...)
-    return raise_or_return(bridge.call(name, ...))
+    return conclude(bridge.call(name, owner, isyieldable(), ...))
   end
 end
 
-local api = { NIL = bridge.null }
-for _, name in ipairs(bridge.names) do
-  local group, member = name:match("^(%w+)%.(.+)$")
-  if group then
-    api[group] = api[group] or {}
-    api[group][member] = bridge.bind(name)
-  else
-    api[name] = bridge.bind(name)
+---Once the plugin is gone, so is what this would undo.
+function bridge.undoer(name, owner, what)
+  return function()
+    bridge.call(name, owner, false, what)
   end
 end
 
-local get_option, set_option = bridge.bind("get_option"), bridge.bind("set_option")
+---Each adds to a new `api` the part that is written in Lua.
+---@type fun(api: table, bind: fun(name: string): function)[]
+bridge.parts = {}
 
-api.o = setmetatable({}, {
-  __index = function(_, name)
-    return get_option(name)
-  end,
-  __newindex = function(_, name, value)
-    return set_option(name, value)
-  end,
-})
-
-local leaders = { mapleader = "leader", maplocalleader = "localleader" }
-
-api.g = setmetatable({}, {
-  __index = function(_, name)
-    return leaders[name] and get_option(leaders[name])
-  end,
-  __newindex = function(variables, name, value)
-    if leaders[name] then
-      return set_option(leaders[name], value)
-    end
-    rawset(variables, name, value)
-  end,
-})
-
+---The metatable of a table that is `{}` in JSON even when empty.
 bridge.dict = {}
 
-function api.empty_dict()
+local function empty_dict()
   return setmetatable({}, bridge.dict)
 end
 
-local unregister = bridge.bind("unregister")
-
-function bridge.unregisterer(serial)
-  return function()
-    return unregister(serial)
-  end
+local variables = {}
+local members = {}
+for at, name in ipairs(bridge.names) do
+  local group, member = name:match("^(%w+)%.(.+)$")
+  members[at] = { name, group, member or name }
 end
 
-table.insert(package.searchers, 2, bridge.bind("find_module"))
-rawset(os, "exit", bridge.bind("exit"))
-rawset(_G, "vireo", api)
-bridge.api = api
+---@param owner? integer
+function bridge.api(owner)
+  local bind = bridge.bind
+  local api = {
+    NIL = bridge.null,
+    empty_dict = empty_dict,
+    g = variables,
+    app = { version = bridge.version },
+  }
+  for _, it in ipairs(members) do
+    local group = api
+    if it[2] then
+      group = api[it[2]] or {}
+      api[it[2]] = group
+    end
+    group[it[3]] = bind(it[1], owner)
+  end
+  api.lifecycle.signal = { aborted = false }
+  for _, part in ipairs(bridge.parts) do
+    part(api, function(name)
+      return bind(name, owner)
+    end)
+  end
+  return api
+end
+
+---Raises the error of a bad argument, at whoever called the API.
+function bridge.check(where, name, value, ...)
+  for _, wanted in ipairs({ ... }) do
+    if type(value) == wanted then
+      return
+    end
+  end
+  error(("vireo.%s: `%s` must be a %s, not %s"):format(where, name, ..., type(value)), 3)
+end

@@ -80,7 +80,9 @@ local function inspect(value, opts)
   return show(value, "", depth, {})
 end
 
-bridge.api.inspect = inspect
+table.insert(bridge.parts, function(api)
+  api.inspect = inspect
+end)
 
 ---What `:lua =` shows of the values that `expression` returns.
 function bridge.show(expression)

@@ -1,5 +1,5 @@
 ---@meta
--- The whole API, for lua-language-server. docs/lua.md is the guide.
+-- What the tui VM has for editing and keys, for lua-language-server. docs/lua.md is the guide.
 --# selene: allow(unused_variable, unscoped_variables, incorrect_standard_library_use)
 
 ---A row from 1 and a byte column from 0.
@@ -93,23 +93,9 @@
 ---@field whichkeydelay integer
 ---@field wrapscan boolean
 
-vireo = {}
-
 ---@type vireo.Options
 ---@diagnostic disable-next-line: missing-fields
 vireo.o = {}
-
----Your own variables. `mapleader` and `maplocalleader` are the options `leader` and `localleader`.
----@type table<string, any>
-vireo.g = {}
-
----JSON's `null`.
----@type any
-vireo.NIL = true
-
----A table that is `{}` in JSON, where a plain empty one is `[]`.
----@return table
-function vireo.empty_dict() end
 
 ---Runs keys, in Vim notation and through mappings, before it returns. Keys that fail raise nothing.
 ---@param keys string
@@ -121,12 +107,6 @@ function vireo.cmd(command) end
 
 ---@return "n"|"no"|"i"|"R"|"v"|"V"|"\22"|"c"
 function vireo.mode() end
-
----A value, written out for a person to read.
----@param value any
----@param opts? { depth?: integer }
----@return string
-function vireo.inspect(value, opts) end
 
 ---Lets the engine work and time pass. Only under `vireo -l`.
 ---@param milliseconds integer
@@ -240,16 +220,6 @@ function vireo.keymap.del(mode, lhs, opts) end
 ---@return vireo.Mapping[]
 function vireo.keymap.list(mode) end
 
-vireo.json = {}
-
----@param value any
----@return string json on one line, with its keys in order
-function vireo.json.encode(value) end
-
----@param text string
----@return any
-function vireo.json.decode(text) end
-
 vireo.ui = {}
 
 ---Shows a notice, which `:messages` keeps.
@@ -269,3 +239,8 @@ function vireo.test.reset() end
 ---@param height? integer 24 unless given
 ---@return string[] rows
 function vireo.test.screen(width, height) end
+
+---Collects the garbage, and counts what is left.
+---@return integer registrations all that is registered or running
+---@return integer bytes the memory that Lua holds
+function vireo.test.holdings() end

@@ -76,7 +76,8 @@ pub fn run(
     let engine = Engine::start(setup.clone(), inbox.engine_line())?;
     let mut outside = Outside { terminal, inbox, engine: engine.sender() };
     // First, since `keymap.toml` may name the commands that Lua registers.
-    let plugins = Plugins::start(&mut ui, &mut outside, &setup.layers, &mut problems);
+    let wake = outside.inbox.redraw_line();
+    let plugins = Plugins::start(&mut ui, &mut outside, &setup, wake, &mut problems)?;
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let paths = setup.layers.user_folder().map(|_| setup.paths.clone());
     let pasted = setup.paths.cache.join("pasted");
@@ -93,10 +94,11 @@ pub fn run(
     };
     let result = app.run(start, problems);
     app.ui.save_work();
+    let status = plugins.stop(&mut app.ui, &mut app.outside);
     if !matches!(result, Ok(None)) {
         app.engine.sender().suspend();
     }
-    let status = result?.map_or(plugins.exit_status(), |signal| 128 + signal as u8);
+    let status = result?.map_or(status, |signal| 128 + signal as u8);
     Ok((app.ui.session().cloned(), status))
 }
 

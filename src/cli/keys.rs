@@ -4,7 +4,7 @@ use super::{Place, output, script};
 use crate::config::Flags;
 
 pub fn main(here: &Place, flags: Flags, json: bool) -> anyhow::Result<()> {
-    let listing = script::instance(here, flags).keymap().listing();
+    let listing = script::instance(here, flags).keymap()?.listing();
     if json {
         return Ok(output::json(&listing)?);
     }

@@ -25,7 +25,7 @@ pub use flags::Flags;
 pub use layers::{Layers, Owner, UserFile};
 pub use links::resolve_links;
 pub use paths::{Paths, project_root};
-pub use plugins::{Origin, PluginConfig, PluginSpec, json};
+pub use plugins::{Lazy, Origin, PluginConfig, PluginSpec, json};
 pub use provider::{ModelConfig, OauthConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
 pub use source::{Diagnostic, Entry, Located, Source};

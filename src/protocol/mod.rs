@@ -120,6 +120,16 @@ replies! {
     Accounts(Vec<AccountInfo>),
 }
 
+impl Reply {
+    /// As JSON, without the name of its kind. One that says nothing is `true`.
+    pub fn content(&self) -> serde_json::Value {
+        match serde_json::json!(self) {
+            serde_json::Value::Object(tagged) => tagged.into_values().next().unwrap_or_default(),
+            _ => true.into(),
+        }
+    }
+}
+
 /// For a caller that only cares that the request succeeded.
 impl From<Reply> for () {
     fn from(_: Reply) {}

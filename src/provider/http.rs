@@ -10,7 +10,7 @@ use reqwest::{Client, Method, NoProxy, Proxy, RequestBuilder, Response, Url, red
 use tokio::sync::OnceCell;
 
 use super::error::{Kind, tidy};
-use super::{Env, ProviderError, Result, unblock};
+use super::{Env, ProviderError, Result, environment, unblock};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 8;
@@ -22,8 +22,12 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(env: Env) -> Self {
+    pub(super) fn new(env: Env) -> Self {
         Self { env, clients: Default::default() }
+    }
+
+    pub fn from_env() -> Self {
+        Self::new(Env(environment().into()))
     }
 
     /// A request that follows no redirect, since one could carry a key to another host.

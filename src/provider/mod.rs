@@ -38,7 +38,7 @@ pub use stream::Stream;
 
 use self::accounts::Accounts;
 use self::catalog::Catalog;
-use self::http::Http;
+pub use self::http::Http;
 use self::local::Local;
 use self::renew::KeyCommands;
 use self::repair::RepairLog;
@@ -78,10 +78,7 @@ impl Providers {
 
     /// In this process's environment.
     pub fn from_env(config: &Config, paths: &Paths) -> Self {
-        let text = |(name, value): (OsString, OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
-        Self::new(config, paths, std::env::vars_os().filter_map(text).collect())
+        Self::new(config, paths, environment())
     }
 
     /// A model to send prompts to. Uses no network, so any name is taken on trust.
@@ -157,6 +154,12 @@ impl Env {
     fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
+}
+
+fn environment() -> HashMap<String, String> {
+    let text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    std::env::vars_os().filter_map(text).collect()
 }
 
 /// Every mutex here guards a cache, which is as good after a panic as before.

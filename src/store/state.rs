@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use super::{Result, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/state-1.sql")];
+const FILE: &str = "state.db";
 const HISTORY_LENGTH: i64 = 500;
 
 pub struct State {
@@ -16,7 +17,11 @@ pub struct State {
 
 impl State {
     pub fn open(state: &Path) -> Result<Self> {
-        Ok(Self { connection: database::open(&state.join("state.db"), MIGRATIONS)? })
+        Ok(Self { connection: database::open(&state.join(FILE), MIGRATIONS)? })
+    }
+
+    pub fn exists(state: &Path) -> bool {
+        state.join(FILE).exists()
     }
 
     pub fn draft(&self, owner: &str) -> Result<String> {
@@ -79,6 +84,16 @@ impl State {
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
         self.connection.execute("REPLACE INTO kv VALUES (?, ?)", [key, value])?;
         Ok(())
+    }
+
+    pub fn remove(&self, key: &str) -> Result<()> {
+        self.connection.execute("DELETE FROM kv WHERE key = ?", [key])?;
+        Ok(())
+    }
+
+    /// In order.
+    pub fn keys(&self) -> Result<Vec<String>> {
+        self.texts("SELECT key FROM kv ORDER BY key")
     }
 
     fn texts(&self, sql: &str) -> Result<Vec<String>> {

@@ -4,6 +4,7 @@
 //! is killed and drops nothing, one watcher process knows every live family, and kills them when
 //! a pipe that only vireo holds open closes.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeWriter, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,7 @@ use std::{fs, iter};
 use nix::unistd;
 use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::process::ChildStdin;
 
 /// A family must be forgotten before the system hands its id to someone else.
 const ROLL_CALL: Duration = Duration::from_secs(5);
@@ -58,6 +60,24 @@ impl Family {
         let mut command = shell(ENLIST)?;
         command.args(["bash", script]).stdin(watcher_pipe()?);
         set_up(&mut command)?;
+        Self::spawn(command)
+    }
+
+    /// Starts a program with no shell, and gives the pipe to its input.
+    pub fn run(
+        words: &[OsString],
+        set_up: impl FnOnce(&mut Command),
+    ) -> io::Result<(tokio::process::Child, ChildStdin, Self)> {
+        let (program, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let (mut command, mut watcher) = (apart(program)?, watcher_pipe()?);
+        set_up(command.args(args).stdin(Stdio::piped()));
+        let (mut child, family) = Self::spawn(command)?;
+        watcher.write_all(format!("+ {}\n", family.leader.as_raw_nonzero()).as_bytes())?;
+        let stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((child, stdin, family))
+    }
+
+    fn spawn(command: Command) -> io::Result<(tokio::process::Child, Self)> {
         let child = tokio::process::Command::from(command).spawn()?;
         let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let leader = leader.ok_or_else(|| io::Error::other("it has no process id"))?;
@@ -95,10 +115,15 @@ impl Drop for Family {
     }
 }
 
-/// `/bin/sh` in a session of its own, where no terminal and no signal for vireo reaches it.
 fn shell(script: &str) -> io::Result<Command> {
-    let mut command = Command::new("/bin/sh");
+    let mut command = apart("/bin/sh")?;
     command.args(["-c", script]);
+    Ok(command)
+}
+
+/// A program in a session of its own, where no terminal and no signal for vireo reaches it.
+fn apart(program: impl AsRef<OsStr>) -> io::Result<Command> {
+    let mut command = Command::new(program);
     ProcessSession.pre_spawn(&mut command, &CommandWrap::with_new("sh", |_| {}))?;
     Ok(command)
 }

@@ -4,7 +4,7 @@
 //! module knows no permission rule: it only says, as an [`Access`], what a call would do.
 
 mod arguments;
-mod atomic;
+pub mod atomic;
 mod bash;
 mod change;
 mod family;
@@ -33,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
 pub use self::arguments::arguments_of;
+pub use self::family::Family;
 pub use self::file::{MAX_FILE_BYTES, Stamps};
 pub use self::foreign::{Foreign, Handler};
 pub use self::job::Jobs;

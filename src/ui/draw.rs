@@ -33,6 +33,7 @@ pub enum CaretShape {
 impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
+        self.screen = frame.area.as_size();
         self.follow_pick();
         self.update_suggestions(false);
         let (mut area, theme) = (frame.area, self.themes.current().clone());

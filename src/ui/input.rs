@@ -78,6 +78,7 @@ impl Ui {
             self.feed(Input::Key(key), host);
         }
         self.update_suggestions(key.text().is_some() && self.editor.buffer().tick() != tick);
+        self.catch_scripts_up(host);
     }
 
     pub fn paste(&mut self, text: String, host: &mut dyn Host) {
@@ -115,6 +116,7 @@ impl Ui {
             self.feed(Input::Timeout, host);
             self.input.timed_out = true;
         }
+        self.catch_scripts_up(host);
     }
 
     fn timeout(&self) -> Option<Instant> {
@@ -170,20 +172,24 @@ impl Ui {
     /// Takes in the engine's events here and now, until the input waits for nothing.
     pub(super) fn wait_out(&mut self, host: &mut dyn Host) -> Outcome {
         while self.input.is_waiting() {
-            let mut requests = Vec::new();
-            for effect in std::mem::take(&mut self.effects) {
-                match effect {
-                    Effect::Request(id, request) => requests.push((id, request)),
-                    other => self.effects.push_back(other),
-                }
-            }
-            match host.exchange(requests).inspect_err(|_| self.give_up())? {
-                Some(event) => self.event(event),
-                None if self.is_interrupted(host) => self.give_up(),
-                None => {}
+            if !self.hear_engine(host).inspect_err(|_| self.give_up())? && self.is_interrupted(host)
+            {
+                self.give_up();
             }
         }
         Ok(())
+    }
+
+    /// Sends the requests that are queued, and takes in an event if one comes within a moment.
+    pub fn hear_engine(&mut self, host: &mut dyn Host) -> anyhow::Result<bool> {
+        let mut requests = Vec::new();
+        for effect in std::mem::take(&mut self.effects) {
+            match effect {
+                Effect::Request(id, request) => requests.push((id, request)),
+                other => self.effects.push_back(other),
+            }
+        }
+        Ok(host.exchange(requests)?.map(|event| self.event(event)).is_some())
     }
 
     fn give_up(&mut self) {

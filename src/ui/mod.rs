@@ -18,6 +18,7 @@ mod draw;
 mod field;
 mod files;
 mod find;
+mod glimpse;
 mod health;
 mod help;
 mod home;
@@ -66,13 +67,14 @@ use std::time::Instant;
 
 pub use attention::Alert;
 pub use draw::{Caret, CaretShape};
+pub use glimpse::Glimpse;
 pub use health::Facts;
 pub use input::{Host, MOMENT};
 pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
 pub use mouse::Pointer;
-pub use script::{OnError, ScriptCall, Scripts};
+pub use script::{OnError, PluginOrder, ScriptCall, Scripts};
 
 use self::agents::Agents;
 use self::completion::Completion;
@@ -134,6 +136,8 @@ pub struct Ui {
     /// Whether all the rules that "always" would save are shown with the request.
     rules_on_screen: bool,
 
+    /// The size of the last frame.
+    screen: ratatui::layout::Size,
     /// Where the last frame had the terminal's cursor.
     caret: Option<ratatui::layout::Position>,
     press: Option<mouse::Press>,
@@ -227,6 +231,7 @@ impl Ui {
             agents: Agents::default(),
             opening: 0,
             rules_on_screen: false,
+            screen: Default::default(),
             caret: None,
             press: None,
             unwatched: false,
@@ -264,6 +269,7 @@ impl Ui {
             self.spinner_deadline(),
             self.picker_deadline(),
             self.suggestion_deadline(),
+            self.script.scripts.as_ref().and_then(|scripts| scripts.deadline(self)),
         ];
         drawing
             .into_iter()

@@ -87,7 +87,12 @@ impl Ui {
         }
     }
 
-    pub(super) fn report(&mut self, problems: Vec<Diagnostic>) {
+    /// Forgets the problems that are solved, and says whether there were any.
+    pub fn retract(&mut self, is_solved: impl Fn(&Diagnostic) -> bool) -> bool {
+        self.problems.extract_if(.., |problem| is_solved(problem)).count() > 0
+    }
+
+    pub fn report(&mut self, problems: Vec<Diagnostic>) {
         problems.iter().for_each(|problem| self.notify(problem.level, problem.to_string()));
         self.problems.extend(problems);
     }

@@ -16,6 +16,7 @@ pub(super) struct Requests {
 impl Ui {
     /// Takes in something that the engine said.
     pub fn event(&mut self, event: Event) {
+        self.script.scripts.iter().for_each(|scripts| scripts.hear(&event));
         match event {
             Event::Reply { request, result } => {
                 if let Some(then) = self.requests.pending.remove(&request) {
@@ -46,7 +47,7 @@ impl Ui {
         });
     }
 
-    pub(super) fn try_ask<T: TryFrom<Reply>>(
+    pub fn try_ask<T: TryFrom<Reply>>(
         &mut self,
         request: impl Into<Request>,
         then: impl FnOnce(&mut Ui, Result<T, Failure>) + 'static,

@@ -1,26 +1,56 @@
 //! The seam between the interface and scripts: it calls them through [`Scripts`], and they drive it
 //! through the methods here. Nothing here knows their language.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Instant;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 
 use super::command::{Command, Outcome};
+use super::completion::words;
 use super::{Effect, Focus, Host, Ui};
 use crate::keymap::{Key, Role};
-use crate::protocol::Level;
+use crate::protocol::{Event, Level};
 use crate::vim::{self, Editor, ExCall, Invocation, Region};
 
-pub(super) const COMMANDS: &[Command] = &[Command::new(LUA, "Run Lua code", |ui, _| {
-    // With code to run, the line never gets here.
-    ui.editor.start_cmdline(':', "lua ");
-    Ok(())
-})
-.ex(&["lua"])
-.taking("CODE")];
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new(LUA, "Run Lua code", |ui, _| {
+        // With code to run, the line never gets here.
+        ui.editor.start_cmdline(':', "lua ");
+        Ok(())
+    })
+    .ex(&["lua"])
+    .taking("CODE"),
+    Command::new(
+        "plugin.order",
+        "List the plugins, or reload, enable or disable one",
+        |ui, call| ui.order_plugin(&call.args),
+    )
+    .ex(&["plugin"])
+    .taking("[reload|enable|disable ID]")
+    .completing(|ui| {
+        let line = ui.editor.cmdline().map_or("", |line| line.text.trim_start());
+        match ui.script.scripts.as_ref().filter(|_| line.split(' ').count() > 2) {
+            Some(scripts) => scripts.plugins(),
+            None => words(ORDERS.map(|(word, _)| word)),
+        }
+    }),
+];
 
 const LUA: &str = "lua.run";
+const ORDERS: [(&str, PluginOrder); 3] = [
+    ("reload", PluginOrder::Reload),
+    ("enable", PluginOrder::Enable),
+    ("disable", PluginOrder::Disable),
+];
+
+#[derive(Clone, Copy)]
+pub enum PluginOrder {
+    Reload,
+    Enable,
+    Disable,
+}
 
 /// A script may run keys that call a script again, so no method takes `&mut self`.
 pub trait Scripts {
@@ -29,6 +59,15 @@ pub trait Scripts {
     fn run(&self, ui: &mut Ui, host: &mut dyn Host, call: ScriptCall) -> Outcome;
     /// Runs what follows `:lua`.
     fn execute(&self, ui: &mut Ui, host: &mut dyn Host, code: &str) -> Outcome;
+    /// Each one's id, and its state in a few words.
+    fn plugins(&self) -> Vec<(String, String)>;
+    fn order(&self, ui: &mut Ui, order: PluginOrder, id: &str) -> Outcome;
+    /// Notes what the engine has said. No script runs until [`Self::catch_up`].
+    fn hear(&self, event: &Event);
+    /// When to catch up, if no key comes before.
+    fn deadline(&self, ui: &Ui) -> Option<Instant>;
+    /// Runs the scripts whose wait is over, and those that listen for what has happened.
+    fn catch_up(&self, ui: &mut Ui, host: &mut dyn Host);
 }
 
 /// One use of a script's command, by a key or from the command line.
@@ -40,7 +79,7 @@ pub struct ScriptCall {
 
 #[derive(Default)]
 pub(super) struct State {
-    scripts: Option<Rc<dyn Scripts>>,
+    pub scripts: Option<Rc<dyn Scripts>>,
     /// There is nobody to close what opens by itself.
     pub unattended: bool,
 }
@@ -55,6 +94,32 @@ pub enum OnError {
 impl Ui {
     pub fn set_scripts(&mut self, scripts: Rc<dyn Scripts>) {
         self.script.scripts = Some(scripts);
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    pub(super) fn catch_scripts_up(&mut self, host: &mut dyn Host) {
+        if let Some(scripts) = self.script.scripts.clone() {
+            scripts.catch_up(self, host);
+        }
+    }
+
+    fn order_plugin(&mut self, words: &str) -> Outcome {
+        let scripts = self.script.scripts.clone().context("there is no Lua here")?;
+        if words.is_empty() {
+            let line = |(id, state)| format!("{id:<24} {state}");
+            self.say(scripts.plugins().into_iter().map(line).collect::<Vec<_>>().join("\n"));
+            return Ok(());
+        }
+        let (word, id) = words.split_once(' ').unwrap_or((words, ""));
+        let order = ORDERS.into_iter().find(|(name, _)| *name == word && !id.is_empty());
+        scripts.order(
+            self,
+            order.context("write `reload`, `enable` or `disable`, and an id")?.1,
+            id.trim(),
+        )
     }
 
     pub fn quit(&mut self) {

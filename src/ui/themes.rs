@@ -27,6 +27,11 @@ impl Ui {
         self.report_new(problems);
     }
 
+    /// After a theme's file has changed.
+    pub fn reload_theme(&mut self) {
+        self.themes.preview(None);
+    }
+
     /// `None` leaves it to the terminal.
     pub fn caret_color(&self) -> Option<[u8; 3]> {
         self.themes.current().ink().map(|Rgb(color)| color)

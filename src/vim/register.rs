@@ -60,6 +60,8 @@ pub struct Registers {
     unnamed: Option<char>,
     /// The host has been asked for the clipboard, so the next read may go ahead.
     asked_for_clipboard: bool,
+    /// How many yanks there have been, and the register that the last one named.
+    yanks: (u64, Option<char>),
 }
 
 pub const BLACK_HOLE: char = '_';
@@ -129,6 +131,11 @@ impl Registers {
 }
 
 impl Editor {
+    /// A number that grows with every yank, and the register of the last.
+    pub fn last_yank(&self) -> (u64, char) {
+        (self.registers.yanks.0, self.registers.yanks.1.unwrap_or('0'))
+    }
+
     /// The register that a put reads. Call it before changing anything: for the clipboard it stops
     /// the command, which runs again once the host has answered.
     pub(super) fn read_register(&mut self, name: Option<char>) -> Outcome<Register> {
@@ -157,6 +164,7 @@ impl Editor {
     pub(super) fn store_yank(&mut self, name: Option<char>, register: Register) -> Outcome {
         require(name.is_none_or(Registers::is_writable))?;
         if name != Some(BLACK_HOLE) {
+            self.registers.yanks = (self.registers.yanks.0 + 1, name);
             self.registers.fill(name.unwrap_or('0'), register.clone());
             self.export(name, register);
         }

@@ -23,7 +23,9 @@ end
 
 t.test("the API", function()
   local annotated = {}
-  assert(loadfile(types .. "vireo.lua", "t", annotated))()
+  for _, name in ipairs({ "common", "vireo", "engine" }) do
+    assert(loadfile(types .. name .. ".lua", "t", annotated))()
+  end
   t.same(names(annotated.vireo, "", {}), names(vireo, "", {}))
 end)
 

@@ -1,36 +1,71 @@
 //! Runs Lua for the editor: tells a function how it was called, and the editor what came of it.
 
-use anyhow::{Context, ensure};
-use mlua::{Function, Lua, Table, Value};
+use anyhow::{Context as _, ensure};
+use mlua::{Lua, MultiValue, Table, Value};
 
-use super::args::Arg;
-use super::registry::{Handler, Mapped, Owner};
-use super::vm::Vm;
+use super::registry::{Handler, Mapped};
+use super::vm::Context;
 use crate::keymap::{Key, Role};
+use crate::plugin::runtime::args::Arg;
+use crate::plugin::runtime::{Owner, Progress, place_of};
 use crate::text::{Pos, Text};
-use crate::ui::{Host, ScriptCall, Ui};
+use crate::ui::ScriptCall;
 use crate::vim::{Answer, Editor, Mode, Reach, Region};
 
-pub fn run(vm: &Vm, ui: &mut Ui, host: &mut dyn Host, call: ScriptCall) -> anyhow::Result<()> {
-    let handler = vm.registry.borrow().get(&call.invocation.id).cloned();
-    let Handler { owner, command, function, mapped } = handler.context("the command is gone")?;
-    let context = context(&vm.lua, &ui.editor, call)?;
+pub fn run(context: &mut Context, call: ScriptCall) -> anyhow::Result<()> {
+    let (vm, id) = (context.vm, &call.invocation.id);
+    let handler = vm.registry.borrow().get(id).cloned();
+    let Handler { owner, command, function, mapped } =
+        handler.with_context(|| format!("the command `{id}` is gone"))?;
+    let Some(function) = function else { return rouse(context, owner, mapped, call) };
+    let editor = &context.ui.editor;
+    let argument = argument(&vm.runtime.lua, editor, call)?;
     let text = |editor: &Editor| (editor.current(), editor.buffer().tick());
-    let (before, last_change) = (text(&ui.editor), ui.editor.last_change());
-    let operator_waits = ui.editor.mode() == Mode::Operator;
+    let (before, last_change) = (text(editor), editor.last_change());
+    let operator_waits = editor.mode() == Mode::Operator;
 
-    let returned = vm.call(ui, host, owner, &function, context);
+    let returned = match command.role {
+        Role::Action | Role::Operator => {
+            so_far(vm.runtime.spawn(context, owner, &function, argument))
+        }
+        _ => vm.runtime.call(context, owner, &function, argument),
+    };
+    let editor = &mut context.ui.editor;
     if command.role != Role::Action {
         // `.` is for the whole command, not for keys that it ran on the way.
-        ui.editor.restore_last_change(last_change);
+        editor.restore_last_change(last_change);
     }
-    let result = Arg::new("result", returned?.pop_front().unwrap_or(Value::Nil));
+    let mut returned = returned.map_err(|error| vm.runtime.blame(owner, &error))?;
+    let result = Arg::new("result", returned.pop_front().unwrap_or(Value::Nil));
     ensure!(
-        !operator_waits || text(&ui.editor) == before,
+        !operator_waits || text(editor) == before,
         "{}: it changed the text while an operator was waiting for it",
         place_of(&function)
     );
-    conclude(&mut ui.editor, command.role, mapped, &result).with_context(|| place_of(&function))
+    conclude(editor, command.role, mapped, &result).with_context(|| place_of(&function))
+}
+
+/// Starts a lazy plugin, and does again what was asked for.
+fn rouse(
+    context: &mut Context,
+    owner: Owner,
+    mapped: Option<Mapped>,
+    call: ScriptCall,
+) -> anyhow::Result<()> {
+    ensure!(context.vm.runtime.rouse(context, owner), "its plugin is being unloaded");
+    let Some(Mapped { mode, keys, .. }) = mapped else { return run(context, call) };
+    let editor = &mut context.ui.editor;
+    editor.run_computed(mode, &keys, &[], true);
+    editor.run_keys(&editor.keymap.expand(&keys), true);
+    Ok(())
+}
+
+/// One that waits goes on by itself.
+fn so_far(progress: Progress) -> anyhow::Result<MultiValue> {
+    match progress {
+        Progress::Done(outcome) => outcome,
+        Progress::Waiting(_) => Ok(MultiValue::new()),
+    }
 }
 
 fn conclude(
@@ -73,13 +108,8 @@ fn reach(name: &Arg, exclusive: Reach) -> anyhow::Result<Option<Reach>> {
     name.optional(|name| name.choice(&choices))
 }
 
-fn place_of(function: &Function) -> String {
-    let info = function.info();
-    format!("{}:{}", info.short_src.unwrap_or_default(), info.line_defined.unwrap_or_default())
-}
-
 /// A `vireo.Context`.
-fn context(lua: &Lua, editor: &Editor, call: ScriptCall) -> mlua::Result<Table> {
+fn argument(lua: &Lua, editor: &Editor, call: ScriptCall) -> mlua::Result<Table> {
     let ScriptCall { invocation, args, bang } = call;
     let context = lua.create_table()?;
     context.set("count", invocation.count.unwrap_or(0))?;
@@ -122,15 +152,15 @@ fn range(lua: &Lua, text: &Text, region: &Region) -> mlua::Result<Table> {
 }
 
 /// `:lua CODE` and `:lua =EXPRESSION`.
-pub fn execute(vm: &Vm, ui: &mut Ui, host: &mut dyn Host, code: &str) -> anyhow::Result<()> {
-    let compile = |code: &str| vm.compile_chunk("=:lua".to_owned(), code);
-    let Some(expression) = code.strip_prefix('=') else {
-        return vm.call(ui, host, Owner::Script, &compile(code)?, ()).map(drop);
+pub fn execute(context: &mut Context, code: &str) -> anyhow::Result<()> {
+    let runtime = &context.vm.runtime;
+    let compile = |code: &str| runtime.compile_chunk("=:lua".to_owned(), code);
+    let progress = match code.strip_prefix('=') {
+        Some(expression) => {
+            let expression = compile(&format!("return {expression}"))?;
+            runtime.spawn(context, Owner::Script, &runtime.bridge.raw_get("say")?, expression)
+        }
+        None => runtime.spawn(context, Owner::Script, &compile(code)?, ()),
     };
-    let expression = compile(&format!("return {expression}"))?;
-    let shown = vm.call(ui, host, Owner::Script, &vm.bridge.raw_get("show")?, expression)?;
-    if let Some(Value::String(text)) = shown.front() {
-        ui.say(text.to_string_lossy());
-    }
-    Ok(())
+    so_far(progress).map(drop)
 }

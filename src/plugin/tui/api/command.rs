@@ -4,9 +4,9 @@ use anyhow::{Error, ensure};
 
 use super::{Context, Functions, Reply};
 use crate::keymap::{Command, Key, Role};
-use crate::plugin::args::{Arg, Args};
-use crate::plugin::registry::Handler;
-use crate::ui::OnError;
+use crate::plugin::runtime::args::{Arg, Args};
+use crate::plugin::tui::registry::Handler;
+use crate::ui::{Host, OnError};
 
 pub const PUBLIC: Functions =
     &[("cmd", cmd), ("command.register", register), ("command.trigger", trigger), ("input", input)];
@@ -32,10 +32,9 @@ fn register(context: &mut Context, args: &mut Args) -> Reply {
         keymap.commands.get(&id).is_some() && context.vm.registry.borrow().get(&id).is_none();
     ensure!(!built_in, "`{id}` is built in; map its keys to a command of your own");
     let command = Command::new(id, title).with_role(role);
-    let handler = Handler { owner: context.owner, command, function, mapped: None };
+    let handler = Handler { owner: context.owner, command, function: Some(function), mapped: None };
     let serial = context.vm.registry.borrow_mut().register(keymap, handler);
-    let unregisterer: mlua::Function = context.vm.bridge.raw_get("unregisterer")?;
-    Ok(unregisterer.call(serial)?)
+    context.reply_undoer("unregister", serial)
 }
 
 /// Plain lower-case words are left to the ex commands, as in Vim.
@@ -59,13 +58,15 @@ fn trigger(context: &mut Context, args: &mut Args) -> Reply {
     let id = args.next("id").string()?;
     let count = args.next("opts").fields(&["count"])?.get("count").optional(Arg::natural)?;
     context.ui.editor.keymap.commands.find(&id).map_err(Error::msg)?;
-    context.ui.interpose(context.host, OnError::Return, |editor| editor.trigger(&id, count))?;
+    context
+        .ui
+        .interpose(&mut context.host, OnError::Return, |editor| editor.trigger(&id, count))?;
     context.reply(())
 }
 
 fn cmd(context: &mut Context, args: &mut Args) -> Reply {
     for line in args.next("command").string()?.lines() {
-        context.ui.interpose(context.host, OnError::Return, |editor| editor.run_ex(line))?;
+        context.ui.interpose(&mut context.host, OnError::Return, |editor| editor.run_ex(line))?;
     }
     context.reply(())
 }
@@ -74,12 +75,12 @@ fn input(context: &mut Context, args: &mut Args) -> Reply {
     let keys = Key::sequence(&args.next("keys").string()?);
     let Context { vm, ui, host, .. } = context;
     if vm.is_within_command() {
-        ui.interpose(*host, OnError::Notify, |editor| editor.run_keys(&keys, true))?;
+        ui.interpose(host, OnError::Notify, |editor| editor.run_keys(&keys, true))?;
         return context.reply(());
     }
     for key in ui.editor.keymap.expand(&keys) {
-        ui.key_to_its_end(key, *host)?;
-        vm.headless.iter().for_each(|headless| headless.obey(ui, &vm.watch));
+        ui.key_to_its_end(key, host)?;
+        vm.headless.iter().for_each(|headless| headless.obey(ui, &vm.runtime.watch));
         if host.is_closing() {
             break;
         }

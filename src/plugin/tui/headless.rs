@@ -10,23 +10,26 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use mlua::Variadic;
 
 use super::Plugins;
-use super::registry::Owner;
-use super::watch::{Stop, Watch};
 use crate::config::{Diagnostic, Flags, UserFile};
 use crate::engine::{Engine, Setup};
 use crate::keymap::{Key, Keymap, Layer, Mapping};
+use crate::plugin::runtime::{Owner, Progress, Runtime, Stop, Watch};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::text::display;
 use crate::theme::{Colors, Themes};
 use crate::ui::{self, Effect, Forgetful, Host, MOMENT, Start, Surroundings, Ui, load_keymaps};
 use crate::vim::Options;
+
+/// How often a script that waits looks at what other threads have done for it.
+const POLL: Duration = Duration::from_millis(2);
 
 /// What an instance starts from.
 pub struct Instance {
@@ -44,45 +47,62 @@ pub struct Script {
 
 impl Instance {
     /// The keymap that the interface would start with. Notices go to stderr.
-    pub fn keymap(self) -> Keymap {
-        self.start(None).0.editor.keymap
+    pub fn keymap(self) -> anyhow::Result<Keymap> {
+        let (mut ui, plugins) = self.start(None)?;
+        let keymap = std::mem::take(&mut ui.editor.keymap);
+        plugins.stop(&mut ui, &mut Nobody::default());
+        Ok(keymap)
     }
 
     /// Runs a script to its end, and returns the exit status that it asked for.
     pub fn run(self, Script { file, args, start }: Script) -> anyhow::Result<u8> {
         let headless = Rc::new(Headless::new(self.setup.clone()));
-        let (mut ui, plugins) = self.start(Some(headless.clone()));
+        let (mut ui, plugins) = self.start(Some(headless.clone()))?;
         ui.start(start, Vec::new());
         headless.baseline.replace(Some(Baseline::of(&ui)));
 
-        let vm = plugins.vm()?;
-        let args = args.iter().map(|arg| vm.lua.create_string(arg.as_bytes()));
+        let (vm, host) = (&plugins.0, &mut Nobody(Some(headless.clone())));
+        let (runtime, lua) = (&vm.runtime, &vm.runtime.lua);
+        let args = args.iter().map(|arg| lua.create_string(arg.as_bytes()));
         let args = args.collect::<mlua::Result<Variadic<_>>>()?;
-        let arg = vm.lua.create_sequence_from(args.iter())?;
+        let arg = lua.create_sequence_from(args.iter())?;
         arg.set(0, file.name.as_str())?;
-        vm.lua.globals().set("arg", arg)?;
-        vm.call(&mut ui, &mut Nobody(Some(headless)), Owner::Script, &vm.compile(&file)?, args)?;
-        Ok(plugins.exit_status())
+        lua.globals().set("arg", arg)?;
+        let chunk = runtime.compile(&file)?;
+        let outcome =
+            match runtime.spawn(&mut vm.context(&mut ui, host), Owner::Script, &chunk, args) {
+                Progress::Done(outcome) => outcome,
+                Progress::Waiting(task) => loop {
+                    headless.exchange(&mut ui, runtime)?;
+                    match task.outcome() {
+                        Some(outcome) => break outcome,
+                        None if runtime.watch.stopped().is_some() => break Ok(Default::default()),
+                        None if runtime.is_idle() => {
+                            break Err(anyhow!("the script waits for nothing"));
+                        }
+                        None => {}
+                    }
+                },
+            };
+        let status = plugins.stop(&mut ui, host);
+        print_notices(&mut ui);
+        outcome.map(|_| status)
     }
 
-    fn start(self, headless: Option<Rc<Headless>>) -> (Ui, Rc<Plugins>) {
-        let Self { setup: Setup { config, layers, .. }, flags, directory, mut problems } = self;
+    fn start(self, headless: Option<Rc<Headless>>) -> anyhow::Result<(Ui, Plugins)> {
+        let Self { setup, flags, directory, mut problems } = self;
+        let Setup { config, layers, .. } = setup.clone();
         let themes = Themes::new(&layers, config.theme.clone(), Colors::from_env(), &mut problems);
         let editor = ui::editor(&config, &layers, &mut problems);
         let memory = Box::new(Forgetful);
         let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
         ui.leave_unattended();
-        let plugins = Plugins::start_in(
-            headless.clone(),
-            &mut ui,
-            &mut Nobody(headless),
-            &layers,
-            &mut problems,
-        );
+        let (host, wake) = (&mut Nobody(headless.clone()), Arc::new(|| {}));
+        let plugins = Plugins::start_in(headless, &mut ui, host, &setup, wake, &mut problems)?;
         problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));
         problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
         print_notices(&mut ui);
-        (ui, plugins)
+        Ok((ui, plugins))
     }
 }
 
@@ -122,13 +142,17 @@ impl Headless {
         print_notices(ui);
     }
 
-    /// Sends the requests, and takes in what the engine says within `patience`.
-    pub fn exchange(&self, ui: &mut Ui, mut patience: Duration) -> anyhow::Result<()> {
+    /// One round of the event loop. It waits a little for the engine, unless Lua has work to do.
+    pub fn exchange(self: &Rc<Self>, ui: &mut Ui, runtime: &Runtime) -> anyhow::Result<()> {
+        self.obey(ui, &runtime.watch);
+        let due = runtime.deadline().map(|due| due.saturating_duration_since(Instant::now()));
+        let mut patience = due.unwrap_or(POLL).min(POLL);
         while let Some(event) = self.next_event(std::mem::take(&mut patience))? {
             ui.event(event);
         }
-        ui.tick(&mut Nobody::default());
+        ui.tick(&mut Nobody(Some(self.clone())));
         ui.after_frame();
+        self.obey(ui, &runtime.watch);
         Ok(())
     }
 

@@ -1,19 +1,39 @@
 //! Lua values to and from JSON, by the rules of Neovim's `vim.json`.
 
 use anyhow::{Context, bail, ensure};
-use mlua::{Table, Value};
+use mlua::{Lua, Table, Value};
+use serde::de::DeserializeOwned;
 use serde_json::{Number, Value as Json};
 
-use super::vm::Vm;
+use super::Runtime;
 
 const MAX_DEPTH: usize = 100;
 /// A table that is reached by many paths is written once for each, so size has a limit of its own.
 const MAX_MB: usize = 128;
 
-pub fn decode(vm: &Vm, json: &Json) -> mlua::Result<Value> {
-    let lua = &vm.lua;
+/// As `vireo.json.decode` does, so that encoding it again gives the same.
+pub fn decode(runtime: &Runtime, json: &Json) -> mlua::Result<Value> {
+    convert(&runtime.lua, json, Some(&runtime.bridge.raw_get("dict")?))
+}
+
+/// For data of vireo's own, where it is handier if `null` is nil.
+pub fn to_lua(lua: &Lua, json: &Json) -> mlua::Result<Value> {
+    convert(lua, json, None)
+}
+
+pub fn encode(runtime: &Runtime, value: &Value) -> anyhow::Result<Json> {
+    Encoder { dict: runtime.bridge.raw_get("dict")?, cost: 0 }.value(value, 0)
+}
+
+/// The variants of an enum, as serde lists them on meeting one that is not. `tagged` puts a name in its place.
+pub fn variants<T: DeserializeOwned>(tagged: impl Fn(&str) -> Json) -> Vec<String> {
+    let error = serde_json::from_value::<T>(tagged("")).err().map(|error| error.to_string());
+    error.unwrap_or_default().split('`').skip(3).step_by(2).map(str::to_owned).collect()
+}
+
+fn convert(lua: &Lua, json: &Json, dict: Option<&Table>) -> mlua::Result<Value> {
     Ok(match json {
-        Json::Null => Value::NULL,
+        Json::Null => dict.map_or(Value::Nil, |_| Value::NULL),
         Json::Bool(value) => Value::Boolean(*value),
         Json::Number(number) => match number.as_i64() {
             Some(whole) => Value::Integer(whole),
@@ -22,23 +42,18 @@ pub fn decode(vm: &Vm, json: &Json) -> mlua::Result<Value> {
         Json::String(text) => Value::String(lua.create_string(text)?),
         Json::Array(items) => {
             let table = lua.create_table_with_capacity(items.len(), 0)?;
-            items.iter().try_for_each(|item| table.raw_push(decode(vm, item)?))?;
+            (1..).zip(items).try_for_each(|(at, it)| table.raw_set(at, convert(lua, it, dict)?))?;
             Value::Table(table)
         }
         Json::Object(fields) => {
-            let table = lua.create_table()?;
-            fields.iter().try_for_each(|(key, it)| table.raw_set(key.as_str(), decode(vm, it)?))?;
-            if fields.is_empty() {
-                table.set_metatable(vm.bridge.raw_get("dict")?)?;
+            let table = lua.create_table_with_capacity(0, fields.len())?;
+            for (key, value) in fields {
+                table.raw_set(key.as_str(), convert(lua, value, dict)?)?;
             }
+            table.set_metatable(dict.filter(|_| fields.is_empty()).cloned())?;
             Value::Table(table)
         }
     })
-}
-
-pub fn encode(vm: &Vm, value: &Value) -> anyhow::Result<String> {
-    let mut encoder = Encoder { dict: vm.bridge.raw_get("dict")?, cost: 0 };
-    Ok(encoder.value(value, 0)?.to_string())
 }
 
 struct Encoder {

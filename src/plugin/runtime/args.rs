@@ -1,6 +1,11 @@
 //! Checks the values that Lua hands over. Each error names the argument and what it should be.
 //! No metamethod is called, so no Lua runs meanwhile.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::{Context, anyhow, bail};
 use mlua::{Function, MultiValue, Table, Value};
 
@@ -81,6 +86,51 @@ impl Arg {
         Ok(text.to_owned())
     }
 
+    pub fn bytes(&self) -> anyhow::Result<Vec<u8>> {
+        Ok(self.value.as_string().ok_or_else(|| self.expected("a string"))?.as_bytes().to_vec())
+    }
+
+    /// Text that is only shown, so that stray bytes in it are no error. A number will do too.
+    pub fn shown(&self) -> anyhow::Result<String> {
+        const MAX_BYTES: usize = 1 << 20;
+        match &self.value {
+            Value::String(text) => {
+                let bytes = text.as_bytes();
+                Ok(String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]).into_owned())
+            }
+            Value::Integer(number) => Ok(number.to_string()),
+            Value::Number(number) => Ok(number.to_string()),
+            _ => Err(self.expected("a string")),
+        }
+    }
+
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        Ok(OsString::from_vec(self.bytes()?).into())
+    }
+
+    pub fn milliseconds(&self) -> anyhow::Result<Duration> {
+        let number = self.value.as_f64().or(self.value.as_i64().map(|whole| whole as f64));
+        let time = number.and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok());
+        time.ok_or_else(|| self.expected("a number of milliseconds"))
+    }
+
+    /// A table with strings for keys, in their order.
+    pub fn map<T>(
+        &self,
+        read: impl Fn(&Self) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Vec<(String, T)>> {
+        let table = self.value.as_table().ok_or_else(|| self.expected("a table"))?;
+        let entry = |pair: mlua::Result<(Value, Value)>| {
+            let (key, value) = pair?;
+            let key = Self::new(format!("a key of {}", self.name), key).string()?;
+            let value = read(&Self::new(format!("{}.{key}", self.name), value))?;
+            Ok((key, value))
+        };
+        let mut entries = table.pairs().map(entry).collect::<anyhow::Result<Vec<_>>>()?;
+        entries.sort_by(|one, other| one.0.cmp(&other.0));
+        Ok(entries)
+    }
+
     pub fn char(&self) -> anyhow::Result<char> {
         self.string()?.parse().map_err(|_| self.expected("one character"))
     }
@@ -135,8 +185,8 @@ impl Arg {
         let table =
             self.optional(|it| it.value.as_table().cloned().ok_or_else(|| it.expected("a table")))?;
         for pair in table.iter().flat_map(Table::pairs::<Value, Value>) {
-            let key = pair?.0.as_string().map(|key| key.to_string_lossy());
-            match key {
+            let (key, _) = pair?;
+            match key.as_string().map(|key| key.to_string_lossy()) {
                 Some(key) if known.contains(&key.as_str()) => {}
                 Some(key) if !did_you_mean(&key, known).is_empty() => {
                     bail!("`{}` has no field `{key}`{}", self.name, did_you_mean(&key, known))

@@ -4,20 +4,15 @@ use std::collections::HashMap;
 
 use mlua::Function;
 
-use crate::keymap::{Command, Key, Keymap, Layer, MapMode, Mapping};
+use crate::config::Lazy;
+use crate::keymap::{Command, Key, Keymap, Layer, MapMode, Mapping, Origin, Role, Scope, Target};
+use crate::plugin::runtime::Owner;
 
-/// On whose behalf Lua runs. A function runs for the owner that registered it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Owner {
-    User,
-    Project,
-    /// `:lua`, or the file of `vireo -l`.
-    Script,
-}
-
-impl Owner {
-    pub fn layer(self) -> Layer {
-        if self == Self::Project { Layer::Project } else { Layer::User }
+pub fn layer_of(owner: Owner) -> Layer {
+    match owner {
+        Owner::User | Owner::Script => Layer::User,
+        Owner::Project => Layer::Project,
+        Owner::Plugin(_) => Layer::Plugin,
     }
 }
 
@@ -25,7 +20,8 @@ impl Owner {
 pub struct Handler {
     pub owner: Owner,
     pub command: Command,
-    pub function: Function,
+    /// `None` for the trigger of a lazy plugin.
+    pub function: Option<Function>,
     /// The mapping that the function is the right side of.
     pub mapped: Option<Mapped>,
 }
@@ -53,9 +49,58 @@ impl Registry {
         self.handlers.get(id)?.last().map(|(_, handler)| handler)
     }
 
-    /// An id for the next registration, which no one can have chosen.
-    pub fn anonymous_id(&self) -> String {
-        format!("<Lua {}>", self.serial + 1)
+    pub fn count(&self) -> usize {
+        self.handlers.values().map(Vec::len).sum::<usize>() + self.mappings.len()
+    }
+
+    /// Registers a function as the right side of a mapping, under an id that no one can have chosen.
+    pub fn target(
+        &mut self,
+        keymap: &mut Keymap,
+        (owner, role): (Owner, Role),
+        function: Option<Function>,
+        mapped: Mapped,
+    ) -> Target {
+        let id = format!("<Lua {}>", self.serial + 1);
+        let command = Command::new(id.clone(), "A Lua function").with_role(role);
+        let command = Command { anonymous: true, ..command };
+        self.register(keymap, Handler { owner, command, function, mapped: Some(mapped) });
+        Target::command(&id)
+    }
+
+    /// Puts the keys and commands in place that are to start the lazy plugin `name`.
+    pub fn stand_in(
+        &mut self,
+        keymap: &mut Keymap,
+        owner: Owner,
+        name: &str,
+        lazy: &Lazy,
+    ) -> anyhow::Result<()> {
+        let description = format!("Load {name}");
+        for id in
+            lazy.commands.iter().filter(|id| keymap.commands.get(id).is_none()).collect::<Vec<_>>()
+        {
+            let command = Command::new(id.clone(), description.clone());
+            self.register(keymap, Handler { owner, command, function: None, mapped: None });
+        }
+        for (keys, mode) in
+            lazy.keys.iter().flat_map(|it| [(it, MapMode::Normal), (it, MapMode::Visual)])
+        {
+            let keys = Key::parse_sequence(keys)?;
+            let mapped = Mapped { mode, keys: keys.clone(), remap: true };
+            let mapping = Mapping {
+                layer: Layer::Plugin,
+                scope: Scope::GLOBAL.into(),
+                target: self.target(keymap, (owner, Role::Expression), None, mapped),
+                description: Some(description.as_str().into()),
+                nowait: false,
+                origin: Origin { file: name.into(), line: None },
+                mode,
+                keys,
+            };
+            self.map(keymap, owner, mapping);
+        }
+        Ok(())
     }
 
     pub fn register(&mut self, keymap: &mut Keymap, handler: Handler) -> Serial {

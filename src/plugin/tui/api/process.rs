@@ -1,25 +1,22 @@
-//! What is not about editing: messages, JSON, modules, waiting, leaving, and aids to tests.
+//! What is not about editing: messages, waiting, leaving, and aids to tests.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, ensure};
 use mlua::Value;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::{Context, Functions, Reply};
-use crate::plugin::args::{Arg, Args};
-use crate::plugin::headless::Headless;
-use crate::plugin::json;
-use crate::plugin::registry::Owner;
-use crate::plugin::watch::Stop;
+use crate::plugin::runtime::args::{Arg, Args};
+use crate::plugin::runtime::{Owner, Stop};
+use crate::plugin::tui::headless::Headless;
 use crate::protocol::Level;
 use crate::text::display;
 
 pub const PUBLIC: Functions = &[
-    ("json.decode", decode),
-    ("json.encode", |it, args| it.reply(json::encode(it.vm, &args.next("value").value)?)),
+    ("test.holdings", holdings),
     ("test.reset", reset),
     ("test.screen", screen),
     ("ui.toast", toast),
@@ -28,56 +25,22 @@ pub const PUBLIC: Functions = &[
 
 pub const INTERNAL: Functions = &[
     ("exit", exit),
-    ("find_module", find_module),
-    ("interrupted", |it, _| {
-        let interrupted = it.ui.is_interrupted(it.host);
-        it.reply(interrupted)
-    }),
-    ("write", |it, args| {
-        it.vm.write(&shown(&args.next("text"))?);
+    ("say", |it, args| {
+        it.ui.say(args.next("text").shown()?);
         it.reply(())
     }),
 ];
 
 const LEVELS: &[(&str, Level)] =
     &[("info", Level::Info), ("warning", Level::Warning), ("error", Level::Error)];
-const MAX_SHOWN_BYTES: usize = 1 << 20;
 const MAX_SCREEN_SIDE: usize = 1000;
-/// How often `wait` tries its condition while the engine says nothing.
-const POLL: Duration = Duration::from_millis(10);
-
-/// Text that is only shown, so that stray bytes in it are no error.
-fn shown(arg: &Arg) -> anyhow::Result<String> {
-    let bytes = arg.value.as_string().ok_or_else(|| arg.expected("a string"))?.as_bytes();
-    Ok(String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_SHOWN_BYTES)]).into_owned())
-}
 
 fn toast(context: &mut Context, args: &mut Args) -> Reply {
-    let text = shown(&args.next("text"))?;
+    let text = args.next("text").shown()?;
     let level =
         args.next("opts").fields(&["level"])?.get("level").optional(|it| it.choice(LEVELS))?;
     context.ui.notify(level.unwrap_or(Level::Info), text);
     context.reply(())
-}
-
-fn decode(context: &mut Context, args: &mut Args) -> Reply {
-    let text = args.next("text").string()?;
-    let value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-    context.reply(json::decode(context.vm, &value)?)
-}
-
-/// Gives `require` a module's chunk and its file, from the user's `lua/` or else the project's.
-fn find_module(context: &mut Context, args: &mut Args) -> Reply {
-    let path = args.next("name").string()?.replace('.', "/");
-    let (vm, mut problems) = (context.vm, Vec::new());
-    let names = [format!("lua/{path}.lua"), format!("lua/{path}/init.lua")];
-    let found =
-        names.iter().find_map(|name| vm.layers.files(name, &mut problems).into_iter().next());
-    match (found, problems.first()) {
-        (_, Some(problem)) => bail!("{problem}"),
-        (Some((_, file)), _) => context.reply((vm.compile(&file)?, file.name)),
-        (None, _) => context.reply(format!("no file '{}' beside an init.lua", names[0])),
-    }
 }
 
 /// Leaves as `:qall` does, so the terminal is restored and the draft and the turn are stored.
@@ -89,8 +52,8 @@ fn exit(context: &mut Context, args: &mut Args) -> Reply {
         _ => code.integer()? as u8,
     };
     context.ui.quit();
-    context.vm.watch.exit_status.set(status);
-    context.vm.watch.stop(Stop::Exit);
+    context.vm.runtime.watch.exit_status.set(status);
+    context.vm.runtime.watch.stop(Stop::Exit);
     context.reply(())
 }
 
@@ -104,16 +67,16 @@ fn headless(context: &Context) -> anyhow::Result<Rc<Headless>> {
 fn wait(context: &mut Context, args: &mut Args) -> Reply {
     let patience = Duration::from_millis(args.next("milliseconds").natural()? as u64);
     let condition = args.next("condition").optional(Arg::function)?;
-    let (headless, began, vm) = (headless(context)?, Instant::now(), context.vm);
+    let (headless, began, vm, owner) =
+        (headless(context)?, Instant::now(), context.vm, context.owner);
     loop {
-        headless.obey(context.ui, &vm.watch);
-        headless.exchange(context.ui, patience.saturating_sub(began.elapsed()).min(POLL))?;
+        headless.exchange(context.ui, &vm.runtime)?;
         let met = match &condition {
-            Some(condition) => vm.call(context.ui, context.host, context.owner, condition, ())?,
+            Some(condition) => vm.runtime.call(context, owner, condition, ())?,
             None => Default::default(),
         };
         let met = !matches!(met.front(), None | Some(Value::Nil | Value::Boolean(false)));
-        if met || began.elapsed() >= patience || vm.watch.stopped().is_some() {
+        if met || began.elapsed() >= patience || vm.runtime.watch.stopped().is_some() {
             return context.reply(met);
         }
     }
@@ -121,7 +84,7 @@ fn wait(context: &mut Context, args: &mut Args) -> Reply {
 
 fn reset(context: &mut Context, _: &mut Args) -> Reply {
     let headless = headless(context)?;
-    context.vm.registry.borrow_mut().roll_back(&mut context.ui.editor.keymap, Owner::Script);
+    context.vm.runtime.roll_back(context, Owner::Script);
     headless.reset(context.ui);
     context.reply(())
 }
@@ -146,4 +109,19 @@ fn screen(context: &mut Context, args: &mut Args) -> Reply {
         row.trim_end().to_owned()
     });
     context.reply(rows.collect::<Vec<_>>())
+}
+
+/// Counts all that is registered or running, and the bytes that Lua holds once it has collected.
+fn holdings(context: &mut Context, _: &mut Args) -> Reply {
+    let (vm, keymap) = (context.vm, &context.ui.editor.keymap);
+    headless(context)?;
+    let counts = [
+        vm.runtime.holdings(),
+        vm.events.count(),
+        vm.registry.borrow().count(),
+        keymap.mappings().count() + keymap.commands.iter().count(),
+    ];
+    // The first collection only finalizes some of the garbage.
+    (0..2).try_for_each(|_| vm.runtime.lua.gc_collect())?;
+    context.reply((counts.iter().sum::<usize>(), vm.runtime.lua.used_memory()))
 }

@@ -6,11 +6,11 @@ use anyhow::{Error, bail, ensure};
 use mlua::{Function, Value};
 
 use super::{Context, Functions, Reply};
-use crate::keymap::{Command, Key, Keymap, MapMode, Mapping, Role, Scope, Target};
-use crate::plugin::args::{Arg, Args, Fields};
-use crate::plugin::json;
-use crate::plugin::registry::{Handler, Mapped};
-use crate::plugin::vm::caller;
+use crate::keymap::{Key, Keymap, MapMode, Mapping, Role, Scope, Target};
+use crate::plugin::runtime::args::{Arg, Args, Fields};
+use crate::plugin::runtime::caller;
+use crate::plugin::runtime::json;
+use crate::plugin::tui::registry::{Mapped, layer_of};
 
 pub const PUBLIC: Functions = &[("keymap.del", del), ("keymap.list", list), ("keymap.set", set)];
 
@@ -47,13 +47,8 @@ fn set(context: &mut Context, args: &mut Args) -> Reply {
                     MapMode::Operator => Role::Motion,
                     _ => Role::Action,
                 };
-                let id = registry.anonymous_id();
-                let command = Command::new(id.clone(), "A Lua function").with_role(role);
-                let command = Command { anonymous: true, ..command };
-                let mapped = Some(Mapped { mode, keys: template.keys.clone(), remap });
-                let function = function.clone();
-                registry.register(keymap, Handler { owner, command, function, mapped });
-                Target::command(&id)
+                let mapped = Mapped { mode, keys: template.keys.clone(), remap };
+                registry.target(keymap, (owner, role), Some(function.clone()), mapped)
             }
         };
         registry.map(keymap, owner, Mapping { mode, target, ..template.clone() });
@@ -86,21 +81,21 @@ fn list(context: &mut Context, args: &mut Args) -> Reply {
     let modes = args.next("mode").optional(modes)?.unwrap_or(MapMode::ALL.into());
     let mut rows = context.ui.editor.keymap.listing();
     rows.retain(|row| modes.iter().any(|mode| mode.name() == row.mode));
-    context.reply(json::decode(context.vm, &serde_json::to_value(rows)?)?)
+    context.reply(json::decode(&context.vm.runtime, &serde_json::to_value(rows)?)?)
 }
 
 /// The caller's mapping of `keys` to nothing, still without its mode.
 fn masking(context: &Context, opts: &Fields, keys: Vec<Key>) -> anyhow::Result<Mapping> {
     let scope = opts.get("scope").optional(Arg::string)?;
     Ok(Mapping {
-        layer: context.owner.layer(),
+        layer: layer_of(context.owner),
         scope: scope.as_deref().unwrap_or(Scope::GLOBAL).into(),
         mode: MapMode::Normal,
         keys,
         target: Target::Unbind,
         description: None,
         nowait: false,
-        origin: caller(&context.vm.lua),
+        origin: caller(&context.vm.runtime.lua),
     })
 }
 

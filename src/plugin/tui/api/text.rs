@@ -6,8 +6,9 @@ use anyhow::{Error, ensure};
 use mlua::Value;
 
 use super::{Context, Functions, Reply};
-use crate::plugin::args::{Arg, Args};
+use crate::plugin::runtime::args::{Arg, Args};
 use crate::text::{Pos, Text, display};
+use crate::ui::Host;
 use crate::vim::{OptionValue, Register, Shape};
 
 pub const PUBLIC: Functions = &[

@@ -1,0 +1,75 @@
+//! `vireo.client` and `vireo.event`: asking the engine, and hearing what happens.
+
+use anyhow::{Context as _, anyhow, bail, ensure};
+use serde_json::{Value as Json, json};
+
+use super::{Context, Functions, Reply};
+use crate::plugin::runtime::args::Args;
+use crate::plugin::runtime::{Answer, json, variants};
+use crate::protocol::{self, Failure, Request};
+use crate::text::did_you_mean;
+
+pub const PUBLIC: Functions =
+    &[("client.request", request), ("event.emit", emit), ("event.on", on)];
+
+pub const INTERNAL: Functions = &[("unsubscribe", |it, args| {
+    let serial = args.next("serial").natural()?;
+    it.vm.events.unsubscribe(|it| it.serial == serial);
+    it.reply(())
+})];
+
+fn on(context: &mut Context, args: &mut Args) -> Reply {
+    let (name, handler) = (args.next("name").string()?, args.next("handler").function()?);
+    let serial = context.vm.events.subscribe(context.owner, &name, Some(handler))?;
+    context.reply_undoer("unsubscribe", serial)
+}
+
+fn emit(context: &mut Context, args: &mut Args) -> Reply {
+    let (name, data) = (args.next("name"), args.next("data").value);
+    let dotted = name.string().ok().filter(|name| name.contains('.'));
+    let name = dotted.ok_or_else(|| name.expected("dotted, such as \"acme.saved\""))?;
+    context.vm.events.emit(name, json::encode(&context.vm.runtime, &data)?)?;
+    context.reply(())
+}
+
+fn request(context: &mut Context, args: &mut Args) -> Reply {
+    let name = args.next("name").string()?;
+    let params = json::encode(&context.vm.runtime, &args.next("params").value)?;
+    let request = parse(&name, params, json!(context.ui.directory()))?;
+    let promise = context.vm.runtime.promise(context.owner)?;
+    context.ui.try_ask(request, |_, reply: Result<protocol::Reply, Failure>| match reply {
+        Ok(reply) => promise.settle(Ok(reply.content())),
+        Err(Failure { code, message }) => {
+            promise.keep((None::<bool>, message, json!(code).as_str().map(str::to_owned)));
+        }
+    });
+    Ok(Answer::Later)
+}
+
+/// `DOMAIN.NAME` and its parameters. One that needs a `directory` gets this one unless it has another.
+fn parse(name: &str, params: Json, directory: Json) -> anyhow::Result<Request> {
+    let shape = |name: &str, params: &Json| {
+        let (domain, name) = name.split_once('.').unwrap_or((name, ""));
+        if params.is_null() { json!({ domain: name }) } else { json!({ domain: { name: params } }) }
+    };
+    let within = |domain: String| {
+        let names = variants::<Request>(|name| json!({ &domain: name }));
+        names.into_iter().map(move |name| format!("{domain}.{name}"))
+    };
+    let read = |params: &Json| serde_json::from_value::<Request>(shape(name, params));
+    let is_empty = params.is_null() || params == json!([]) || params == json!({});
+    let mut params = if is_empty { json!({}) } else { params };
+    let error = match read(&Json::Null).ok().filter(|_| is_empty).map_or_else(|| read(&params), Ok)
+    {
+        Ok(request) => return Ok(request),
+        Err(error) => error,
+    };
+    let known: Vec<_> =
+        variants::<Request>(|name| json!(name)).into_iter().flat_map(within).collect();
+    if !known.iter().any(|it| it == name) {
+        bail!("there is no request `{name}`{}", did_you_mean(name, &known));
+    }
+    let fields = params.as_object_mut().context("`params` must be a table of named fields")?;
+    ensure!(fields.insert("directory".into(), directory).is_none(), "`params`: {error}");
+    read(&params).map_err(|error| anyhow!("`params`: {error}"))
+}

@@ -1,0 +1,123 @@
+//! The VM that shares a thread with the editor: keys, commands and drawing.
+
+mod api;
+mod events;
+mod handler;
+mod headless;
+mod registry;
+mod vm;
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Context as _;
+
+use self::headless::Headless;
+pub use self::headless::{Instance, Nobody, Script};
+use self::vm::Vm;
+use super::runtime::{BuiltIn, Owner, Progress, diagnostic};
+use crate::config::{self, Diagnostic};
+use crate::engine::Setup;
+use crate::protocol::Event;
+use crate::ui::{Host, PluginOrder, ScriptCall, Scripts, Ui};
+
+const BUILT_IN: &[BuiltIn] = &[];
+
+pub struct Plugins(Rc<Vm>);
+
+impl Plugins {
+    /// Gives `ui` its Lua. The plugins start, and then the user's and the project's `init.lua` run.
+    /// `wake` is called from any thread when [`Ui::deadline`] has come nearer.
+    pub fn start(
+        ui: &mut Ui,
+        host: &mut dyn Host,
+        setup: &Setup,
+        wake: impl Fn() + Send + Sync + 'static,
+        problems: &mut Vec<Diagnostic>,
+    ) -> anyhow::Result<Self> {
+        Self::start_in(None, ui, host, setup, Arc::new(wake), problems)
+    }
+
+    /// Unloads everything, and waits for the cleanups. Returns what `os.exit` was given, or else 0.
+    pub fn stop(&self, ui: &mut Ui, host: &mut dyn Host) -> u8 {
+        let Vm { runtime, .. } = &*self.0;
+        runtime.unload_all();
+        loop {
+            runtime.poll(&mut self.0.context(ui, host));
+            if !runtime.is_loading() || ui.hear_engine(host).is_err() {
+                return runtime.watch.exit_status.get();
+            }
+        }
+    }
+
+    fn start_in(
+        headless: Option<Rc<Headless>>,
+        ui: &mut Ui,
+        host: &mut dyn Host,
+        setup: &Setup,
+        wake: Arc<dyn Fn() + Send + Sync>,
+        problems: &mut Vec<Diagnostic>,
+    ) -> anyhow::Result<Self> {
+        let vm = Vm::new(setup.clone(), headless, wake, ui).context("cannot start Lua")?;
+        ui.set_scripts(vm.clone());
+        let (runtime, context) = (&vm.runtime, &mut vm.context(ui, host));
+        runtime.list_plugins(context, BUILT_IN);
+        runtime.poll(context);
+        for (owner, file) in setup.layers.files("init.lua", problems) {
+            let owner = if owner == config::Owner::User { Owner::User } else { Owner::Project };
+            let run = |chunk| match runtime.spawn(context, owner, &chunk, ()) {
+                Progress::Done(outcome) => outcome.map(drop),
+                Progress::Waiting(_) => Ok(()),
+            };
+            let failure = runtime.compile(&file).and_then(run).err();
+            problems.extend(failure.map(|error| diagnostic(&file.name, &format!("{error:#}"))));
+            runtime.poll(context);
+        }
+        vm.follow_loads(ui);
+        Ok(Self(vm))
+    }
+}
+
+impl Scripts for Vm {
+    fn has(&self, id: &str) -> bool {
+        self.registry.borrow().get(id).is_some()
+    }
+
+    fn run(&self, ui: &mut Ui, host: &mut dyn Host, call: ScriptCall) -> anyhow::Result<()> {
+        self.within_command(|| handler::run(&mut self.context(ui, host), call))
+    }
+
+    fn execute(&self, ui: &mut Ui, host: &mut dyn Host, code: &str) -> anyhow::Result<()> {
+        self.within_command(|| handler::execute(&mut self.context(ui, host), code))
+    }
+
+    fn plugins(&self) -> Vec<(String, String)> {
+        self.runtime.plugins().into_iter().map(|it| (it.id.clone(), it.state())).collect()
+    }
+
+    fn order(&self, _: &mut Ui, order: PluginOrder, id: &str) -> anyhow::Result<()> {
+        match order {
+            PluginOrder::Reload => self.runtime.reload_plugin(id),
+            PluginOrder::Enable => self.runtime.switch_plugin(id, true),
+            PluginOrder::Disable => self.runtime.switch_plugin(id, false),
+        }?;
+        self.ordered.borrow_mut().push(id.to_owned());
+        Ok(())
+    }
+
+    fn hear(&self, event: &Event) {
+        self.events.hear(event);
+    }
+
+    fn deadline(&self, ui: &Ui) -> Option<Instant> {
+        self.events.are_due(ui).then(Instant::now).or_else(|| self.runtime.deadline())
+    }
+
+    fn catch_up(&self, ui: &mut Ui, host: &mut dyn Host) {
+        let context = &mut self.context(ui, host);
+        self.runtime.poll(context);
+        self.events.deliver(context);
+        self.follow_loads(ui);
+    }
+}
