@@ -113,6 +113,14 @@ pub enum Session {
         #[arg(long, value_enum, default_value_t = Format::Md)]
         format: Format,
     },
+    /// Make a new session that starts with this one's conversation, and print its id
+    Fork {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        /// Stop after this message; `export --format json` shows their ids
+        #[arg(long, value_name = "MESSAGE", value_parser = clap::value_parser!(i64).range(1..))]
+        at: Option<i64>,
+    },
     /// Give a session a title of your own
     Rename {
         #[arg(value_parser = session_id)]

@@ -8,8 +8,8 @@ use super::{Place, markdown, output};
 use crate::client::Client;
 use crate::config::Flags;
 use crate::protocol::{
-    Change, Grouping, Level, Note, SessionEvent, SessionId, SessionInfo, SessionRequest, Snapshot,
-    Spending, Status, Timestamp,
+    Change, Grouping, Level, MessageId, Note, SessionEvent, SessionId, SessionInfo, SessionRequest,
+    Snapshot, Spending, Status, Timestamp,
 };
 use crate::store::State;
 use crate::text::figures;
@@ -45,6 +45,12 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
                     &json!({ "version": EXPORT_VERSION, "session": info, "messages": page.messages }),
                 )?,
             }
+        }
+        Session::Fork { id: session, at } => {
+            let (at, fork) = (at.map(MessageId), SessionId::generate());
+            output::line(
+                client.call::<SessionInfo>(SessionRequest::Fork { session, at, fork })?.id.0,
+            )?;
         }
         Session::Rename { id, title } => {
             client.call::<()>(SessionRequest::Rename { session: id, title: title.join(" ") })?;

@@ -1,7 +1,7 @@
 //! Makes what a client sent ready to be stored: a slash command is expanded, what it mentions is
 //! attached, and images become files. What cannot work is refused here, so the client still has it.
 
-use std::{env, fs, io};
+use std::{env, io};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -109,7 +109,7 @@ fn checked(run: &Run, Picture { name, file, content }: Picture) -> Result<Attach
     let bytes = match content {
         Some(image) => BASE64.decode(image.base64).ok(),
         None if file.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.') => {
-            fs::read(run.core.attachments(&run.session).join(file)).ok()
+            window::read_image(&run.core, &run.session, &file)
         }
         None => None,
     };

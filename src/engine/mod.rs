@@ -6,6 +6,7 @@
 
 mod amendment;
 mod approvals;
+mod branches;
 mod calls;
 mod clients;
 mod compaction;

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::run::{Halt, Run};
 use super::work::{self, Work};
 use super::{
-    ClientId, Core, approvals, export, input, means, queue, recovery, title, turn, watching,
+    ClientId, Core, approvals, branches, export, input, means, queue, recovery, title, turn,
+    watching,
 };
 use crate::protocol::{
     Change, Failure, FailureCode, Note, Outcome, Reply, Seq, SessionEvent, SessionId,
@@ -25,13 +26,18 @@ pub(super) async fn handle(
     let store = core.store()?;
     match request {
         Ask::Create { session, directory } => {
-            // The id names the session's folders.
-            if session.0.is_empty() || !session.0.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-                return Err(Failure::invalid("a session id is made of letters and digits"));
-            }
+            check_id(&session)?;
             let info = store.create(&session, &directory, None)?;
             core.clients.attach(client, &session, Seq(1));
             return Ok(Reply::Session(info));
+        }
+        Ask::Fork { session, at, fork } => {
+            return branches::fork(core, &session, at, &fork).map(Reply::Session);
+        }
+        Ask::Tree { session } => return Ok(Reply::Tree(store.tree(&session)?)),
+        Ask::MoveHead { session, to } => {
+            let run = idle(core, &session)?;
+            branches::move_head(&run, store.tree(&session)?.target(to)?)?;
         }
         Ask::List { directory, limit } => {
             return Ok(Reply::Sessions(store.list(&directory, limit)?));
@@ -87,6 +93,14 @@ pub(super) async fn handle(
     Ok(Reply::Done)
 }
 
+/// The id names the session's folders.
+pub(super) fn check_id(session: &SessionId) -> Result<(), Failure> {
+    match !session.0.is_empty() && session.0.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        true => Ok(()),
+        false => Err(Failure::invalid("a session id is made of letters and digits")),
+    }
+}
+
 /// Only its parent drives a subagent: by itself it would be free of the parent's limits.
 pub(super) fn refuse_subagent(store: &Store, session: &SessionId) -> Result<(), Failure> {
     match store.head(session)?.info.parent {
@@ -95,7 +109,7 @@ pub(super) fn refuse_subagent(store: &Store, session: &SessionId) -> Result<(), 
     }
 }
 
-fn own(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
+pub(super) fn own(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
     let is_gone = |failure: &Failure| failure.code == FailureCode::SessionNotFound;
     let found = refuse_subagent(core.store()?, session);
     if found.as_ref().is_err_and(is_gone) {
@@ -105,7 +119,7 @@ fn own(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
     found.and_then(|()| core.hold(session))
 }
 
-fn idle(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
+pub(super) fn idle(core: &Rc<Core>, session: &SessionId) -> Result<Rc<Run>, Failure> {
     Some(own(core, session)?).filter(|run| run.status() == Status::Idle).ok_or_else(busy)
 }
 
@@ -144,7 +158,7 @@ fn add_note(run: &Run, note: Note) -> Result<(), Failure> {
             "a note has an id and a text, of {limit} KiB at most"
         )));
     }
-    let earlier = run.store.marked(&run.session, Mark::HostNote, Seq(0))?;
+    let earlier = run.store.marked_anywhere(&run.session, Mark::HostNote, Seq(0))?;
     let is_same = |change| matches!(change, Change::HostNoted { note: it, .. } if it.id == note.id);
     if !earlier.into_iter().any(|record| is_same(record.change)) {
         run.record(Change::HostNoted { turn: run.latest_turn(), note })?;
@@ -158,6 +172,7 @@ async fn clear(core: &Rc<Core>, session: &SessionId, force: bool) -> Result<(), 
         interrupt(core, session).await?;
     }
     let run = idle(core, session)?;
+    branches::bequeath_images(core, session)?;
     run.record(Change::Cleared { settings: run.store.settings(session)? })?;
     remove_belongings(core, session);
     Ok(())
@@ -170,7 +185,9 @@ fn delete(core: &Core, session: &SessionId) -> Result<(), Failure> {
     if core.run(session).is_some() {
         return Err(busy());
     }
-    store.delete(store.claim(session)?)?;
+    let claim = store.claim(session)?;
+    branches::bequeath_images(core, session)?;
+    store.delete(claim)?;
     core.clients.announce(session, SessionEvent::Deleted);
     remove_belongings(core, session);
     Ok(())

@@ -20,8 +20,11 @@ const IMAGE_TOKENS: u64 = 1600;
 const PRUNED_BYTES: usize = 400;
 
 pub(super) fn is_reshaped_by(change: &Change) -> bool {
-    use Change::{Compacted, ContextFrozen, OutputsPruned};
-    matches!(change, Compacted { .. } | OutputsPruned { .. } | ContextFrozen { .. })
+    use Change::{Compacted, ContextFrozen, HeadMoved, OutputsPruned};
+    matches!(
+        change,
+        Compacted { .. } | HeadMoved { .. } | OutputsPruned { .. } | ContextFrozen { .. }
+    )
 }
 
 /// The messages, and the last change that shortened them.
@@ -62,12 +65,18 @@ pub(super) fn load_images(core: &Core, session: &SessionId, message: &mut Messag
     for part in &mut message.parts {
         if let Part::Image(Picture { file, content, .. }) = part
             && let Some((_, kind)) = file.rsplit_once('.')
-            && let Ok(bytes) = fs::read(core.attachments(session).join(&file))
+            && let Some(bytes) = read_image(core, session, file)
         {
             *content =
                 Some(Image { media_type: format!("image/{kind}"), base64: BASE64.encode(bytes) });
         }
     }
+}
+
+/// A fork finds the images that it inherited with the session that they were sent in.
+pub(super) fn read_image(core: &Core, session: &SessionId, file: &str) -> Option<Vec<u8>> {
+    let lineage = core.store().ok()?.lineage(session).ok()?;
+    lineage.iter().find_map(|holder| fs::read(core.attachments(holder).join(file)).ok())
 }
 
 pub(super) fn prune(message: &mut Message) {

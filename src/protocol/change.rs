@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Input, InputId, Level, Message, MessageId, ModelId, Note, Outcome, Part, PartId, Role, Seq,
-    SessionId, Setback, StepResult, Timestamp, Todo, ToolCall, ToolResult, ToolStatus, TurnId,
-    TurnSettings,
+    ContextEdit, Input, InputId, Level, Message, MessageId, ModelId, Note, Outcome, Part, PartId,
+    Role, Seq, SessionId, Setback, Staged, StepResult, Timestamp, Todo, ToolCall, ToolResult,
+    ToolStatus, TurnId, TurnSettings,
 };
 
 /// A change with its place in the log.
@@ -32,6 +32,26 @@ pub enum Change {
         /// The session whose `task` call this one answers.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         parent: Option<SessionId>,
+    },
+    /// What came before is the log of `of`, whose window held about `tokens` there.
+    Forked {
+        of: SessionId,
+        title: String,
+        /// It is a side conversation of that session.
+        side: bool,
+        tokens: u64,
+    },
+    /// A side conversation becomes an ordinary session.
+    Promoted,
+    /// The conversation goes on as it was after the change `resumes`, with `turn` as its last.
+    HeadMoved {
+        turn: TurnId,
+        resumes: Seq,
+        /// The messages before this stay. Those from it up to `resumes` must be read again.
+        parting: MessageId,
+        staged: Option<Staged>,
+        tokens: u64,
+        todos: Vec<Todo>,
     },
     /// A title that vireo made up. It never replaces the user's.
     TitleSet {
@@ -146,6 +166,11 @@ pub enum Change {
         summary: String,
         tokens: u64,
     },
+    /// The user has changed what requests hold, which is now about `tokens`.
+    ContextEdited {
+        edits: Vec<ContextEdit>,
+        tokens: u64,
+    },
     /// A request that made no message: for a title or a summary.
     Spent {
         model: ModelId,
@@ -183,6 +208,9 @@ pub enum Effect<'r> {
     AddMessage(Message),
     RemoveMessage(MessageId),
     RemoveAll,
+    /// Removes the messages from the first on. Another branch may have some from there up to and
+    /// with the second, which only the store can supply.
+    Rewind(MessageId, MessageId),
     FinishStep(MessageId, &'r StepResult),
     PutPart(PartId, &'r Part),
     /// Moves a call on to a later status.
@@ -199,6 +227,9 @@ impl Record {
         let hidden = |text: &String| Part::Hidden { text: text.clone() };
         match &self.change {
             Change::SessionCreated { .. }
+            | Change::Forked { .. }
+            | Change::Promoted
+            | Change::ContextEdited { .. }
             | Change::TitleSet { .. }
             | Change::Renamed { .. }
             | Change::InputQueued { .. }
@@ -211,6 +242,9 @@ impl Record {
             | Change::OutputGiven { .. }
             | Change::TurnStopping { .. } => Effect::None,
             Change::Cleared { .. } => Effect::RemoveAll,
+            Change::HeadMoved { parting, resumes, .. } => {
+                Effect::Rewind(*parting, MessageId(resumes.0))
+            }
             Change::TurnStarted { input, .. } => {
                 message(TurnId(self.seq.0), Role::User, input.parts.clone())
             }
@@ -276,6 +310,7 @@ impl Effect<'_> {
             Self::None => {}
             Self::AddMessage(message) => messages.push(message),
             Self::RemoveAll => messages.clear(),
+            Self::Rewind(first, _) => messages.retain(|message| message.id < first),
             Self::RemoveMessage(id) => {
                 if let Some(at) = position(id) {
                     messages.remove(at);

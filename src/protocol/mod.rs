@@ -6,6 +6,7 @@
 
 mod approval;
 mod change;
+mod context;
 mod file;
 mod finding;
 mod id;
@@ -17,11 +18,13 @@ mod plugin;
 mod question;
 mod session;
 mod tool;
+mod tree;
 mod turn;
 mod usage;
 
 pub use approval::*;
 pub use change::*;
+pub use context::*;
 pub use file::*;
 pub use finding::*;
 pub use id::*;
@@ -34,6 +37,7 @@ pub use question::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use tool::*;
+pub use tree::*;
 pub use turn::*;
 pub use usage::*;
 
@@ -102,6 +106,7 @@ replies! {
     Snapshot(Box<Snapshot>),
     CatchUp(CatchUp),
     Page(Page),
+    Tree(Tree),
     Spending(Vec<Spending>),
     Library(LibraryInfo),
     Plugins(Vec<PluginInfo>),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Change, Delivery, Grouping, Input, InputId, Level, Message, MessageId, Part, PartId,
-    PermissionMode, Question, Record, Response, Seq, SessionId, StepResult, Timestamp, Todo,
-    ToolResult, TurnId, TurnSettings,
+    Approval, Change, Delivery, Grouping, Input, InputId, Level, Message, MessageId, Move, Part,
+    PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged, StepResult,
+    Timestamp, Todo, ToolResult, TurnId, TurnSettings,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,22 @@ pub enum SessionRequest {
     Create {
         session: SessionId,
         directory: PathBuf,
+    },
+    /// Makes `fork` a session with the conversation so far, up to and with a message or else to the
+    /// last turn that has ended. Replies with its [`SessionInfo`].
+    Fork {
+        session: SessionId,
+        at: Option<MessageId>,
+        fork: SessionId,
+    },
+    /// Replies with the [`super::Tree`] of its turns.
+    Tree {
+        session: SessionId,
+    },
+    /// Takes the conversation, and no file, to another turn. Refused while busy.
+    MoveHead {
+        session: SessionId,
+        to: Move,
     },
     /// The sessions of a directory, newest first.
     List {
@@ -205,6 +221,24 @@ pub struct SessionInfo {
     pub parent: Option<SessionId>,
     /// A turn that has started and not ended. If no engine runs it, it was interrupted.
     pub open_turn: Option<TurnId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<Fork>,
+    /// The head has been moved since the last send.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub staged: Option<Staged>,
+}
+
+/// Where a session came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    /// It may have been deleted since.
+    pub of: SessionId,
+    /// The fork's own messages come after this.
+    pub at: Seq,
+    /// It is a side conversation: held to limits, and in no list of sessions.
+    pub side: bool,
+    /// The change that ended its being one.
+    pub promoted: Option<Seq>,
 }
 
 impl SessionInfo {
@@ -213,21 +247,38 @@ impl SessionInfo {
         match &record.change {
             Change::TitleSet { title } if !self.renamed => self.title.clone_from(title),
             Change::Renamed { title } => (self.title, self.renamed) = (title.clone(), true),
+            Change::Forked { of, title, side, tokens } => {
+                self.fork =
+                    Some(Fork { of: of.clone(), at: record.seq, side: *side, promoted: None });
+                (self.title, self.renamed, self.context_tokens) = (title.clone(), false, *tokens);
+                (self.cost, self.open_turn, self.staged) = (None, None, None);
+            }
+            Change::Promoted => {
+                if let Some(fork) = &mut self.fork {
+                    (fork.side, fork.promoted) = (false, Some(record.seq));
+                }
+            }
+            Change::HeadMoved { staged, tokens, .. } => {
+                (self.staged, self.context_tokens) = (*staged, *tokens);
+            }
             Change::Cleared { .. } => {
+                self.staged = None;
                 (self.cost, self.context_tokens, self.open_turn) = (None, 0, None);
                 if !self.renamed {
                     "Cleared".clone_into(&mut self.title);
                 }
             }
             Change::TurnStarted { .. } | Change::ShellStarted { .. } => {
-                self.open_turn = Some(TurnId(record.seq.0));
+                (self.open_turn, self.staged) = (Some(TurnId(record.seq.0)), None);
             }
             Change::TurnEnded { .. } => self.open_turn = None,
             // A step that was cut off reports no usage, but the context is no smaller for it.
             Change::StepFinished { result, .. } if result.usage.total() > 0 => {
                 self.context_tokens = result.usage.total();
             }
-            Change::OutputsPruned { tokens, .. } | Change::Compacted { tokens, .. } => {
+            Change::OutputsPruned { tokens, .. }
+            | Change::Compacted { tokens, .. }
+            | Change::ContextEdited { tokens, .. } => {
                 self.context_tokens = *tokens;
             }
             _ => {}
@@ -253,7 +304,7 @@ impl Record {
             Change::InputRemoved { input: id }
             | Change::InputJoined { queued: id, .. }
             | Change::TurnStarted { queued: Some(id), .. } => queue.retain(|it| it.0 != *id),
-            Change::Cleared { .. } => queue.clear(),
+            Change::Cleared { .. } | Change::Forked { .. } => queue.clear(),
             _ => {}
         }
     }
@@ -273,6 +324,9 @@ pub struct Snapshot {
     pub approvals: Vec<Approval>,
     pub questions: Vec<Question>,
     pub todos: Vec<Todo>,
+    /// Its side conversations, oldest first.
+    #[serde(default)]
+    pub sides: Vec<SessionId>,
 }
 
 /// What a client needs in order to be up to date again.

@@ -8,11 +8,19 @@ use super::{Result, Store};
 use crate::protocol::{Found, MessageId, SessionId, Timestamp};
 
 impl Store {
+    /// One whose turn is undone is left out until that is redone.
     pub fn bookmarks(&self, directory: &Path) -> Result<Vec<Found>> {
+        let _moment = self.moment()?;
         let sql = "SELECT id, title, directory, message, name, excerpt
                    FROM bookmarks JOIN sessions ON key = session
                    WHERE directory = ? ORDER BY bookmarks.created DESC, message DESC";
-        Ok(self.query(sql, [directory.to_string_lossy()], found)?)
+        let mut shown = Vec::new();
+        for bookmark in self.query(sql, [directory.to_string_lossy()], found)? {
+            if self.line(self.head(&bookmark.session)?.key)?.owner(bookmark.message.0).is_some() {
+                shown.push(bookmark);
+            }
+        }
+        Ok(shown)
     }
 
     pub fn add_bookmark(

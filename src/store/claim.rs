@@ -52,10 +52,12 @@ impl Store {
         claimed
     }
 
-    /// Removes the session and its subagents', overwriting the space that they took.
+    /// Removes the session and its subagents', overwriting the space that they took. Its forks
+    /// keep what they share with it.
     pub fn delete(&self, claim: Claim) -> Result<()> {
         self.erasing(|| {
             let transaction = self.begin_write()?;
+            self.bequeath(claim.key)?;
             self.delete_children(&claim.session)?;
             self.execute("DELETE FROM sessions WHERE key = ?", [claim.key])?;
             Ok(transaction.commit()?)

@@ -6,26 +6,31 @@
 mod bookmarks;
 mod claim;
 mod database;
+mod fork;
 mod log;
 mod read;
 mod rules;
 mod search;
+mod span;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod usage;
 mod write;
 
 use std::path::{Path, PathBuf};
 
 pub use claim::Claim;
+pub use fork::{Bequest, Cut};
 pub use log::Mark;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use state::State;
 
-use crate::protocol::{Failure, FailureCode, SessionId};
+use crate::protocol::{Failure, FailureCode, MessageId, SessionId};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/engine-1.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/engine-1.sql"), include_str!("migrations/engine-2.sql")];
 
 /// The engine's database, `vireo.db`. Any number of processes may have it open.
 pub struct Store {
@@ -42,6 +47,10 @@ type Result<T> = std::result::Result<T, StoreError>;
 pub enum StoreError {
     #[error("there is no session `{0}`; `vireo session list` shows this directory's")]
     NotFound(SessionId),
+    #[error("the conversation has no message {}; `vireo session export ID --format json` shows their ids", .0.0)]
+    NoMessage(MessageId),
+    #[error("that message is not finished; wait for it, or take an earlier one")]
+    Unfinished,
     #[error("session {0} is running in another vireo; wait for it or stop it there")]
     Claimed(SessionId),
     #[error("session {0} was taken over or deleted by another vireo")]
@@ -96,6 +105,7 @@ impl From<StoreError> for Failure {
             StoreError::NotFound(_) => FailureCode::SessionNotFound,
             StoreError::Claimed(_) | StoreError::Deposed(_) => FailureCode::SessionBusy,
             StoreError::Undecodable(_) => FailureCode::SessionUnreadable,
+            StoreError::NoMessage(_) | StoreError::Unfinished => FailureCode::InvalidRequest,
             StoreError::Full => FailureCode::DiskFull,
             _ => FailureCode::Storage,
         };
@@ -106,7 +116,7 @@ impl From<StoreError> for Failure {
 impl Store {
     pub fn open(data: &Path) -> Result<Self> {
         let connection = database::open(&data.join("vireo.db"), MIGRATIONS)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         Ok(Self {
             connection,
             locks: data.join("locks"),
@@ -118,6 +128,11 @@ impl Store {
     /// Takes the write lock at once: a transaction that upgrades later can fail without waiting.
     fn begin_write(&self) -> rusqlite::Result<Transaction<'_>> {
         Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+    }
+
+    /// While this is held, every read sees the database as of one moment.
+    fn moment(&self) -> rusqlite::Result<Option<Transaction<'_>>> {
+        self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()
     }
 
     /// Runs `work`, overwriting the space of whatever it deletes.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Row, params};
 
 use super::database::Json;
+use super::span::{END, Order, Span, Table, number};
 use super::write::CHANGE_VERSION;
 use super::{Result, Store, StoreError};
 use crate::protocol::{
@@ -13,7 +14,7 @@ use crate::protocol::{
 };
 
 const HEAD: &str = "id, title, directory, created, updated, cost, context_tokens, renamed, parent,
-                    open_turn, seq, key, generation, version";
+                    open_turn, seq, key, generation, version, fork, staged";
 
 /// A session's own row.
 pub struct Head {
@@ -44,7 +45,8 @@ impl Store {
     /// The sessions of a directory that have begun, the most recently active first.
     pub fn list(&self, directory: &Path, limit: Option<usize>) -> Result<Vec<SessionInfo>> {
         let sql = format!(
-            "SELECT {HEAD} FROM sessions WHERE directory = ? AND title != '' AND parent IS NULL
+            "SELECT {HEAD} FROM sessions
+             WHERE directory = ? AND title != '' AND parent IS NULL AND beside IS NULL
              ORDER BY updated DESC, key DESC LIMIT ?"
         );
         let info = |row: &Row| Ok(head(row)?.info);
@@ -55,7 +57,8 @@ impl Store {
     pub fn interrupted(&self, directory: Option<&Path>) -> Result<Vec<SessionInfo>> {
         let sql = format!(
             "SELECT {HEAD} FROM sessions
-             WHERE open_turn IS NOT NULL AND parent IS NULL AND directory = coalesce(?, directory)
+             WHERE open_turn IS NOT NULL AND parent IS NULL AND beside IS NULL
+                 AND directory = coalesce(?, directory)
              ORDER BY updated DESC, key DESC"
         );
         let open = self.query(&sql, [directory.map(Path::to_string_lossy)], head)?;
@@ -64,10 +67,11 @@ impl Store {
 
     /// The session at rest, as of one moment, with its last `limit` messages.
     pub fn snapshot(&self, session: &SessionId, limit: Option<usize>) -> Result<Snapshot> {
-        let _one_moment = self.connection.unchecked_transaction()?;
+        let _moment = self.moment()?;
         let head = self.readable(session)?;
         Ok(Snapshot {
-            page: self.read_page(head.key, None, limit)?,
+            page: self.read_page(&self.line(head.key)?, limit.unwrap_or(usize::MAX))?,
+            sides: self.sides(session)?,
             queue: self.queue(session)?,
             settings: self.settings(session)?,
             todos: self.todos(session)?,
@@ -79,25 +83,14 @@ impl Store {
 
     /// The messages from `first` on.
     pub fn messages_from(&self, session: &SessionId, first: MessageId) -> Result<Vec<Message>> {
-        let key = self.readable(session)?.key;
-        let sql = "SELECT count(*) FROM messages WHERE session = ? AND id >= ?";
-        let count = self.query(sql, [key, first.0], |row| row.get::<_, u32>(0))?.pop();
-        Ok(self.read_page(key, None, count.map(|count| count as usize))?.messages)
+        let _moment = self.moment()?;
+        let line = self.line(self.readable(session)?.key)?;
+        Ok(self.read_page(&line.within(first.0..=END), usize::MAX)?.messages)
     }
 
     pub fn page(&self, session: &SessionId, at: PageAt, limit: usize) -> Result<Page> {
-        let _one_moment = self.connection.unchecked_transaction()?;
-        let key = self.readable(session)?.key;
-        let before = match at {
-            PageAt::Before(id) => Some(id),
-            PageAt::From(id) => {
-                let sql = "SELECT id FROM messages WHERE session = ? AND id >= ?
-                           ORDER BY id LIMIT 1 OFFSET ?";
-                let row = [key, id.0, sql_limit(Some(limit))];
-                self.query(sql, row, |row| row.get(0).map(MessageId))?.pop()
-            }
-        };
-        Ok(self.read_page(key, before, Some(limit))?)
+        let _moment = self.moment()?;
+        Ok(self.page_of(&self.line(self.readable(session)?.key)?, at, limit)?)
     }
 
     pub fn queue(&self, session: &SessionId) -> Result<Vec<(InputId, Input)>> {
@@ -107,34 +100,37 @@ impl Store {
         Ok(self.query(sql, [&session.0], read)?)
     }
 
-    fn read_page(
-        &self,
-        key: i64,
-        before: Option<MessageId>,
-        limit: Option<usize>,
-    ) -> rusqlite::Result<Page> {
-        let before = before.map_or(i64::MAX, |id| id.0);
-        let mut messages = self.query(
-            "SELECT id, turn, created, role FROM messages WHERE session = ? AND id < ?
-             ORDER BY id DESC LIMIT ?",
-            [key, before, sql_limit(limit.map(|limit| limit + 1))],
-            |row| {
-                Ok(Message {
-                    id: MessageId(row.get(0)?),
-                    turn: TurnId(row.get(1)?),
-                    created: Timestamp(row.get(2)?),
-                    role: row.get::<_, Json<_>>(3)?.0,
-                    parts: Vec::new(),
-                })
-            },
-        )?;
-        let has_earlier = limit.is_some_and(|limit| messages.len() > limit);
-        messages.truncate(limit.unwrap_or(usize::MAX));
-        messages.reverse();
-        for message in &mut messages {
-            message.parts = self.read_parts(key, message.id)?;
-        }
-        Ok(Page { messages, has_earlier })
+    pub(super) fn page_of(&self, span: &Span, at: PageAt, limit: usize) -> rusqlite::Result<Page> {
+        let last = match at {
+            PageAt::Before(id) => id.0.saturating_sub(1),
+            PageAt::From(id) => {
+                let ids = self.select(Table::Messages, "id");
+                ids.take(&span.within(id.0..=END), Order::Oldest, limit, number)?
+                    .pop()
+                    .unwrap_or(END)
+            }
+        };
+        self.read_page(&span.within(0..=last), limit)
+    }
+
+    /// The last messages of a span.
+    pub(super) fn read_page(&self, span: &Span, limit: usize) -> rusqlite::Result<Page> {
+        let rows = self.select(Table::Messages, "id, turn, created, role, session");
+        let rows = rows.take(span, Order::Newest, limit.saturating_add(1), |row| {
+            let message = Message {
+                id: MessageId(row.get(0)?),
+                turn: TurnId(row.get(1)?),
+                created: Timestamp(row.get(2)?),
+                role: row.get::<_, Json<_>>(3)?.0,
+                parts: Vec::new(),
+            };
+            Ok((row.get(4)?, message))
+        })?;
+        let has_earlier = rows.len() > limit;
+        let messages = rows.into_iter().take(limit).rev().map(|(owner, message)| {
+            Ok(Message { parts: self.read_parts(owner, message.id)?, ..message })
+        });
+        Ok(Page { messages: messages.collect::<rusqlite::Result<_>>()?, has_earlier })
     }
 
     fn read_parts(&self, key: i64, message: MessageId) -> rusqlite::Result<Vec<Part>> {
@@ -183,6 +179,8 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
         renamed: row.get(7)?,
         parent: row.get::<_, Option<_>>(8)?.map(SessionId),
         open_turn: row.get::<_, Option<_>>(9)?.map(TurnId),
+        fork: row.get::<_, Option<Json<_>>>(14)?.map(|it| it.0),
+        staged: row.get::<_, Option<Json<_>>>(15)?.map(|it| it.0),
     };
     let (seq, key) = (Seq(row.get(10)?), row.get(11)?);
     Ok(Head { info, seq, key, generation: row.get(12)?, version: row.get(13)? })

@@ -90,7 +90,7 @@ impl Store {
         Ok(value)
     }
 
-    fn record(&self, head: &mut Head, change: Change) -> rusqlite::Result<Record> {
+    pub(super) fn record(&self, head: &mut Head, change: Change) -> rusqlite::Result<Record> {
         let record = Record { seq: Seq(head.seq.0 + 1), at: Timestamp::now(), change };
         let mark = Mark::of(&record.change).map(Mark::name);
         self.execute(
@@ -120,12 +120,15 @@ impl Store {
             }
             Change::Spent { model, result } => self.spend(head, model, result)?,
             Change::Cleared { .. } => {
+                self.bequeath(key)?;
                 self.delete_children(&head.info.id)?;
+                self.execute("UPDATE sessions SET origin = NULL, base = 0 WHERE key = ?", [key])?;
                 self.execute("DELETE FROM queue WHERE session = ?", [key])?;
+                self.execute("DELETE FROM bookmarks WHERE session = ?", [key])?;
                 self.execute(
-                    "DELETE FROM events WHERE session = ? AND seq < ?
-                     AND change ->> 'type' NOT IN ('session_created', 'renamed')",
-                    [key, record.seq.0],
+                    "DELETE FROM events WHERE session = ? AND seq < ? AND (seq < ? OR
+                     change ->> 'type' NOT IN ('session_created', 'forked', 'promoted', 'renamed'))",
+                    [key, record.seq.0, head.info.fork.as_ref().map_or(0, |fork| fork.at.0)],
                 )?;
             }
             _ => {}
@@ -134,7 +137,7 @@ impl Store {
         head.info.apply(record);
         self.execute(
             "UPDATE sessions SET title = ?, renamed = ?, updated = ?, seq = ?, cost = ?,
-                 context_tokens = ?, open_turn = ? WHERE key = ?",
+                 context_tokens = ?, open_turn = ?, fork = ?, staged = ? WHERE key = ?",
             params![
                 head.info.title,
                 head.info.renamed,
@@ -143,6 +146,8 @@ impl Store {
                 head.info.cost,
                 i64::try_from(head.info.context_tokens).unwrap_or(i64::MAX),
                 head.info.open_turn.map(|turn| turn.0),
+                head.info.fork.as_ref().map(Json),
+                head.info.staged.map(Json),
                 key,
             ],
         )?;
@@ -152,7 +157,8 @@ impl Store {
     fn project_messages(&self, head: &Head, record: &Record) -> rusqlite::Result<()> {
         let (key, seq) = (head.key, record.seq);
         match record.effect() {
-            Effect::None => {}
+            // The rows of every branch stay, and reading follows the line.
+            Effect::None | Effect::Rewind(..) => {}
             Effect::AddMessage(message) => {
                 self.execute(
                     "INSERT INTO messages (session, id, turn, created, role) VALUES (?, ?, ?, ?, ?)",

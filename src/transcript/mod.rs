@@ -120,6 +120,7 @@ impl Transcript {
         let (message, part) = match &effect {
             Effect::None => return,
             Effect::RemoveAll => return self.clear(),
+            &Effect::Rewind(first, last) => return self.rewind(first, last),
             Effect::AddMessage(message) => (message.id, None),
             Effect::RemoveMessage(id) | Effect::FinishStep(id, _) => (*id, None),
             Effect::PutPart(id, _) | Effect::Advance(id, ..) => (id.message, Some(id.index)),
@@ -150,8 +151,17 @@ impl Transcript {
     }
 
     fn clear(&mut self) {
-        (self.messages, self.holes) = Default::default();
-        (0..self.blocks.len()).for_each(|block| self.show(block, Presented::default()));
+        self.cut_from(MessageId(0));
+    }
+
+    fn cut_from(&mut self, first: MessageId) {
+        self.messages.retain(|message| message.id < first);
+        self.holes.retain_mut(|hole| {
+            hole.end = hole.end.min(first);
+            !hole.is_empty()
+        });
+        let start = self.blocks.partition_point(|block| block.id.message < first);
+        (start..self.blocks.len()).for_each(|block| self.show(block, Presented::default()));
         self.settle();
     }
 

@@ -30,6 +30,16 @@ impl Transcript {
         self.insert(PageAt::Before(NEWEST), newest);
     }
 
+    /// Drops the messages from `first` on, and leaves a hole for those of another branch.
+    pub(super) fn rewind(&mut self, first: MessageId, last: MessageId) {
+        self.cut_from(first);
+        if first <= last {
+            let start =
+                self.holes.pop_if(|hole| hole.end == first).map_or(first, |hole| hole.start);
+            self.holes.push(start..MessageId(last.0 + 1));
+        }
+    }
+
     /// Adds the reply to a request for the page `at`. What is already here stays as it is.
     pub fn insert(&mut self, at: PageAt, Page { mut messages, has_earlier }: Page) {
         let first = messages.first().filter(|_| has_earlier).map_or(MessageId(0), |it| it.id);

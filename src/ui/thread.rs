@@ -166,7 +166,7 @@ impl Thread {
         match record.change {
             Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
-            Change::TodosSet { todos } => self.todos.set(todos),
+            Change::TodosSet { todos } | Change::HeadMoved { todos, .. } => self.todos.set(todos),
             Change::ToolFinished { .. } => self.jobs.due = Some(Instant::now()),
             Change::Cleared { .. } => (self.todos, self.jobs) = Default::default(),
             _ => {}

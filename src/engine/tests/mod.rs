@@ -1,5 +1,6 @@
 //! The engine through its requests and events, against the strict mock of the integration tests.
 
+mod branching;
 mod chaos;
 mod context;
 mod delegating;
@@ -222,7 +223,7 @@ impl Viewer {
         record.effect().apply(&mut self.view.page.messages);
         record.update_queue(&mut self.view.queue);
         self.view.info.apply(&record);
-        if let Change::TodosSet { todos } = record.change {
+        if let Change::TodosSet { todos } | Change::HeadMoved { todos, .. } = record.change {
             self.view.todos = todos;
         }
     }

@@ -1,3 +1,5 @@
+mod branching;
+
 use std::fs;
 
 use super::*;
@@ -190,7 +192,10 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
     let before = fs::read(data.path().join("vireo.db")).unwrap();
 
     let error = Store::open(data.path()).err().unwrap();
-    assert!(matches!(error, StoreError::Newer { found: 99, known: 1, .. }), "{error}");
+    assert!(
+        matches!(error, StoreError::Newer { found: 99, known, .. } if known == MIGRATIONS.len()),
+        "{error}"
+    );
     assert_eq!(fs::read(data.path().join("vireo.db")).unwrap(), before);
     assert_eq!(fs::read_dir(data.path()).unwrap().count(), 1);
 }
