@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Core;
 use super::extension::Hooks;
 use super::means::Rulebook;
 use super::run::Run;
 use super::work::Stop;
+use super::{Core, side};
 use crate::config::{Rule, project_root};
 use crate::permission::Verdict;
 use crate::protocol::{
@@ -175,6 +175,7 @@ pub(super) async fn pass(
             denial @ Verdict::Deny { .. } => denial,
             verdict => ruling.clone().unwrap_or(verdict),
         };
+        let verdict = if run.is_side() { side::restrain(verdict, &access) } else { verdict };
         match (verdict, slips.iter().find_map(Slip::answer)) {
             (Verdict::Deny { reason }, _) => return denied(reason),
             (_, Some(Answer::Deny { message: None })) => {

@@ -12,6 +12,9 @@ const FORK_SUFFIX: &str = " (fork)";
 
 /// Moves the conversation alone. The session must be idle.
 pub(super) fn move_head(run: &Run, to: TurnId) -> Result<(), Failure> {
+    if run.is_side() {
+        return Err(Failure::invalid("a side conversation cannot go back; promote it first"));
+    }
     turn::supersede(run)?;
     if let Some(change) = run.store.head_move(&run.session, to)? {
         run.record(change)?;

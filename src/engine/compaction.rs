@@ -89,8 +89,9 @@ impl<'t> Compactor<'t> {
         }
         // If the bulk is in what must stay, a summary would only be asked for at every step.
         let before = self.recent(UNSUMMARISED);
-        let history = self.run.history();
-        let old = history.iter().take_while(|it| it.id < before).map(window::estimate).sum::<u64>();
+        let (history, unpinned) = (self.run.history(), window::unpinned(self.run)?);
+        let old =
+            unpinned.iter().take_while(|it| it.id < before).map(window::estimate).sum::<u64>();
         if old < history.iter().map(window::estimate).sum::<u64>() / 4 {
             return Ok(false);
         }
@@ -121,16 +122,14 @@ impl<'t> Compactor<'t> {
 
     /// Prunes if that frees `wanted` tokens, and says whether it did.
     fn prune(&mut self, wanted: u64) -> Result<bool, Stop> {
-        let (history, before) = (self.run.history(), self.recent(UNPRUNED));
-        let (mut tokens, mut freed) = (self.fixed, 0);
-        for message in history.iter() {
-            let mut pruned = message.clone();
-            if message.id < before {
-                window::prune(&mut pruned);
-            }
-            tokens += window::estimate(&pruned);
-            freed += window::estimate(message).saturating_sub(window::estimate(&pruned));
+        let (before, mut freed) = (self.recent(UNPRUNED), 0);
+        for mut message in window::unpinned(self.run)?.into_iter().take_while(|it| it.id < before) {
+            let whole = window::estimate(&message);
+            message.parts.iter_mut().for_each(window::prune);
+            freed += whole.saturating_sub(window::estimate(&message));
         }
+        let tokens =
+            self.fixed + self.run.history().iter().map(window::estimate).sum::<u64>() - freed;
         if freed < wanted.max(1) {
             return Ok(false);
         }
@@ -178,13 +177,18 @@ impl<'t> Compactor<'t> {
     /// Replaces the messages before `before` with a summary, if there are any but an older one.
     async fn summarise(&mut self, before: MessageId, focus: Option<&str>) -> Result<bool, Stop> {
         let (run, history) = (self.run, self.run.history());
-        let (old, kept) = history.split_at(history.partition_point(|it| it.id < before));
-        if old.iter().all(|it| it.id.0 == 0 || matches!(it.role, Role::Note { .. })) {
+        let mut old = window::unpinned(run)?;
+        old.retain(|it| it.id < before);
+        let [all, gone] = [&*history, &old].map(|it| it.iter().map(window::estimate).sum::<u64>());
+        let is_said = |it: &Message| {
+            !matches!(it.role, Role::Note { .. }) && !it.parts.iter().all(window::is_blank)
+        };
+        if !old.iter().any(|it| it.id != window::SUMMARY && is_said(it)) {
             return Ok(false);
         }
         let resumed = run.status();
         run.set_status(Status::Compacting);
-        let summary = self.ask(old, focus).await;
+        let summary = self.ask(&old, focus).await;
         run.set_status(resumed);
         let mut summary = summary?;
         let todos = run.store.todos(&run.session)?;
@@ -192,8 +196,7 @@ impl<'t> Compactor<'t> {
             summary.push_str("\n\nThe todo list:");
             summary.extend(todos.iter().map(|todo| format!("\n{todo}")));
         }
-        let kept = kept.iter().map(window::estimate).sum::<u64>();
-        let tokens = self.fixed + window::tokens_in(summary.len()) + kept;
+        let tokens = self.fixed + window::tokens_in(summary.len()) + all - gone;
         self.note_loss(before);
         run.record(Change::Compacted { turn: run.latest_turn(), before, summary, tokens })?;
         Ok(true)

@@ -96,7 +96,7 @@ fn around(message: &Message, word: &str) -> Option<String> {
     })
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
     words.flat_map(str::chars).take(EXCERPT_CHARS).collect()
 }

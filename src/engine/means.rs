@@ -33,7 +33,7 @@ pub(super) struct Means {
 pub(super) struct Rulebook {
     workspace: Workspace,
     pub rights: Rights,
-    skill_paths: Vec<PathBuf>,
+    open_paths: Vec<PathBuf>,
 }
 
 impl Means {
@@ -47,11 +47,17 @@ impl Means {
             None => library.agent(name),
         };
         let agent = agent.map_err(Failure::invalid)?.clone();
-        rulebook.skill_paths = library.skill_paths();
+        rulebook.open_paths = library.skill_paths();
         rulebook.rights = match &run.parent {
             Some(parent) => agent.rights.within(&parent.rights),
             None => agent.rights.clone(),
         };
+        if run.is_side() {
+            rulebook.rights.withheld_tools.push("task".into());
+        }
+        // A fork's history names the saved output of the sessions that it came from.
+        let origins = run.store.lineage(&run.root().session)?.into_iter().skip(1);
+        rulebook.open_paths.extend(origins.map(|origin| core.outputs().join(origin.0)));
         let jobs = jobs::of(core, &run.root().session);
         let foreign = match core.extension() {
             Some(extension) => extension.tools(&Origin::of(run, settings)),
@@ -101,7 +107,7 @@ impl Rulebook {
             home: env::home_dir(),
             protected: vec![paths.config.clone(), paths.data.clone()],
         };
-        Self { workspace, rights: Rights::default(), skill_paths: Vec::new() }
+        Self { workspace, rights: Rights::default(), open_paths: Vec::new() }
     }
 
     /// Made anew each time, since another session or process may have saved or removed a rule.
@@ -109,7 +115,7 @@ impl Rulebook {
         let saved = store.saved_rules(&self.workspace.project_root)?;
         let saved: Vec<Rule> = saved.iter().filter_map(|rule| rule.parse().ok()).collect();
         let policy = Policy::new(self.workspace.clone(), &core.setup.config.permission, &saved);
-        Ok(Arc::new(policy.under(&self.rights).reading(self.skill_paths.clone())))
+        Ok(Arc::new(policy.under(&self.rights).reading(self.open_paths.clone())))
     }
 
     pub fn library(&self, core: &Core) -> Result<Library, Failure> {

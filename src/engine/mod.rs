@@ -10,6 +10,7 @@ mod branches;
 mod calls;
 mod clients;
 mod compaction;
+mod context;
 mod epoch;
 mod export;
 pub mod extension;
@@ -25,6 +26,7 @@ mod recovery;
 mod retelling;
 mod run;
 mod sessions;
+mod side;
 mod sources;
 mod step;
 mod subagent;
@@ -180,6 +182,11 @@ impl Core {
             Request::Find(request) => {
                 return self.answer_later(client, id, async move {
                     finding::handle(&core, request).await
+                });
+            }
+            Request::Context(request) => {
+                return self.answer_later(client, id, async move {
+                    context::handle(&core, request).await
                 });
             }
             Request::Model(request) => {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::{side, window};
 use crate::protocol::{Message, Part, Prose, Role};
 
 /// How much is told of a call's arguments, and of its output.
@@ -9,6 +10,15 @@ const CALL_BYTES: usize = 2000;
 
 /// Reasoning and notes are left out. If it is still too long, so is its middle.
 pub(super) fn retell(messages: &[Message], max_bytes: usize) -> String {
+    tell(messages, max_bytes, CALL_BYTES)
+}
+
+/// As [`retell`], with calls and attachments whole as far as they fit.
+pub(super) fn retell_in_full(messages: &[Message], max_bytes: usize) -> String {
+    tell(messages, max_bytes, max_bytes)
+}
+
+fn tell(messages: &[Message], max_bytes: usize, call_bytes: usize) -> String {
     let mut blocks = Vec::new();
     for message in messages {
         let speaker = match message.role {
@@ -18,18 +28,19 @@ pub(super) fn retell(messages: &[Message], max_bytes: usize) -> String {
         };
         blocks.extend(message.parts.iter().filter_map(|part| {
             Some(match part {
+                part if window::is_blank(part) || side::is_instruction(part) => return None,
                 Part::Text(Prose { text, .. })
                 | Part::Command { text, .. }
                 | Part::Hidden { text } => {
                     format!("[{speaker}]\n{text}")
                 }
                 Part::Attachment { name, text } => {
-                    format!("[attachment {name}]\n{}", shorten(text, 4 * CALL_BYTES))
+                    format!("[attachment {name}]\n{}", shorten(text, call_bytes.saturating_mul(4)))
                 }
                 Part::Image(picture) => format!("[image {}]", picture.name),
                 Part::Tool(call) => {
                     let [arguments, output] =
-                        [&call.arguments, &call.result.output].map(|it| shorten(it, CALL_BYTES));
+                        [&call.arguments, &call.result.output].map(|it| shorten(it, call_bytes));
                     format!("[{speaker} ran {} {arguments}]\n{output}", call.name)
                 }
                 Part::Reasoning(_) => return None,

@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::approvals::Desk;
 use super::subagent::Parent;
-use super::{Core, recovery, window};
+use super::{Core, recovery, side, window};
 use crate::protocol::{
-    Change, Effect, Failure, Level, Message, MessageId, Outcome, PartId, PermissionMode, Seq,
+    Change, Effect, Failure, Fork, Level, Message, MessageId, Outcome, PartId, PermissionMode, Seq,
     SessionEvent, SessionId, Status, TurnId,
 };
 use crate::store::{Claim, Store, StoreError};
@@ -33,6 +33,7 @@ pub(super) struct Run {
     halted: RefCell<CancellationToken>,
     claim: Claim,
     open_turn: Cell<Option<TurnId>>,
+    fork: RefCell<Option<Fork>>,
     /// What the model is shown, with all that clients have been told has streamed.
     history: RefCell<Rc<Vec<Message>>>,
     /// The last change that rewrote the history, after which older token counts do not hold.
@@ -77,6 +78,7 @@ impl Run {
             halted: RefCell::new(halted.unwrap_or_default()),
             claim,
             open_turn: Cell::new(head.info.open_turn),
+            fork: RefCell::new(head.info.fork),
             history: RefCell::new(history.into()),
             reshaped: Cell::new(reshaped),
             status: RefCell::default(),
@@ -109,6 +111,10 @@ impl Run {
         self.open_turn.get()
     }
 
+    pub fn is_side(&self) -> bool {
+        self.fork.borrow().as_ref().is_some_and(|fork| fork.side)
+    }
+
     /// The turn that a note would belong to.
     pub fn latest_turn(&self) -> TurnId {
         self.open_turn().or(self.history().last().map(|it| it.turn)).unwrap_or_default()
@@ -136,6 +142,7 @@ impl Run {
                 self.open_turn.set(Some(TurnId(seq.0)));
             }
             Change::TurnEnded { .. } | Change::Cleared { .. } => self.open_turn.set(None),
+            Change::Promoted => drop(self.fork.replace(self.store.head(&self.session)?.info.fork)),
             _ => {}
         }
         let reshapes = window::is_reshaped_by(&record.change);
@@ -143,6 +150,7 @@ impl Run {
             Effect::None => {}
             Effect::AddMessage(mut message) => {
                 window::load_images(&self.core, &self.session, &mut message);
+                self.fork.borrow().iter().for_each(|fork| side::instruct(fork, seq, &mut message));
                 self.history_mut().push(message);
             }
             effect => effect.apply(&mut self.history_mut()),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::run::{Halt, Run};
 use super::work::{self, Work};
 use super::{
-    ClientId, Core, approvals, branches, export, input, means, queue, recovery, title, turn,
+    ClientId, Core, approvals, branches, export, input, means, queue, recovery, side, title, turn,
     watching,
 };
 use crate::protocol::{
@@ -34,6 +34,11 @@ pub(super) async fn handle(
         Ask::Fork { session, at, fork } => {
             return branches::fork(core, &session, at, &fork).map(Reply::Session);
         }
+        Ask::AskAside { session, fork, input } => {
+            return Ok(Reply::Snapshot(side::begin(core, client, &session, &fork, *input)?.into()));
+        }
+        Ask::Promote { session } => side::promote(core, &session)?,
+        Ask::Discard { session } => side::discard(core, &session).await?,
         Ask::Tree { session } => return Ok(Reply::Tree(store.tree(&session)?)),
         Ask::MoveHead { session, to } => {
             let run = idle(core, &session)?;
@@ -128,7 +133,7 @@ fn busy() -> Failure {
 }
 
 /// Waiting here means that a message sent right after starts a turn and is not queued.
-async fn interrupt(core: &Rc<Core>, session: &SessionId) -> Result<(), Failure> {
+pub(super) async fn interrupt(core: &Rc<Core>, session: &SessionId) -> Result<(), Failure> {
     if let Some(run) = core.run(session) {
         run.halt(Halt::Stop);
         run.ended.cancelled().await;
@@ -179,7 +184,7 @@ async fn clear(core: &Rc<Core>, session: &SessionId, force: bool) -> Result<(), 
 }
 
 /// Reads no message, so that a session that cannot be decoded can still go.
-fn delete(core: &Core, session: &SessionId) -> Result<(), Failure> {
+pub(super) fn delete(core: &Core, session: &SessionId) -> Result<(), Failure> {
     let store = core.store()?;
     refuse_subagent(store, session)?;
     if core.run(session).is_some() {

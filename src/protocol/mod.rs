@@ -53,6 +53,7 @@ pub enum Request {
     Library(LibraryRequest),
     Plugin(PluginRequest),
     Job(JobRequest),
+    Context(ContextRequest),
 }
 
 macro_rules! domains {
@@ -74,6 +75,7 @@ domains! {
     Library(LibraryRequest),
     Plugin(PluginRequest),
     Job(JobRequest),
+    Context(ContextRequest),
 }
 
 /// Declares [`Reply`], and lets a caller take out the content that it expects.
@@ -107,6 +109,8 @@ replies! {
     CatchUp(CatchUp),
     Page(Page),
     Tree(Tree),
+    Context(ContextListing),
+    Treatment(Treatment),
     Spending(Vec<Spending>),
     Library(LibraryInfo),
     Plugins(Vec<PluginInfo>),

@@ -25,6 +25,21 @@ pub enum SessionRequest {
         at: Option<MessageId>,
         fork: SessionId,
     },
+    /// Makes `fork` a side conversation of the session, as of its last completed turn, sends `input`
+    /// there and attaches to it. Replies with its [`Snapshot`]. A failure leaves no fork.
+    AskAside {
+        session: SessionId,
+        fork: SessionId,
+        input: Box<Input>,
+    },
+    /// Makes a side conversation an ordinary session.
+    Promote {
+        session: SessionId,
+    },
+    /// Stops a side conversation and deletes it. If that fails, it is listed with the sessions.
+    Discard {
+        session: SessionId,
+    },
     /// Replies with the [`super::Tree`] of its turns.
     Tree {
         session: SessionId,
@@ -235,13 +250,17 @@ pub struct Fork {
     pub of: SessionId,
     /// The fork's own messages come after this.
     pub at: Seq,
-    /// It is a side conversation: held to limits, and in no list of sessions.
+    /// It is a side conversation: held to limits, and in no list while it is linked to `of`.
     pub side: bool,
     /// The change that ended its being one.
     pub promoted: Option<Seq>,
 }
 
 impl SessionInfo {
+    pub fn is_side(&self) -> bool {
+        self.fork.as_ref().is_some_and(|fork| fork.side)
+    }
+
     pub fn apply(&mut self, record: &Record) {
         self.updated = record.at;
         match &record.change {

@@ -52,9 +52,10 @@ impl Store {
         let log = self.log(source.key)?;
         let base = self.cut(&source, &self.line_at(&log, END)?, cut)?;
         self.execute(
-            "INSERT INTO sessions (id, version, directory, created, updated, origin, base, seq)
-             SELECT ?1, version, directory, ?2, ?2, ?3, ?4, ?4 FROM sessions WHERE key = ?5",
-            params![fork.0, Timestamp::now().0, log.owner(base), base, source.key],
+            "INSERT INTO sessions (id, version, directory, created, updated, origin, base, seq, beside)
+             SELECT ?1, version, directory, ?2, ?2, ?3, ?4, ?4, iif(?6, id, NULL)
+             FROM sessions WHERE key = ?5",
+            params![fork.0, Timestamp::now().0, log.owner(base), base, source.key, side],
         )?;
         let tokens = self.tokens_on(&self.line_at(&log, base)?)?;
         let mut head = self.head(fork)?;
@@ -67,6 +68,13 @@ impl Store {
     pub fn sides(&self, session: &SessionId) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE beside = ? ORDER BY key";
         Ok(self.query(sql, [&session.0], |row| row.get(0).map(SessionId))?)
+    }
+
+    /// Puts a side conversation in the list of sessions. Needs no claim, and lifts no limit.
+    pub fn unlink(&self, session: &SessionId) -> Result<()> {
+        Ok(self
+            .execute("UPDATE sessions SET beside = NULL WHERE id = ?", [&session.0])
+            .map(drop)?)
     }
 
     /// The session, and then those that hold the earlier parts of its log.

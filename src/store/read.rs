@@ -65,12 +65,21 @@ impl Store {
         Ok(open.into_iter().filter(|it| !self.is_claimed(it.key)).map(|it| it.info).collect())
     }
 
-    /// The session at rest, as of one moment, with its last `limit` messages.
+    /// The session at rest, as of one moment, with its last `limit` messages. Under any limit, a
+    /// side conversation has just those that are its own.
     pub fn snapshot(&self, session: &SessionId, limit: Option<usize>) -> Result<Snapshot> {
         let _moment = self.moment()?;
         let head = self.readable(session)?;
+        let line = self.line(head.key)?;
+        let page = match head.info.fork.as_ref().filter(|fork| fork.side && limit.is_some()) {
+            Some(fork) => Page {
+                has_earlier: true,
+                ..self.read_page(&line.within(fork.at.0..=END), usize::MAX)?
+            },
+            None => self.read_page(&line, limit.unwrap_or(usize::MAX))?,
+        };
         Ok(Snapshot {
-            page: self.read_page(&self.line(head.key)?, limit.unwrap_or(usize::MAX))?,
+            page,
             sides: self.sides(session)?,
             queue: self.queue(session)?,
             settings: self.settings(session)?,

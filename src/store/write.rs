@@ -118,6 +118,9 @@ impl Store {
             | Change::TurnStarted { queued: Some(id), .. } => {
                 self.execute("DELETE FROM queue WHERE session = ? AND id = ?", [key, id.0])?;
             }
+            Change::Promoted => {
+                self.execute("UPDATE sessions SET beside = NULL WHERE key = ?", [key])?;
+            }
             Change::Spent { model, result } => self.spend(head, model, result)?,
             Change::Cleared { .. } => {
                 self.bequeath(key)?;

@@ -4,6 +4,8 @@ mod branching;
 mod chaos;
 mod context;
 mod delegating;
+mod editing;
+mod side;
 mod turns;
 mod watching;
 

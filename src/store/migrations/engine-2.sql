@@ -4,8 +4,8 @@ ALTER TABLE sessions ADD COLUMN base INTEGER NOT NULL DEFAULT 0;
 -- More of the projection, as JSON.
 ALTER TABLE sessions ADD COLUMN fork TEXT;
 ALTER TABLE sessions ADD COLUMN staged TEXT;
--- The session that this one is a side conversation of.
-ALTER TABLE sessions ADD COLUMN beside TEXT AS (iif(fork ->> 'side', fork ->> 'of', NULL));
+-- The session whose side panel shows this one, which is then in no list. Not of the projection.
+ALTER TABLE sessions ADD COLUMN beside TEXT REFERENCES sessions (id) ON DELETE SET NULL;
 
 CREATE INDEX sessions_by_origin ON sessions (origin) WHERE origin IS NOT NULL;
 CREATE INDEX sessions_by_beside ON sessions (beside) WHERE beside IS NOT NULL;
