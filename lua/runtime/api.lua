@@ -44,8 +44,11 @@ end
 local variables = {}
 local members = {}
 for at, name in ipairs(bridge.names) do
-  local group, member = name:match("^(%w+)%.(.+)$")
-  members[at] = { name, group, member or name }
+  local groups = {}
+  for group in name:gmatch("([%w_]+)%.") do
+    groups[#groups + 1] = group
+  end
+  members[at] = { name, groups, name:match("[%w_]+$") }
 end
 
 ---@param owner? integer
@@ -59,9 +62,9 @@ function bridge.api(owner)
   }
   for _, it in ipairs(members) do
     local group = api
-    if it[2] then
-      group = api[it[2]] or {}
-      api[it[2]] = group
+    for _, name in ipairs(it[2]) do
+      group[name] = group[name] or {}
+      group = group[name]
     end
     group[it[3]] = bind(it[1], owner)
   end

@@ -2,7 +2,7 @@
 
 local bridge = ...
 local rawset, setmetatable = rawset, setmetatable
-local get_option, set_option = bridge.bind("get_option"), bridge.bind("set_option")
+local get_option, set_option = bridge.bind("_get_option"), bridge.bind("_set_option")
 
 local options = setmetatable({}, {
   __index = function(_, name)
@@ -36,8 +36,8 @@ end)
 function bridge.say(expression)
   local shown = bridge.show(expression)
   if shown then
-    bridge.bind("say")(shown)
+    bridge.bind("_say")(shown)
   end
 end
 
-rawset(os, "exit", bridge.bind("exit"))
+rawset(os, "exit", bridge.bind("_exit"))

@@ -57,6 +57,7 @@ local inherits = { __index = _G }
 ---A plugin has its own globals and modules, so both go when it does.
 ---@param owner integer
 function bridge.environment(owner)
+  ---@type table
   local environment = setmetatable({ vireo = bridge.api(owner) }, inherits)
   local find = bridge.bind("find_module", owner)
   environment._G = environment

@@ -18,6 +18,7 @@
 ---@field register string `"` if none was named
 ---@field args string what followed the id on the command line
 ---@field bang boolean whether `!` followed the id
+---@field char? string the character that a command with `char` was given
 ---@field range? vireo.Range an operator's text, the selection, or the lines before a `:` command
 
 ---Rows and byte columns count from 0, and no `end_col` is included, as `vireo.buf.set_text` wants.
@@ -43,7 +44,15 @@
 ---@class vireo.CommandSpec
 ---@field id string has a dot in it, or starts with a capital
 ---@field title? string what menus show
+---@field description? string more about it, in the palette
+---@field category? string stands before its title there
+---@field suggested? boolean it comes first there
+---@field hidden? boolean it is in no list, and still runs by key
+---@field enabled? boolean|fun(): any while false it is in no list and does not run. The function may only read
+---@field slash? string|string[] its name after `/` in the prompt, and its aliases
+---@field complete? (string|vireo.Item)[]|fun(word: string): (string|vireo.Item)[]? for its arguments
 ---@field kind? "action"|"motion"|"object"|"operator" `"action"` unless given
+---@field char? boolean it reads one more character, as `f` does; an operator reads it after its motion
 ---@field run fun(ctx: vireo.Context): vireo.Motion|vireo.Object|nil a motion or an object that returns nothing has failed
 
 ---@class vireo.MapOptions
@@ -81,6 +90,8 @@
 ---@field number boolean
 ---@field relativenumber boolean
 ---@field shiftwidth integer
+---@field sidebar boolean
+---@field sidebarwidth integer
 ---@field smartcase boolean
 ---@field splitbelow boolean
 ---@field splitright boolean
@@ -114,16 +125,16 @@ function vireo.mode() end
 ---@return boolean met
 function vireo.wait(milliseconds, condition) end
 
----`buffer` is always 0: the text that has the keyboard. Rows and byte columns count from 0, and a
----negative one from the end.
+---`buffer` is 0, for the text that has the keyboard, or what `buf.create` gave. Rows and byte columns
+---count from 0, and a negative one from the end.
 vireo.buf = {}
 
----@param buffer 0
+---@param buffer integer
 ---@return integer
 function vireo.buf.line_count(buffer) end
 
 ---The lines from `start` up to `end_`. -1 is the place after the last line.
----@param buffer 0
+---@param buffer integer
 ---@param start integer
 ---@param end_ integer
 ---@param strict? boolean raise an error for a line that is not there
@@ -131,15 +142,15 @@ function vireo.buf.line_count(buffer) end
 function vireo.buf.get_lines(buffer, start, end_, strict) end
 
 ---Replaces the lines from `start` up to `end_`.
----@param buffer 0
+---@param buffer integer
 ---@param start integer
 ---@param end_ integer
 ---@param lines string[]
----@overload fun(buffer: 0, start: integer, end_: integer, strict: boolean, lines: string[])
+---@overload fun(buffer: integer, start: integer, end_: integer, strict: boolean, lines: string[])
 function vireo.buf.set_lines(buffer, start, end_, lines) end
 
 ---The text up to `end_col` of `end_row`. Row -1 is the last, and column -1 the end of its line.
----@param buffer 0
+---@param buffer integer
 ---@param start_row integer
 ---@param start_col integer
 ---@param end_row integer
@@ -148,7 +159,7 @@ function vireo.buf.set_lines(buffer, start, end_, lines) end
 function vireo.buf.get_text(buffer, start_row, start_col, end_row, end_col) end
 
 ---Replaces what `get_text` gives. The cursor stays on its text.
----@param buffer 0
+---@param buffer integer
 ---@param start_row integer
 ---@param start_col integer
 ---@param end_row integer
@@ -156,23 +167,23 @@ function vireo.buf.get_text(buffer, start_row, start_col, end_row, end_col) end
 ---@param lines string[]
 function vireo.buf.set_text(buffer, start_row, start_col, end_row, end_col, lines) end
 
----@param buffer 0
+---@param buffer integer
 ---@param name string
 ---@return vireo.Position position `{ 0, 0 }` if the mark is not set
 function vireo.buf.get_mark(buffer, name) end
 
 ---Forgets the undo history, the marks and the jumps.
----@param buffer 0
+---@param buffer integer
 function vireo.buf.clear_undo(buffer) end
 
----`window` is always 0: the one that has the keyboard.
+---`window` is 0, for the one that has the keyboard, or a buffer from `buf.create`.
 vireo.win = {}
 
----@param window 0
+---@param window integer
 ---@return vireo.Position
 function vireo.win.get_cursor(window) end
 
----@param window 0
+---@param window integer
 ---@param pos vireo.Position
 function vireo.win.set_cursor(window, pos) end
 
@@ -201,6 +212,12 @@ function vireo.command.register(spec) end
 ---@param opts? { count?: integer }
 function vireo.command.trigger(id, opts) end
 
+---@return { id: string, title: string }[] commands the built-in ones too
+function vireo.command.list() end
+
+---Opens the palette.
+function vireo.command.show() end
+
 vireo.keymap = {}
 
 ---@param mode vireo.MapMode|vireo.MapMode[]
@@ -219,6 +236,30 @@ function vireo.keymap.del(mode, lhs, opts) end
 ---@param mode? vireo.MapMode|vireo.MapMode[]
 ---@return vireo.Mapping[]
 function vireo.keymap.list(mode) end
+
+---The keys that run a command from where the keyboard is now.
+---@param id string
+---@return string? keys in Vim notation
+function vireo.keymap.print(id) end
+
+---Names a prefix for the menu of next keys.
+---@param lhs string
+---@param name string
+---@param opts? vireo.MapOptions
+function vireo.keymap.group(lhs, name, opts) end
+
+---Maps a plugin's commands to their default keys, or to those that the user's options give.
+---@param keys table<string, string|string[]> by command id
+---@param overrides? table<string, string|string[]|false> `false` leaves a command without keys
+---@param opts? { mode?: vireo.MapMode|vireo.MapMode[], scope?: string } Normal mode and `"global"` unless given
+---@return table<string, string|string[]|false> chosen
+function vireo.keymap.defaults(keys, overrides, opts) end
+
+---Puts a scope of your own ahead of all others.
+---@param name string
+---@param opts? { opaque?: boolean } whether it hides them
+---@return fun() pop
+function vireo.keymap.push_scope(name, opts) end
 
 vireo.ui = {}
 

@@ -10,7 +10,7 @@ use ratatui::layout::Rect;
 use crate::config::{Config, Flags, Layers, Paths};
 use crate::engine::{Engine, Setup};
 use crate::keymap::Key;
-use crate::plugin::Nobody;
+use crate::plugin::{Nobody, Plugins};
 use crate::protocol::{
     Change, Event, Input, MessageId, ModelId, Outcome, Part, PartId, PermissionMode, SessionId,
     StepResult, TurnId,
@@ -63,6 +63,7 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) -> Arc<str
         directory: root.join("project"),
         memory: Box::new(Forgetful),
     });
+    Plugins::built_in(&mut ui)?;
     let (emit, events) = mpsc::channel();
     let setup = Setup { config, layers, paths: Paths::under(root), extender: None };
     let engine = Engine::start(setup, move |parcel| drop(emit.send(parcel.open())))?;

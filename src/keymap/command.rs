@@ -13,6 +13,8 @@ pub struct Command {
     pub role: Role,
     /// It exists for one mapping alone, and no list shows it.
     pub anonymous: bool,
+    /// It reads one more character, as `f` does. An operator reads it after its motion.
+    pub takes_char: bool,
 }
 
 /// The part that a command plays in Vim's grammar.
@@ -36,6 +38,7 @@ impl Command {
             description: description.into(),
             role: Role::Action,
             anonymous: false,
+            takes_char: false,
         }
     }
 

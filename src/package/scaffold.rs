@@ -16,7 +16,8 @@ macro_rules! embedded {
 }
 
 const TEMPLATE: &[(&str, &str)] = embedded!("runtime/package": "vireo.toml", "init.lua");
-pub(super) const TYPES: &[(&str, &str)] = embedded!("lua/types": "compat.lua", "vireo.lua");
+pub(super) const TYPES: &[(&str, &str)] = embedded!("lua/types":
+    "common.lua", "compat.lua", "engine.lua", "screen.lua", "state.lua", "vireo.lua");
 
 /// `folder` must be new, or hold none of the files that this writes.
 pub fn scaffold(folder: &Path, paths: &Paths) -> anyhow::Result<()> {

@@ -17,6 +17,8 @@ pub enum FileRequest {
     /// has a capital: in some files and folders of the directory, or else in all of it. It cancels
     /// the search before it.
     Grep { directory: PathBuf, pattern: String, within: Vec<PathBuf> },
+    /// Replies with the [`Branch`] of the git repository that holds a directory.
+    Branch { directory: PathBuf },
     /// Replies with [`FileText`]. A file of over `limit` bytes is refused.
     Read { path: PathBuf, limit: Option<u64> },
     /// Keeps the file's encoding and line endings, and replies with its [`FileVersion`].
@@ -29,6 +31,12 @@ pub enum FileRequest {
         /// The file whose encoding and line endings it takes, for a copy.
         like: Option<PathBuf>,
     },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    /// The start of the commit, if none is checked out. `None` outside a repository.
+    pub name: Option<String>,
 }
 
 /// Paths from the directory, in order.

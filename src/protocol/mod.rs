@@ -121,6 +121,7 @@ replies! {
     Files(FileList),
     Matches(Vec<LineMatch>),
     File(FileText),
+    Branch(Branch),
     Written(FileVersion),
     Found(Vec<Found>),
     Model(Option<ModelInfo>),

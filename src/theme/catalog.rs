@@ -65,6 +65,11 @@ impl Themes {
         }
     }
 
+    /// Whether what is on screen is dark, by the theme or else by the terminal.
+    pub fn shows_dark(&self) -> bool {
+        self.current.is_dark().unwrap_or_else(|| self.is_dark())
+    }
+
     /// The built-in themes, then the user's and the project's.
     pub fn names(&self) -> Vec<String> {
         let built_in = || BUILT_IN.iter().map(|(name, _)| (*name).to_owned());

@@ -16,7 +16,7 @@ use super::file::{MAX_FILE_BYTES, stamp};
 use super::{atomic, walk};
 use crate::config::resolve_links;
 use crate::protocol::{
-    Failure, FailureCode, FileList, FileRequest, FileText, FileVersion, LineMatch, Reply,
+    Branch, Failure, FailureCode, FileList, FileRequest, FileText, FileVersion, LineMatch, Reply,
 };
 use crate::text::TextFile;
 
@@ -38,6 +38,7 @@ pub fn answer(request: FileRequest, cancel: &CancellationToken) -> Result<Reply,
             let found = roots.iter().map(|root| grep(root, &directory, &pattern, cancel));
             Reply::Matches(found.collect::<Result<Vec<_>, _>>()?.concat())
         }
+        FileRequest::Branch { directory } => Reply::Branch(Branch { name: branch(&directory) }),
         FileRequest::Read { path, limit } => {
             Reply::File(read(&path, limit).map_err(|error| failed("read", &path, &error))?)
         }
@@ -45,6 +46,17 @@ pub fn answer(request: FileRequest, cancel: &CancellationToken) -> Result<Reply,
             Reply::Written(write(&path, &text, over, like.as_deref())?)
         }
     })
+}
+
+/// From git's own files, so that nothing is run in a project that is not trusted.
+fn branch(directory: &Path) -> Option<String> {
+    let line = |path: &Path| Some(read(path, Some(4096)).ok()?.text.lines().next()?.to_owned());
+    let root = directory.ancestors().find(|folder| folder.join(".git").exists())?;
+    // In a worktree or a submodule, `.git` is a file that says where the rest is.
+    let elsewhere =
+        line(&root.join(".git")).and_then(|it| Some(root.join(it.strip_prefix("gitdir: ")?)));
+    let head = line(&elsewhere.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
+    Some(head.strip_prefix("ref: refs/heads/").or(head.get(..7))?.to_owned())
 }
 
 fn list(directory: &Path, cancel: &CancellationToken) -> FileList {

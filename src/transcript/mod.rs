@@ -11,6 +11,7 @@ mod lines;
 mod output;
 mod paging;
 mod present;
+mod rendition;
 mod rows;
 mod section;
 mod structure;
@@ -25,6 +26,7 @@ use block::{Block, BlockId, Presented, Slot};
 pub use block::{Fold, Position};
 pub use folds::Seek;
 pub use lines::Point;
+pub use rendition::Rendition;
 use rows::RowCache;
 pub use rows::{Row, command_rows, diff_rows};
 pub use structure::{Extent, Landmark};
@@ -53,6 +55,7 @@ pub struct Transcript {
     /// Counts what has arrived, so that a viewport can tell that there is news.
     arrivals: u64,
     cache: RowCache,
+    renditions: rendition::Renditions,
 }
 
 impl Transcript {
@@ -211,7 +214,15 @@ impl Transcript {
         let block = self.block_for(id.into());
         let Message { role, parts, .. } = &self.messages[message];
         let streaming = self.streaming() == Some(id);
-        self.show(block, present::part(role, &parts[id.index], streaming, self.blocks[block].fold));
+        let (part, fold) = (&parts[id.index], self.blocks[block].fold);
+        let shown = match (part, self.renditions.by_call.get(&id)) {
+            (Part::Tool(call), Some(rendition)) => {
+                tool::present_as(call, rendition, streaming, fold)
+            }
+            _ => present::part(role, part, streaming, fold),
+        };
+        self.renditions.outdate(id);
+        self.show(block, shown);
     }
 
     fn show(&mut self, index: usize, shown: Presented) {

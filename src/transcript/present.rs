@@ -112,6 +112,6 @@ fn reasoning(text: &str, streaming: bool, fold: Option<Fold>) -> Presented {
     Presented { kind: Kind::Aside, fold: Some(fold), sections }
 }
 
-fn markdown(text: &str, look: Look) -> Content {
+pub fn markdown(text: &str, look: Look) -> Content {
     Content::Markdown(Box::new(Document::new(text)), look)
 }

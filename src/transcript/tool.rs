@@ -6,9 +6,10 @@
 use super::block::{Fold, Kind, Presented};
 use super::diff::Diff;
 use super::output::Output;
-use super::present::{BODY, FOLDED};
+use super::present::{self, BODY, FOLDED};
+use super::rendition::Rendition;
 use super::section::{Content, Fit, Label, Plain};
-use crate::protocol::{ToolCall, ToolStatus};
+use crate::protocol::{ToolCall, ToolResult, ToolStatus};
 use crate::text::figures::counted;
 use crate::text::layout::{Breaks, Run};
 use crate::text::{Look, Token};
@@ -46,6 +47,29 @@ pub fn present(call: &ToolCall, streaming: bool, fold: Option<Fold>) -> Presente
     let header = Content::Label(header(call, &subject, streaming, state)).at(BODY);
     let sections = [header].into_iter().chain(sections.into_iter().map(|it| it.at(FOLDED)));
     Presented { kind: Kind::Aside, fold: Some(state), sections: sections.collect() }
+}
+
+pub fn present_as(
+    call: &ToolCall,
+    own: &Rendition,
+    streaming: bool,
+    fold: Option<Fold>,
+) -> Presented {
+    let mut shown = present(call, streaming, fold);
+    if let Some(body) = &own.body {
+        shown.fold = fold.or(Some(Fold::Open));
+        shown.sections.truncate(1);
+        let body = || present::markdown(body, Look::default()).at(FOLDED);
+        shown.sections.extend((shown.fold == Some(Fold::Open)).then(body));
+    }
+    let result =
+        own.summary.as_ref().map_or_else(|| call.result.clone(), |it| ToolResult::new("", it));
+    let subject = own.subject.clone().unwrap_or_else(|| subject(call));
+    let call =
+        ToolCall { name: call.name.clone(), status: call.status, result, ..ToolCall::default() };
+    let header = header(&call, &subject, streaming, shown.fold.unwrap_or(Fold::Closed));
+    shown.sections[0] = Content::Label(header).at(BODY);
+    shown
 }
 
 /// A shell command with every character in sight.

@@ -14,6 +14,7 @@ pub struct Alert {
 impl Ui {
     /// The terminal has got the keyboard, or lost it.
     pub fn set_watched(&mut self, watched: bool) {
+        self.outdate_state(None);
         self.unwatched = !watched;
         if watched {
             self.check_files();

@@ -67,6 +67,18 @@ impl Label {
     pub fn width(&self) -> usize {
         self.0.iter().map(|(text, _)| display::width(text)).sum()
     }
+
+    /// Its rows, broken between words.
+    pub fn wrapped(&self, width: u16) -> Vec<Self> {
+        let (mut line, mut runs) = (String::new(), Vec::new());
+        for (text, look) in &self.0 {
+            let start = line.len();
+            line += &text[..text.floor_char_boundary(WRAPPED_BYTES - start)];
+            runs.push(Run::text(start..line.len(), *look));
+        }
+        let rows = Line::from(Body::Wrapped(runs, Breaks::Words)).rows(&line, 0, 0, width.into());
+        rows.into_iter().map(|row| Self::from(&*row.spans)).collect()
+    }
 }
 
 impl From<&[Span]> for Label {
@@ -78,12 +90,8 @@ impl From<&[Span]> for Label {
 /// The rows of `text`, broken between words. Laid out as they are taken.
 pub fn wrap(text: &str, look: impl Into<Look>, width: u16) -> impl Iterator<Item = Label> {
     let look = look.into();
-    text.lines().flat_map(move |line| {
-        let run = Run::text(0..line.floor_char_boundary(WRAPPED_BYTES), look);
-        let rows =
-            Line::from(Body::Wrapped(vec![run], Breaks::Words)).rows(line, 0, 0, width.into());
-        rows.into_iter().map(|row| Label::from(&*row.spans))
-    })
+    let start = |line: &'_ str| line[..line.floor_char_boundary(WRAPPED_BYTES)].to_owned();
+    text.lines().flat_map(move |line| Label::new(start(line), look).wrapped(width))
 }
 
 /// The start of `text`, on one line.
@@ -108,6 +116,13 @@ pub fn flow(labels: impl IntoIterator<Item = Label>, width: u16) -> Vec<Label> {
 /// A count of rows or cells as a screen coordinate.
 pub fn cells(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
+}
+
+/// Takes the first rows off an area.
+pub fn take_top(area: &mut Rect, height: u16) -> Rect {
+    let taken = Rect { height: height.min(area.height), ..*area };
+    *area = Rect { y: taken.bottom(), height: area.height - taken.height, ..*area };
+    taken
 }
 
 pub struct Canvas<'f> {

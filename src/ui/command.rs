@@ -23,6 +23,7 @@ const TABLES: &[&[Command]] = &[
     completion::COMMANDS,
     connect::COMMANDS,
     document::COMMANDS,
+    super::extend::COMMANDS,
     files::COMMANDS,
     find::COMMANDS,
     health::COMMANDS,
@@ -243,7 +244,8 @@ impl Ui {
     /// place of the conversation, a tab, or else vireo. `force` drops a file's changes.
     pub(super) fn close(&mut self, force: bool) -> Outcome {
         let (window, content) = (self.thread.windows.active().clone(), self.active_content());
-        if self.close_overlay() || content == Content::Document && self.close_document() {
+        let is_document = content == Content::Document;
+        if self.close_overlay() || self.leave_route() || is_document && self.close_document() {
             return Ok(());
         }
         if self.close_window(window.id) {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use ratatui::layout::Rect;
+
 use super::Ui;
-use super::canvas::Label;
+use super::canvas::Canvas;
 use super::command::{Command, Outcome};
-use super::menu::{Entry, Menu, Showing};
+use super::menu::Menu;
 use super::picker::{Item, Picker};
-use crate::text::Token;
 use crate::vim::{SETTINGS, ex_commands};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -39,24 +40,19 @@ impl Completion {
 }
 
 impl Ui {
-    pub(super) fn completion_menu(&mut self) -> Option<Menu> {
+    pub(super) fn draw_completion(&mut self, canvas: &mut Canvas, area: Rect) {
         let line = self.ex_line().map(str::to_owned);
         self.completion.take_if(|completion| Some(completion.line()) != line);
         let automatic = || line.filter(|line| self.editor.options.autocomplete && !line.is_empty());
         let fresh =
             self.completion.is_none().then(automatic).flatten().map(|line| self.matches(&line));
-        let Completion { matches, selected, .. } = self.completion.as_ref().or(fresh.as_ref())?;
-        let entry = |(name, meaning): &Candidate| Entry {
-            name: name.clone(),
-            meaning: Label::new(meaning, Token::Muted),
-        };
-        Some(Menu {
-            title: Label::default(),
-            hints: vec![self.hint("cmdline.complete", "complete")],
-            paging_hint: Label::default(),
-            entries: matches.iter().map(entry).collect(),
-            showing: selected.map_or(Showing::Page(0), Showing::Selected),
-        })
+        if let Some(Completion { matches, selected, .. }) =
+            self.completion.as_ref().or(fresh.as_ref())
+        {
+            let hint = self.hint("cmdline.complete", "complete");
+            Menu { hint, entries: matches, selected: *selected }.draw(canvas, area);
+            canvas.caret.take_if(|caret| area.contains(*caret));
+        }
     }
 
     /// Stands in for Vim's command-line window. The line is offered for editing, not run.
@@ -97,7 +93,7 @@ impl Ui {
         Ok(())
     }
 
-    fn matches(&self, line: &str) -> Completion {
+    fn matches(&mut self, line: &str) -> Completion {
         let start = line.find(|c: char| c.is_alphabetic()).unwrap_or(line.len());
         // The letter of a mark in a range, as in `'a,'b`, does not start the command.
         let is_mark = line[..start].ends_with(['\'', '/', '?']);
@@ -110,9 +106,12 @@ impl Ui {
             _ if is_mark => Vec::new(),
             None => self.ex_names(),
             Some("se" | "set" | "setl" | "setlocal") => options(word),
-            Some(name) => {
-                Command::named(name).map(|command| (command.complete)(self)).unwrap_or_default()
-            }
+            Some(name) => match (Command::named(name), self.script.scripts.clone()) {
+                (Some(command), _) => (command.complete)(self),
+                (None, scripts) => {
+                    scripts.map(|it| it.complete(self, name, word)).unwrap_or_default()
+                }
+            },
         };
         // Those that start with the word, then those that hold it, as `session.new` holds `new`.
         matches.retain(|(candidate, _)| {
@@ -123,13 +122,15 @@ impl Ui {
         Completion { before: before.to_owned(), word: word.to_owned(), matches, selected: None }
     }
 
-    fn ex_names(&self) -> Vec<Candidate> {
+    fn ex_names(&mut self) -> Vec<Candidate> {
+        let offers = self.offers();
         let ids =
             self.editor.keymap.commands.iter().map(|it| (it.id.to_string(), &*it.description));
         let names =
             Command::all().filter_map(|it| Some(((*it.names.first()?).to_owned(), it.description)));
         let mut all: BTreeMap<_, &str> = ex_commands().chain(names).collect();
         all.extend(ids);
+        offers.iter().filter(|it| !it.is_listed).for_each(|it| _ = all.remove(&it.id));
         all.into_iter().map(|(name, meaning)| (name, meaning.to_owned())).collect()
     }
 }

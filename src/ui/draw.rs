@@ -1,7 +1,7 @@
 //! Lays out one frame, from the bottom up: status line, prompt, what needs saying, the windows.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Margin, Position, Rect, Size};
 
 use super::canvas::{Canvas, Label, cells};
 use super::field::{self, Echo};
@@ -34,6 +34,8 @@ impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
         self.screen = frame.area.as_size();
+        self.sweep_panes();
+        self.render_calls();
         self.follow_pick();
         self.update_suggestions(false);
         let (mut area, theme) = (frame.area, self.themes.current().clone());
@@ -42,11 +44,16 @@ impl Ui {
         let canvas = &mut Canvas { frame, theme: &theme, highlighter: &highlighter, caret: None };
         canvas.clear(area);
         let rows = usize::from(area.height);
-        let width = inset(area).width;
 
         let status = take_bottom(&mut area, 1);
+        if let Some(element) = self.slot("app", area.as_size()) {
+            let most = area.height / 2;
+            self.draw_at_bottom(canvas, &element, &mut area, most);
+        }
         let heading = self.draw_typing_area(canvas, &mut area, rows);
-        let rule = take_bottom(&mut area, 1);
+        let rule = take_bottom(&mut area, usize::from(heading.is_some() || !self.is_on_route()));
+        self.draw_sidebar(canvas, &mut area);
+        let width = inset(area).width;
 
         let panel = self.panel_rows(width, area.height.into());
         canvas.labels(inset(take_bottom(&mut area, panel.len())), &panel);
@@ -55,17 +62,26 @@ impl Ui {
         }
         let more_below = self.draw_reading_area(canvas, area, rows >= ROOMY_ROWS.into());
         let above_rule = Rect { height: rule.y, ..canvas.frame.area };
+        self.draw_floats(canvas, above_rule);
         self.draw_suggestions(canvas, if panel.is_empty() { above_rule } else { area });
-        if let Some(menu) = self.which_key_menu().or_else(|| self.completion_menu()) {
-            // Above the panel, which may hold the request that the menu's keys answer.
-            let bottom = if area.height >= MENU_ROWS { area.bottom() } else { rule.y };
-            let bottom = if panel.is_empty() { rule.y } else { bottom };
-            let height = bottom.min((cells(rows) / 2).max(MENU_ROWS));
-            menu.draw(canvas, Rect { y: bottom - height, height, ..rule });
-            canvas.caret.take_if(|caret| (bottom - height..bottom).contains(&caret.y));
-        }
+        // Above the panel, which may hold the request that the menu's keys answer.
+        let bottom =
+            if area.height >= MENU_ROWS && !panel.is_empty() { area.bottom() } else { rule.y };
+        let height = bottom.min((cells(rows) / 2).max(MENU_ROWS));
+        self.draw_menu(canvas, Rect { y: bottom - height, height, ..rule });
         let (title, keys) = heading.unwrap_or((Label::default(), more_below));
-        canvas.rule(rule, &title, &keys);
+        if !rule.is_empty() {
+            canvas.rule(rule, &title, &keys);
+        }
+        let is_on = |canvas: &Canvas, y, line| {
+            canvas.frame.cell((area.right(), y)).is_some_and(|it| it.symbol() == line)
+        };
+        if is_on(canvas, rule.y, "─") && is_on(canvas, rule.y.wrapping_sub(1), "│") {
+            canvas.label(
+                Rect { x: area.right(), width: 1, ..rule },
+                &Label::new("┴", Token::Separator),
+            );
+        }
 
         match self.editor.cmdline() {
             Some(line) => {
@@ -81,6 +97,15 @@ impl Ui {
         };
         self.caret = canvas.caret;
         self.caret.map(|position| Caret { position, shape })
+    }
+
+    /// Draws the keys or the words that can be typed next, at the bottom of `area`.
+    fn draw_menu(&mut self, canvas: &mut Canvas, area: Rect) {
+        let Some(props) = self.which_key_props() else { return self.draw_completion(canvas, area) };
+        if let Some(element) = self.slot_with("which_key", area.as_size(), props) {
+            self.draw_at_bottom(canvas, &element, &mut area.clone(), area.height);
+            canvas.caret.take_if(|caret| area.contains(*caret));
+        }
     }
 
     /// Draws the prompt, or the picker or dialog in its place, and returns that one's title and keys.
@@ -110,18 +135,29 @@ impl Ui {
             Some(Overlay::Picker(picker)) => {
                 let height = picker.height(rows);
                 picker.draw(canvas, inset(take_bottom(area, height)), field);
-                &picker.title
+                picker.title.clone()
             }
             Some(Overlay::Dialog(dialog)) => {
                 let height = dialog.height(inset(*area).width);
                 dialog.draw(canvas, inset(take_bottom(area, height)), field);
-                &dialog.title
+                dialog.title.clone()
+            }
+            Some(Overlay::Custom(custom)) => {
+                let title = custom.title.clone();
+                self.draw_custom_dialog(canvas, area);
+                title
             }
             None => {
                 let asking = if self.thread.is_asking() { REQUEST_ROWS } else { 0 };
                 let most = (rows * 2 / 5).min(usize::from(area.height).saturating_sub(1 + asking));
-                let rows = self.prompt_rows(inset(*area).width, most.max(1));
-                self.draw_prompt(canvas, inset(take_bottom(area, rows.len())), &rows);
+                self.extensions.prompt_room = most.max(1);
+                if !self.is_on_route() {
+                    let (mut inside, most) =
+                        (inset(*area), (area.height / 2).max(cells(most.max(1))));
+                    let prompt =
+                        self.prompt_element(Size::new(inside.width, canvas.frame.area.height / 2));
+                    area.height -= self.draw_at_bottom(canvas, &prompt, &mut inside, most).height;
+                }
                 return None;
             }
         };
@@ -135,7 +171,7 @@ impl Ui {
     fn panel_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
         let mut rows = Vec::new();
         // An overlay has taken the keys that these offer, and needs their room.
-        let is_covered = self.overlays.open.is_some();
+        let is_covered = self.overlays.open.is_some() || self.is_on_route();
         if !is_covered {
             rows.extend(self.todo_rows(width, height * 2 / 3));
             rows.extend(self.beside_row(width));
@@ -156,6 +192,12 @@ impl Ui {
 
     /// Draws the tab line and the windows, or a picker's preview in their place, and gives a hint.
     fn draw_reading_area(&mut self, canvas: &mut Canvas, mut area: Rect, roomy: bool) -> Label {
+        if self.is_on_route() && !self.picker().is_some_and(|it| it.draw_preview(canvas, area)) {
+            self.draw_route(canvas, area);
+        }
+        if self.is_on_route() {
+            return Label::default();
+        }
         let tabs = u16::from((roomy || self.tab_count() > 1) && area.height > 2);
         self.draw_tabs(canvas, inset(Rect { height: tabs, ..area }));
         area = Rect { y: area.y + tabs, height: area.height - tabs, ..area };

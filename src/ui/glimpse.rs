@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::Ui;
-use crate::protocol::SessionId;
 use crate::vim::BufferId;
 
 #[derive(PartialEq)]
@@ -14,7 +13,7 @@ pub struct Glimpse {
     yanks: u64,
     size: (u16, u16),
     theme: String,
-    session: Option<SessionId>,
+    route: Value,
 }
 
 impl Glimpse {
@@ -30,7 +29,7 @@ impl Ui {
             yanks: self.editor.last_yank().0,
             size: (self.screen.width, self.screen.height),
             theme: self.themes.chosen().to_owned(),
-            session: self.session().cloned(),
+            route: self.route(),
         }
     }
 
@@ -41,7 +40,7 @@ impl Ui {
             changes.extend(differs.then(|| (name, data())));
         };
         let place = || json!({ "scope": self.keyboard().1.first().map(|it| &*it.name) });
-        note("route", old.session != now.session, &|| json!({ "session": now.session }));
+        note("route", old.route != now.route, &|| now.route.clone());
         note("focus", old.buffer != now.buffer, &place);
         note("mode", old.mode != now.mode, &|| json!({ "old": old.mode, "new": now.mode }));
         note("text", old.buffer == now.buffer && old.tick != now.tick, &place);

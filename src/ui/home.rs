@@ -4,10 +4,10 @@ use anyhow::Context;
 use ratatui::layout::{Position, Rect};
 
 use super::Ui;
-use super::canvas::{Canvas, Label, cells};
+use super::canvas::{Canvas, Label, cells, take_top};
 use super::command::Command;
 use crate::protocol::{Level, SessionId, SessionInfo, SessionRequest};
-use crate::text::{Look, Token, display};
+use crate::text::{Look, Token};
 
 pub(super) const COMMANDS: &[Command] = &[Command::new(
     "session.recent",
@@ -21,6 +21,8 @@ pub(super) const COMMANDS: &[Command] = &[Command::new(
 )];
 
 const RECENT: usize = 5;
+/// The rows that it usually takes of the screen, with the prompt and the status line.
+const ROWS: u16 = 24;
 /// Fixed, so that it holds still as modes change.
 const WIDTH: u16 = 44;
 
@@ -34,17 +36,6 @@ pub(super) struct Home {
     /// Where they were last drawn, a row each.
     area: Rect,
 }
-
-const TIPS: &[(&str, &str)] = &[
-    ("prompt.send", "send"),
-    ("insert.newline", "new line"),
-    ("palette.open", "find a command"),
-    ("session.pick", "open a session"),
-    ("model.pick", "pick a model"),
-    ("model.connect", "connect a provider"),
-    ("help.tutor", "learn vireo in 5 minutes"),
-    ("app.interrupt", "interrupt; twice to quit"),
-];
 
 impl Ui {
     pub(super) fn list_recent(&mut self) {
@@ -85,39 +76,40 @@ impl Ui {
         (shown && self.thread.id().is_none()).then(|| info.id.clone())
     }
 
-    pub(super) fn draw_home(&mut self, canvas: &mut Canvas, area: Rect) {
+    pub(super) fn draw_home(&mut self, canvas: &mut Canvas, mut area: Rect) {
         let in_home = std::env::home_dir().and_then(|home| self.directory.strip_prefix(home).ok());
         let place = in_home.map_or_else(
             || self.directory.display().to_string(),
             |it| format!("~/{}", it.display()),
         );
-        let mut rows = vec![
+        let logo = [
             Label::new("vireo", Token::UserHeader)
                 .then(concat!(" ", env!("CARGO_PKG_VERSION")), Token::Muted),
             Label::new(place, Token::Muted),
-            Label::default(),
         ];
-        let tips = TIPS.iter().filter_map(|(id, meaning)| Some((self.key_for(id)?, meaning)));
-        let tips: Vec<_> = tips.collect();
-        let column = tips.iter().map(|(key, _)| display::width(key)).max().unwrap_or(0) + 2;
-        rows.extend(tips.into_iter().map(|(key, meaning)| {
-            let gap = " ".repeat(column - display::width(&key));
-            Label::new(key, Token::KeyHint).then(gap + meaning, Look::default())
-        }));
+        if let Some(footer) = self.slot("home_footer", area.as_size()) {
+            let most = area.height / 3;
+            self.draw_at_bottom(canvas, &footer, &mut area, most);
+        }
 
         // Placed by the whole screen, and with room for the sessions that have yet to be listed.
         let x = area.x + area.width.saturating_sub(WIDTH) / 2;
-        let spare = canvas.frame.area.height.saturating_sub(cells(TIPS.len() + RECENT + 11));
-        let y = (spare * 2 / 5).max(area.y);
-        let column = |y, height| Rect::new(x, y, WIDTH, cells(height)).intersection(area);
-        canvas.labels(Rect { x, y, ..area }.intersection(area), &rows);
-
-        let y = y + cells(TIPS.len() + 4);
-        self.home.area = column(y + 1, self.home.recent.len());
+        let y = (canvas.frame.area.height.saturating_sub(ROWS) * 2 / 5).max(area.y);
+        let mut rest = Rect { x, y, ..area }.intersection(area);
+        if !self.draw_slot(canvas, "home_logo", &mut rest) {
+            canvas.labels(take_top(&mut rest, cells(logo.len())), &logo);
+        }
+        take_top(&mut rest, 1);
+        if self.draw_slot(canvas, "home_bottom", &mut rest) {
+            take_top(&mut rest, 1);
+        }
+        rest.width = rest.width.min(WIDTH);
+        let heading = take_top(&mut rest, 1);
+        self.home.area = take_top(&mut rest, cells(self.home.recent.len()));
         if !self.home.area.is_empty() {
             let key =
                 Label::new(self.key_for("session.recent").unwrap_or_default(), Token::KeyHint);
-            let row = canvas.label_right(column(y, 1), &key);
+            let row = canvas.label_right(heading, &key);
             canvas.label(row, &Label::new("Recent", Token::Title));
         }
         for ((number, info), row) in (1..).zip(&self.home.recent).zip(self.home.area.rows()) {

@@ -91,8 +91,8 @@ impl Ui {
 
     /// A paste is meant for the prompt, unless it can be typed where the keyboard is.
     pub(super) fn paste_reaches_prompt(&self) -> bool {
-        let is_read_only =
-            self.focused_window().is_some() && self.active_content() != Content::File;
+        let is_read_only = self.focused_window().is_some()
+            && !matches!(self.active_content(), Content::File | Content::Pane);
         (is_read_only || self.editor.current() == self.prompt.buffer)
             && self.editor.cmdline().is_none()
     }
@@ -221,7 +221,7 @@ impl Ui {
             return outcome;
         }
         match effect {
-            vim::Effect::Command(Invocation { id, count, register, region }) => {
+            vim::Effect::Command(Invocation { id, count, register, region, .. }) => {
                 self.run_command(&id, &Call { count, register, region, ..Call::default() })?;
             }
             vim::Effect::Needs(need) => self.provide(need)?,
@@ -239,6 +239,6 @@ impl Ui {
             vim::Effect::Busy if self.is_interrupted(host) => self.editor.interrupt(),
             vim::Effect::Busy => {}
         }
-        Ok(())
+        self.run_slashed(host)
     }
 }

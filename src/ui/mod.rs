@@ -15,6 +15,7 @@ mod connect;
 mod dialog;
 mod document;
 mod draw;
+mod extend;
 mod field;
 mod files;
 mod find;
@@ -66,7 +67,12 @@ use std::rc::Rc;
 use std::time::Instant;
 
 pub use attention::Alert;
+pub use canvas::Label;
 pub use draw::{Caret, CaretShape};
+pub use extend::{
+    Align, Anchor, Choice, DialogSize, Element, FETCHED, FloatSpec, Kind, Painter, PaneSpec,
+    Placement, QUERIES, Tag,
+};
 pub use glimpse::Glimpse;
 pub use health::Facts;
 pub use input::{Host, MOMENT};
@@ -74,11 +80,12 @@ pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
 pub use mouse::Pointer;
-pub use script::{OnError, PluginOrder, ScriptCall, Scripts};
+pub use script::{Offer, OnError, PluginOrder, ScriptCall, Scripts};
 
 use self::agents::Agents;
 use self::completion::Completion;
 use self::document::Document;
+use self::extend::Extensions;
 use self::files::Files;
 use self::home::Home;
 use self::keys::Hints;
@@ -146,6 +153,7 @@ pub struct Ui {
     input: input::State,
     requests: Requests,
     script: script::State,
+    extensions: Extensions,
     effects: VecDeque<Effect>,
 }
 
@@ -210,6 +218,7 @@ impl Ui {
             quickfix: Quickfix::new(&mut editor),
             home: Home::default(),
             overlays: Overlays::new(editor.add_buffer(BufferKind::OneLine)),
+            extensions: Extensions::new(&mut editor),
             permission_mode: flags.permission_mode(&config),
             editor,
             highlighter: Rc::default(),
@@ -293,6 +302,7 @@ impl Ui {
 
     fn set_focus(&mut self, focus: Focus) {
         self.focus = focus;
+        self.yield_keyboard(focus);
         self.refocus();
     }
 
@@ -316,12 +326,16 @@ impl Ui {
 
     /// The buffer that has the keyboard, and its scopes.
     fn keyboard(&self) -> (BufferId, Vec<Scope>) {
-        self.overlays.focus().unwrap_or_else(|| match self.focus {
+        if let Some(overlay) = self.overlays.focus() {
+            return overlay;
+        }
+        let (buffer, scopes) = self.added_keyboard().unwrap_or_else(|| match self.focus {
             Focus::Prompt => {
                 let menu = self.is_suggesting().then(|| Scope::overlay("completion"));
                 (self.prompt.buffer, menu.into_iter().chain([Scope::view("prompt")]).collect())
             }
             Focus::Window => (self.thread.windows.active().buffer, self.window_scopes()),
-        })
+        });
+        (buffer, self.extensions.scopes().chain(scopes).collect())
     }
 }

@@ -1,9 +1,10 @@
 //! What can open over the session and take the keyboard: a picker or a dialog.
-//! There is one at a time, and only the user opens it.
+//! One is open at a time, and only the user or a script opens it.
 
 use super::Ui;
 use super::command::{Command, Outcome};
 use super::dialog::Dialog;
+use super::extend::{Custom, Tag};
 use super::picker::Picker;
 use crate::keymap::Scope;
 use crate::vim::{BufferId, Mode};
@@ -19,10 +20,15 @@ pub(super) const COMMANDS: &[Command] = &[
 pub(super) enum Overlay {
     Picker(Box<Picker>),
     Dialog(Dialog),
+    Custom(Custom),
 }
 
 pub(super) struct Overlays {
     pub open: Option<Overlay>,
+    /// Set if a script opened it.
+    pub tag: Option<Tag>,
+    /// The scripts' dialogs that it covers, each with what was typed in it.
+    pub beneath: Vec<(Tag, Overlay, String)>,
     /// The line that is typed into a picker or a dialog.
     pub field: BufferId,
     /// Counts openings and closings, so that a late reply can tell whether its overlay is gone.
@@ -31,13 +37,14 @@ pub(super) struct Overlays {
 
 impl Overlays {
     pub fn new(field: BufferId) -> Self {
-        Self { open: None, field, changes: 0 }
+        Self { open: None, tag: None, beneath: Vec::new(), field, changes: 0 }
     }
 
     pub fn focus(&self) -> Option<(BufferId, Vec<Scope>)> {
         let scope = match self.open.as_ref()? {
             Overlay::Picker(_) => "picker",
             Overlay::Dialog(_) => "dialog",
+            Overlay::Custom(custom) => return Some((self.field, custom.scopes())),
         };
         Some((self.field, vec![Scope::opaque(scope)]))
     }
@@ -59,6 +66,7 @@ impl Ui {
         let was_open = self.overlays.open.is_some();
         if was_open {
             self.set_overlay(None);
+            self.uncover_dialog();
         }
         was_open
     }
@@ -71,7 +79,8 @@ impl Ui {
         self.text_of(self.overlays.field)
     }
 
-    fn set_overlay(&mut self, overlay: Option<Overlay>) {
+    pub(super) fn set_overlay(&mut self, overlay: Option<Overlay>) {
+        self.overlays.tag = None;
         if let Some(Overlay::Picker(picker)) = std::mem::replace(&mut self.overlays.open, overlay) {
             picker.cancel(self);
         }
@@ -83,7 +92,11 @@ impl Ui {
     }
 
     fn accept(&mut self) -> Outcome {
-        match &self.overlays.open {
+        match &mut self.overlays.open {
+            Some(Overlay::Custom(custom)) => {
+                custom.accept();
+                self.close_overlay();
+            }
             Some(Overlay::Picker(_)) => return self.accept_pick(),
             Some(Overlay::Dialog(dialog)) => {
                 let (action, text) = (dialog.action(), self.field_text());

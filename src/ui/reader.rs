@@ -190,8 +190,8 @@ impl View for Read<'_> {
         transcript.highlight(&mut rows, canvas.highlighter);
         let mut marks = (usize::MAX, Marks::default());
         for (place, row) in area.rows().zip(&rows) {
-            if *focused && marks.0 != row.line {
-                marks = (row.line, Marks::of(editor, row.line));
+            if marks.0 != row.line {
+                marks = (row.line, Marks::of(editor, *buffer, row.line, *focused));
             }
             canvas.spans(place, &row.spans, |bytes| marks.1.at(bytes));
         }

@@ -16,6 +16,7 @@ pub(super) struct Requests {
 impl Ui {
     /// Takes in something that the engine said.
     pub fn event(&mut self, event: Event) {
+        self.outdate_state(Some(&event));
         self.script.scripts.iter().for_each(|scripts| scripts.hear(&event));
         match event {
             Event::Reply { request, result } => {

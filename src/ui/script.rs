@@ -59,6 +59,10 @@ pub trait Scripts {
     fn run(&self, ui: &mut Ui, host: &mut dyn Host, call: ScriptCall) -> Outcome;
     /// Runs what follows `:lua`.
     fn execute(&self, ui: &mut Ui, host: &mut dyn Host, code: &str) -> Outcome;
+    /// The commands that scripts have registered.
+    fn offers(&self, ui: &mut Ui) -> Vec<Offer>;
+    /// What could stand for `word` in the argument of one of those, each with its meaning.
+    fn complete(&self, ui: &mut Ui, id: &str, word: &str) -> Vec<(String, String)>;
     /// Each one's id, and its state in a few words.
     fn plugins(&self) -> Vec<(String, String)>;
     fn order(&self, ui: &mut Ui, order: PluginOrder, id: &str) -> Outcome;
@@ -68,6 +72,19 @@ pub trait Scripts {
     fn deadline(&self, ui: &Ui) -> Option<Instant>;
     /// Runs the scripts whose wait is over, and those that listen for what has happened.
     fn catch_up(&self, ui: &mut Ui, host: &mut dyn Host);
+}
+
+/// How a script's command shows in lists.
+#[derive(Clone, Default)]
+pub struct Offer {
+    pub id: String,
+    pub description: Option<String>,
+    pub category: Option<String>,
+    /// Its names after a `/`. The first is the one to suggest.
+    pub slash: Vec<String>,
+    /// It comes first in the palette.
+    pub suggested: bool,
+    pub is_listed: bool,
 }
 
 /// One use of a script's command, by a key or from the command line.
@@ -80,6 +97,8 @@ pub struct ScriptCall {
 #[derive(Default)]
 pub(super) struct State {
     pub scripts: Option<Rc<dyn Scripts>>,
+    /// A slash command that is to run once the command in hand is done, and the prompt that it was.
+    pub slashed: Option<(ScriptCall, String)>,
     /// There is nobody to close what opens by itself.
     pub unattended: bool,
 }
@@ -98,6 +117,23 @@ impl Ui {
 
     pub fn directory(&self) -> &Path {
         &self.directory
+    }
+
+    pub(super) fn offers(&mut self) -> Vec<Offer> {
+        self.script.scripts.clone().map(|scripts| scripts.offers(self)).unwrap_or_default()
+    }
+
+    pub(super) fn run_slashed(&mut self, host: &mut dyn Host) -> Outcome {
+        let Some(((call, text), scripts)) =
+            self.script.slashed.take().zip(self.script.scripts.clone())
+        else {
+            return Ok(());
+        };
+        // What follows the name may have been meant for the model.
+        let has_args = !call.args.is_empty();
+        scripts
+            .run(self, host, call)
+            .inspect_err(|_| self.put_back(if has_args { text } else { String::new() }))
     }
 
     pub(super) fn catch_scripts_up(&mut self, host: &mut dyn Host) {
@@ -134,7 +170,8 @@ impl Ui {
 
     /// Goes to an empty prompt in Normal mode, with the editor as it started but for its keymap.
     pub fn reset_editor(&mut self) {
-        self.close_overlay();
+        while self.close_overlay() {}
+        self.leave_route();
         self.close_document();
         (self.which_key, self.completion) = Default::default();
         self.set_focus(Focus::Prompt);
@@ -213,8 +250,7 @@ impl Ui {
             vim::Effect::Ex(ExCall { name, bang, args, range }) if scripts.has(name) => {
                 self.editor.keymap.commands.get(name).filter(|it| it.role == Role::Action)?;
                 let region = range.clone().map(Region::Lines);
-                let invocation =
-                    Invocation { id: name.as_str().into(), count: None, register: None, region };
+                let invocation = Invocation::new(name.as_str(), region);
                 ScriptCall { invocation, args: args.clone(), bang: *bang }
             }
             _ => return None,

@@ -55,6 +55,9 @@ impl Pin {
 }
 
 impl Decor<'_> {
+    pub const PLAIN: Self =
+        Self { numbered: false, relative: false, current: None, colors: Colors::Syntax(None) };
+
     /// The cells before the text.
     pub fn gutter(&self, text: &Text, area: Rect) -> u16 {
         let digits = (text.line_count().ilog10() + 1).max(3) as u16;
@@ -183,7 +186,7 @@ impl View for TextView<'_> {
         };
         let (text, cursor, editor) = (buffer.text(), buffer.cursor(), &*self.editor);
         let focused = self.focused;
-        let marks = |line| if focused { Marks::of(editor, line) } else { Marks::default() };
+        let marks = |line| Marks::of(editor, self.window.buffer, line, focused);
         self.decor.paint(canvas, area, text, &shown, focused.then_some(cursor.line), marks);
         let Some(at) = shown.iter().rposition(|row| row.start() <= cursor).filter(|_| focused)
         else {
@@ -252,7 +255,7 @@ impl View for TextView<'_> {
 
 impl Ui {
     /// Scrolls the windows on a buffer that has not the keyboard to one of its lines.
-    pub(super) fn reveal_line(&mut self, buffer: BufferId, line: usize) {
+    pub fn reveal_line(&mut self, buffer: BufferId, line: usize) {
         for Window { id, area, .. } in self.thread.windows.iter().filter(|it| it.buffer == buffer) {
             let top = self.editor.pinned(buffer, Pin::Top.key(*id)).unwrap_or_default().line;
             let top =

@@ -7,7 +7,7 @@ use super::completion::words;
 use super::picker::{Item, Picker};
 use super::{Effect, Ui};
 use crate::config::{Diagnostic, ThemeChoice};
-use crate::theme::Rgb;
+use crate::theme::{Rgb, Themes};
 
 pub(super) const COMMANDS: &[Command] =
     &[Command::new("theme.pick", "Pick a theme", |ui, call| match call.args.as_str() {
@@ -25,6 +25,10 @@ impl Ui {
         let mut problems = Vec::new();
         self.themes.set_background(Rgb(background), &mut problems);
         self.report_new(problems);
+    }
+
+    pub fn themes(&self) -> &Themes {
+        &self.themes
     }
 
     /// After a theme's file has changed.
@@ -63,7 +67,7 @@ impl Ui {
         Ok(())
     }
 
-    fn choose_theme(&mut self, name: &str) -> anyhow::Result<ThemeChoice> {
+    pub fn choose_theme(&mut self, name: &str) -> anyhow::Result<ThemeChoice> {
         let mut problems = Vec::new();
         let choice = self.themes.choose(name, &mut problems);
         self.report_new(problems);

@@ -20,7 +20,7 @@ pub(super) const COMMANDS: &[Command] =
 
 #[derive(Default)]
 pub(super) struct Todos {
-    items: Vec<Todo>,
+    pub items: Vec<Todo>,
     shown: Shown,
 }
 
@@ -65,7 +65,7 @@ impl Ui {
             Label::join([title, row(&todos[at])], " ")
                 .with_hint(self.hint("todo.toggle", "all"), width)
         };
-        Vec::from_iter(in_hand.map(summary))
+        Vec::from_iter(in_hand.filter(|_| !self.extensions.has_sidebar).map(summary))
     }
 }
 

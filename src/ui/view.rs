@@ -9,7 +9,7 @@ use super::canvas::Canvas;
 use super::command::{Call, Command, Outcome};
 use super::document::Document;
 use super::reader::{Read, Reader};
-use super::text_view::TextView;
+use super::text_view::{Decor, TextView};
 use super::window::WindowId;
 use super::{Focus, Ui};
 use crate::text::{Pos, Token};
@@ -62,14 +62,20 @@ enum Pace {
 pub(super) struct Marks {
     selected: Option<Range<usize>>,
     matches: Vec<Range<usize>>,
+    /// Those of scripts, the latest last.
+    highlights: Vec<(Range<usize>, Token)>,
 }
 
 impl Marks {
-    /// For a line of the current buffer.
-    pub fn of(editor: &Editor, line: usize) -> Self {
+    /// The selection and the matches show only where the keyboard is.
+    pub fn of(editor: &Editor, buffer: BufferId, line: usize, focused: bool) -> Self {
+        let highlights = editor.highlights(buffer, line);
+        if !focused {
+            return Self { highlights, ..Self::default() };
+        }
         let text = editor.buffer().text().line(line);
         let selected = editor.buffer().selection().and_then(|region| region.on_line(line, &text));
-        Self { selected, matches: editor.search_matches(&text) }
+        Self { selected, matches: editor.search_matches(&text), highlights }
     }
 
     pub fn at(&self, bytes: &Range<usize>) -> Option<Token> {
@@ -77,7 +83,10 @@ impl Marks {
         let first_match =
             self.matches.get(self.matches.partition_point(|it| it.end <= bytes.start));
         let selected = self.selected.as_ref().is_some_and(touches).then_some(Token::Selection);
-        selected.or(first_match.is_some_and(touches).then_some(Token::SearchMatch))
+        let highlight = || self.highlights.iter().rfind(|it| touches(&it.0)).map(|it| it.1);
+        selected
+            .or(first_match.is_some_and(touches).then_some(Token::SearchMatch))
+            .or_else(highlight)
     }
 }
 
@@ -89,13 +98,14 @@ pub(super) fn spotlight(editor: &Editor) -> Pos {
 impl Ui {
     pub(super) fn view(&mut self, id: WindowId) -> Box<dyn View + '_> {
         let focused = self.has_keyboard(id);
-        let Self { thread, document, editor, files, quickfix, .. } = self;
+        let Self { thread, document, editor, files, quickfix, extensions, .. } = self;
         let window = thread.windows.get_mut(id);
         match reader_of(window.buffer, &mut thread.reader, document) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
             None => {
-                let decor =
-                    files.decor(window.buffer, &editor.options).unwrap_or_else(|| quickfix.decor());
+                let plain = || extensions.pane(window.buffer).map(|_| Decor::PLAIN);
+                let decor = files.decor(window.buffer, &editor.options).or_else(plain);
+                let decor = decor.unwrap_or_else(|| quickfix.decor());
                 Box::new(TextView { editor, window, focused, decor })
             }
         }

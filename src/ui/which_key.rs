@@ -1,16 +1,16 @@
-//! Shows what can be typed next.
+//! Says what can be typed next, to whatever fills the slot `which_key`.
 //!
 //! It only asks the editor, so what it lists is what runs. Its own keys act only where they would
 //! otherwise just cancel the command being typed.
 
 use std::time::{Duration, Instant};
 
+use serde_json::{Map, Value, json};
+
 use super::Ui;
-use super::canvas::Label;
 use super::command::{Command, Outcome};
-use super::menu::{Entry, Menu, Showing};
 use crate::keymap::{Continuation, Key, Role, Scope};
-use crate::text::{Token, display};
+use crate::text::display;
 use crate::vim::{Argument, Mode};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -49,7 +49,8 @@ impl Ui {
         self.input.last_key.filter(|_| !self.which_key.open && self.has_menu())?.checked_add(delay)
     }
 
-    pub(super) fn which_key_menu(&mut self) -> Option<Menu> {
+    /// What its slot is told, while it is open.
+    pub(super) fn which_key_props(&mut self) -> Option<Map<String, Value>> {
         let due = self.which_key_deadline().is_some_and(|due| due <= Instant::now());
         self.which_key.open = self.has_menu() && (self.which_key.open || due);
         if !self.which_key.open {
@@ -62,21 +63,18 @@ impl Ui {
         };
         let typed = self.editor.unresolved_keys();
         let resolver = self.editor.resolver(self.editor.mode().map_mode()).after(&typed);
-        let group =
-            resolver.group().map(|group| format!(" {}", self.editor.keymap.describe(group)));
-        let title = Label::new(Key::notation(&self.editor.pending_keys()), Token::Title)
-            .then(group.unwrap_or_default(), Token::Muted);
         let pin = if self.which_key.pinned.is_some() { "unpin" } else { "pin" };
         let hints = [("which_key.back", "back"), ("which_key.pin", pin)];
-        let hints =
-            hints.iter().filter(|_| !typed.is_empty()).map(|(id, text)| self.menu_hint(id, text));
-        Some(Menu {
-            title,
-            hints: hints.collect(),
-            paging_hint: self.menu_hint("which_key.next_page", "more"),
-            entries,
-            showing: Showing::Page(self.which_key.page),
-        })
+        let hints = hints.iter().filter(|_| !typed.is_empty());
+        let props = [
+            ("keys", Key::notation(&self.editor.pending_keys()).into()),
+            ("group", json!(resolver.group().map(|group| self.editor.keymap.describe(group)))),
+            ("entries", entries.into()),
+            ("hints", hints.filter_map(|(id, meaning)| self.menu_hint(id, meaning)).collect()),
+            ("more", self.menu_hint("which_key.next_page", "more").into()),
+            ("page", self.which_key.page.into()),
+        ];
+        Some(props.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
     /// The menu's own command for a key that is about to be fed, if it is the menu's to take.
@@ -148,9 +146,9 @@ impl Ui {
         })
     }
 
-    fn menu_hint(&self, id: &str, meaning: &str) -> Label {
+    fn menu_hint(&self, id: &str, meaning: &str) -> Option<Value> {
         let key = self.own_keys().find(|(_, own)| own == id).map(|(key, _)| key.to_string());
-        key.map(|key| Label::hint(key, meaning)).unwrap_or_default()
+        key.map(|key| json!({ "key": key, "meaning": meaning }))
     }
 
     fn turn_page(&mut self, by: isize) -> Outcome {
@@ -158,35 +156,33 @@ impl Ui {
         Ok(())
     }
 
-    fn register_entries(&self) -> Vec<Entry> {
+    fn register_entries(&self) -> Vec<Value> {
         let entry = |name: char| Some(excerpt(name, &self.editor.register(name)?.text));
         REGISTERS.chars().filter_map(entry).collect()
     }
 
-    fn mark_entries(&self) -> Vec<Entry> {
+    fn mark_entries(&self) -> Vec<Value> {
         let buffer = self.editor.buffer();
         let marks = buffer.marks().into_iter();
         marks.map(|(name, pos)| excerpt(name, buffer.text().line(pos.line).trim_start())).collect()
     }
 }
 
-fn excerpt(name: char, text: &str) -> Entry {
-    Entry { name: name.into(), meaning: Label::plain(display::truncate(text, EXCERPT_CELLS)) }
+fn excerpt(name: char, text: &str) -> Value {
+    json!({ "key": name, "meaning": display::truncate(text, EXCERPT_CELLS) })
 }
 
 /// Letters first, each beside its capital; then signs, named keys and digits.
-fn key_entries(mut next: Vec<Continuation>) -> Vec<Entry> {
+fn key_entries(mut next: Vec<Continuation>) -> Vec<Value> {
     next.sort_by_key(|it| match it.key.text() {
         Some(c) if c.is_alphabetic() => (0, c.to_ascii_lowercase(), c.is_uppercase()),
         Some(c) => (if c.is_numeric() { 3 } else { 1 }, c, false),
         None => (2, ' ', false),
     });
-    let entry = |Continuation { key, description, target, .. }| Entry {
-        name: key.text().filter(|c| *c != ' ').map_or_else(|| key.to_string(), String::from),
-        meaning: match target {
-            Some(_) => Label::plain(description),
-            None => Label::new(format!("+{description}"), Token::Accent),
-        },
+    let entry = |Continuation { key, description, target, .. }| {
+        let key = key.text().filter(|c| *c != ' ').map_or_else(|| key.to_string(), String::from);
+        let meaning = if target.is_some() { description } else { format!("+{description}") };
+        json!({ "key": key, "meaning": meaning, "group": target.is_none() })
     };
     next.into_iter().map(entry).collect()
 }

@@ -251,7 +251,7 @@ impl Buffer {
 
     /// Changes the text alone.
     pub(super) fn rewrite(&mut self, bytes: Range<usize>, text: &str) {
-        self.text.replace(bytes, text);
+        self.write(bytes, text);
         self.emptied = false;
         self.tick += 1;
     }

@@ -54,6 +54,14 @@ pub struct Invocation {
     pub register: Option<char>,
     /// What an operator works on.
     pub region: Option<Region>,
+    /// For a command that takes one.
+    pub char: Option<String>,
+}
+
+impl Invocation {
+    pub fn new(id: impl Into<Arc<str>>, region: Option<Region>) -> Self {
+        Self { id: id.into(), count: None, register: None, region, char: None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -11,7 +11,9 @@ use super::pipeline::Awaiting;
 use super::register::Registers;
 use super::repeat::{Change, Extent};
 use super::typeahead::{Item, Step};
-use super::{Answer, Argument, BufferKind, Editor, Effect, Invocation, Reach, Region, Shape};
+use super::{
+    Answer, Argument, BufferId, BufferKind, Editor, Effect, Invocation, Reach, Region, Shape,
+};
 use crate::keymap::{Key, Role};
 use crate::text::Pos;
 
@@ -71,6 +73,14 @@ pub struct Operator {
     pub want: usize,
     /// The end of the text that the cursor is not on: the origin, or where a text object starts.
     pub anchor: Pos,
+}
+
+/// An operator that has its text, and waits for its character.
+pub struct Held {
+    operand: Operand,
+    change: Change,
+    /// The buffer and its tick. If a script edits it meanwhile, the operand is void.
+    text: (BufferId, u64),
 }
 
 /// A call that the host is running.
@@ -219,6 +229,10 @@ impl Editor {
 
     fn dispatch_to_host(&mut self, call: Call) -> Outcome {
         let role = self.keymap.commands.find(&call.id).map_err(Stop::Error)?.role;
+        if role != Role::Operator && self.lacks_char(&call) {
+            self.ask(call, Argument::Char);
+            return Ok(());
+        }
         if role == Role::Expression {
             self.delegate(&self.complete(call), None);
             self.delegated = None;
@@ -241,9 +255,14 @@ impl Editor {
         Ok(())
     }
 
+    fn lacks_char(&self, call: &Call) -> bool {
+        call.argument.is_none()
+            && self.keymap.commands.get(&call.id).is_some_and(|it| it.takes_char)
+    }
+
     fn delegate(&mut self, call: &Call, region: Option<Region>) {
-        let Call { id, count, register, .. } = call.clone();
-        self.effects.push_back(Effect::Command(Invocation { id, count, register, region }));
+        let Call { id, count, register, argument: char } = call.clone();
+        self.effects.push_back(Effect::Command(Invocation { id, count, register, region, char }));
         self.delegated = Some(Delegated::default());
     }
 
@@ -270,8 +289,17 @@ impl Editor {
     pub(super) fn ask(&mut self, call: Call, argument: Argument) {
         match argument {
             Argument::Line(prompt) => self.open_cmdline(prompt, call),
-            _ => self.reader.awaiting = Some(Awaiting { call, argument, typed: String::new() }),
+            _ => self.reader.awaiting = Some(Awaiting::new(call, argument)),
         }
+    }
+
+    /// Goes on with a call that now has its argument.
+    pub(super) fn supply(&mut self, call: Call, held: Option<Box<Held>>) -> Outcome {
+        let Some(Held { operand, change, text }) = held.map(|held| *held) else {
+            return self.dispatch(call);
+        };
+        require(text == (self.current, self.buffer.tick()))?;
+        self.operate(operand, Change { call, ..change })
     }
 
     /// Gives a call the count and the register that were typed before it.
@@ -353,6 +381,15 @@ impl Editor {
 
     fn operate(&mut self, operand: Operand, change: Change) -> Outcome {
         let call = change.call.clone();
+        if self.lacks_char(&call) {
+            self.pending =
+                Pending { keys: mem::take(&mut self.pending.keys), ..Pending::default() };
+            self.buffer.go(operand.start);
+            let held = Held { operand, change, text: (self.current, self.buffer.tick()) };
+            self.reader.awaiting =
+                Some(Awaiting { held: Some(held.into()), ..Awaiting::new(call, Argument::Char) });
+            return Ok(());
+        }
         let builtin = Builtin::get(&call.id);
         if builtin.is_none_or(|builtin| builtin.repeats) {
             self.repeats.remember(change);

@@ -39,6 +39,7 @@ pub struct Marks {
     pub new_capitals: Vec<char>,
     /// The host's own positions.
     pub pins: BTreeMap<usize, Pos>,
+    pub highlights: Vec<super::highlight::Highlight>,
     pub visual: Option<LastVisual>,
     /// While an operator takes the whole lines of a selection, the shape that `gv` is to restore.
     pub widened_from: Option<Shape>,

@@ -15,6 +15,7 @@ mod editor;
 mod effect;
 mod ex;
 mod grammar;
+mod highlight;
 mod history;
 mod insert;
 mod marks;

@@ -4,7 +4,7 @@
 //! editor can hand an effect to its host between any two commands.
 
 use super::command::{Call, Outcome, Stop, error};
-use super::grammar::LINE_MOTION;
+use super::grammar::{Held, LINE_MOTION};
 use super::typeahead::{Item, Step};
 use super::{Argument, Editor, Effect, Input, digraph};
 use crate::keymap::{Code, Key, Layer, MapMode, Match, Resolution, Target};
@@ -27,6 +27,13 @@ pub struct Awaiting {
     pub argument: Argument,
     /// What has been typed of a character's number, such as `u00`, or of a digraph.
     pub typed: String,
+    pub held: Option<Box<Held>>,
+}
+
+impl Awaiting {
+    pub fn new(call: Call, argument: Argument) -> Self {
+        Self { call, argument, typed: String::new(), held: None }
+    }
 }
 
 /// What the keys at the front of the typeahead turned out to be.
@@ -270,7 +277,7 @@ impl Editor {
             }
         };
         match text {
-            Some(text) => return self.dispatch(awaiting.call.with_argument(text)),
+            Some(text) => return self.supply(awaiting.call.with_argument(text), awaiting.held),
             None => self.reader.awaiting = Some(awaiting),
         }
         Ok(())

@@ -78,7 +78,9 @@ fn modules_import_only_what_is_below_them() {
             let climbs = found.get(1).map(|supers| supers.as_str().matches("super").count() + 1);
             let target = &found[2];
             let from_root = climbs.is_none_or(|climbs| climbs >= depth + inline);
-            if from_root && target != module && !allowed.contains(target) {
+            // The screens that the interface's tests look at are partly drawn by the built-in plugins.
+            let is_rig = path == Path::new("ui/tests/mod.rs") && target == "plugin";
+            if from_root && !is_rig && target != module && !allowed.contains(target) {
                 faults.push(format!("{} imports {}", path.display(), &found[0]));
             }
         }

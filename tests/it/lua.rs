@@ -45,7 +45,10 @@ fn custom_keys(home: &Home, flags: &[&str]) -> Vec<String> {
         let text = |field: &str| row[field].as_str().unwrap().rsplit('/').next().unwrap();
         ["layer", "key", "description", "source"].map(text).join(" ")
     };
-    rows.iter().filter(|row| row["layer"] != "default").map(line).collect()
+    rows.iter()
+        .filter(|row| row["layer"] == "user" || row["layer"] == "project")
+        .map(line)
+        .collect()
 }
 
 #[test]
@@ -76,6 +79,30 @@ fn no_use_of_the_api_from_within_any_command_panics() {
 #[test]
 fn the_annotations_name_what_there_is() {
     run_file("annotations", &[]);
+}
+
+#[test]
+fn the_reference_is_what_the_annotations_make() {
+    let types = fs::read_dir(format!("{ROOT}/lua/types")).unwrap();
+    let mut args = vec!["-l".to_owned(), format!("{ROOT}/scripts/lua-reference.lua")];
+    args.extend(types.map(|file| file.unwrap().path().display().to_string()));
+    let made = Home::new().vireo(&Vec::from_iter(args.iter().map(String::as_str))).success().stdout;
+    let is_current = made == fs::read_to_string(format!("{ROOT}/docs/api.md")).unwrap();
+    assert!(
+        is_current,
+        "run: vireo --clean -l scripts/lua-reference.lua lua/types/*.lua > docs/api.md"
+    );
+}
+
+#[test]
+fn a_highlight_colours_its_text_and_moves_with_it() {
+    let (_home, mut pty) = interface(
+        r#"vireo.keymap.set("n", "Q", function() vireo.buf.highlight(0, "level.error", 0, 1, 0, 2) end)"#,
+    );
+    pty.send("iabc").send(ESC).send("QI--").wait_until("only b in colour", |screen| {
+        let colour = |col| screen.cell(22, col).map(vt100::Cell::fgcolor);
+        screen.contents().contains("❯ --abc") && colour(5) == colour(7) && colour(6) != colour(7)
+    });
 }
 
 #[test]

@@ -23,7 +23,7 @@ end
 
 t.test("the API", function()
   local annotated = {}
-  for _, name in ipairs({ "common", "vireo", "engine" }) do
+  for _, name in ipairs({ "common", "vireo", "engine", "screen", "state" }) do
     assert(loadfile(types .. name .. ".lua", "t", annotated))()
   end
   t.same(names(annotated.vireo, "", {}), names(vireo, "", {}))

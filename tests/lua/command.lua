@@ -165,3 +165,31 @@ t.test("a motion that misbehaves cancels its operator", function()
   end
   t.check("a\n|b\nc", "dQ", "|a")
 end)
+
+t.test("a command may read a character", function()
+  local function define(key, kind, run)
+    vireo.command.register({ id = "my." .. kind, kind = kind, char = true, run = run })
+    vireo.keymap.set("", key, { cmd = "my." .. kind })
+  end
+  define("<F1>", "action", function(ctx)
+    vireo.buf.set_lines(0, 0, -1, { ctx.char:rep(ctx.count1) })
+  end)
+  define("<F2>", "motion", function(ctx)
+    return { to = { 1, tonumber(ctx.char) } }
+  end)
+  define("<F3>", "operator", function(ctx)
+    local it = ctx.range
+    vireo.buf.set_text(0, it.start_row, it.start_col, it.end_row, it.end_col, { ctx.char })
+  end)
+  t.check("|a", "3<F1>é", "|ééé")
+  t.check("|abcdef", "d<F2>2.", "|ef")
+  t.check("o|ne two three", "<F3>iw-w.", "- |- three")
+  t.check("|one two", "vl<F3>x", "|xe two")
+  t.check("|one two", "<F3>iw<Esc>x", "|ne two")
+
+  -- The text that it had is gone by the time that the character comes.
+  t.check("one |two", "<F3>iw", "one |two")
+  vireo.buf.set_lines(0, 0, -1, { "a" })
+  vireo.input("x")
+  t.same(t.marked(), "|a")
+end)

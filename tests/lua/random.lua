@@ -57,7 +57,8 @@ local function meddling(result)
 end
 
 local function define(key, kind, result)
-  vireo.command.register({ id = "my." .. kind, kind = kind, run = meddling(result) })
+  local char = math.random(4) == 1
+  vireo.command.register({ id = "my." .. kind, kind = kind, char = char, run = meddling(result) })
   vireo.keymap.set({ "", "!" }, key, { cmd = "my." .. kind })
 end
 

@@ -39,7 +39,11 @@ end)
 
 t.test("a bad argument is named, and changes nothing", function()
   t.given("é")
-  t.fails("vireo.buf.get_lines: `buffer` must be 0, for the current one, not 3", buf.get_lines, 3)
+  t.fails(
+    "vireo.buf.get_lines: `buffer` must be 0, for the current one, or what `buf.create` gave, not 3",
+    buf.get_lines,
+    3
+  )
   t.fails("`lines` must be a list", buf.set_lines, 0, 0, -1, "x")
   t.fails("`lines[2]` must be a string, not 5", buf.set_lines, 0, 0, -1, { "x", 5 })
   t.fails("`lines[1]` has a line break", buf.set_lines, 0, 0, -1, { "x\ny" })

@@ -108,9 +108,24 @@ impl Arg {
         Ok(OsString::from_vec(self.bytes()?).into())
     }
 
-    pub fn milliseconds(&self) -> anyhow::Result<Duration> {
+    pub fn number(&self) -> anyhow::Result<f64> {
         let number = self.value.as_f64().or(self.value.as_i64().map(|whole| whole as f64));
-        let time = number.and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok());
+        number.ok_or_else(|| self.expected("a number"))
+    }
+
+    /// Nil if it is no table.
+    pub fn field(&self, key: &str) -> Self {
+        Fields { name: self.name.clone(), table: self.value.as_table().cloned() }.get(key)
+    }
+
+    /// From 1. Nil if it is no table.
+    pub fn item(&self, at: usize) -> Self {
+        let value = self.value.as_table().and_then(|table| table.raw_get(at).ok());
+        Self::new(format!("{}[{at}]", self.name), value.unwrap_or(Value::Nil))
+    }
+
+    pub fn milliseconds(&self) -> anyhow::Result<Duration> {
+        let time = self.number().ok().and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok());
         time.ok_or_else(|| self.expected("a number of milliseconds"))
     }
 

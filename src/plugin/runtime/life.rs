@@ -86,7 +86,6 @@ impl Runtime {
     }
 
     /// Runs code that changes nothing of its owner's, as far as [`Self::runs_of`] tells.
-    #[expect(dead_code)]
     pub fn uncounted<T>(&self, owner: Owner, work: impl FnOnce() -> T) -> T {
         let (runs, result) = (self.runs_of(owner), work());
         self.lives.borrow_mut().with(owner, |life| life.runs = runs);

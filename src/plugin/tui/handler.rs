@@ -15,9 +15,10 @@ use crate::vim::{Answer, Editor, Mode, Reach, Region};
 pub fn run(context: &mut Context, call: ScriptCall) -> anyhow::Result<()> {
     let (vm, id) = (context.vm, &call.invocation.id);
     let handler = vm.registry.borrow().get(id).cloned();
-    let Handler { owner, command, function, mapped } =
+    let Handler { owner, command, function, details, mapped } =
         handler.with_context(|| format!("the command `{id}` is gone"))?;
     let Some(function) = function else { return rouse(context, owner, mapped, call) };
+    ensure!(details.is_none_or(|it| it.is_enabled(context.ui)), "`{id}` is not enabled now");
     let editor = &context.ui.editor;
     let argument = argument(&vm.runtime.lua, editor, call)?;
     let text = |editor: &Editor| (editor.current(), editor.buffer().tick());
@@ -117,6 +118,7 @@ fn argument(lua: &Lua, editor: &Editor, call: ScriptCall) -> mlua::Result<Table>
     context.set("register", invocation.register.unwrap_or('"'))?;
     context.set("args", args)?;
     context.set("bang", bang)?;
+    context.set("char", invocation.char)?;
     if let Some(region) = invocation.region.or_else(|| editor.buffer().selection()) {
         context.set("range", range(lua, editor.buffer().text(), &region)?)?;
     }

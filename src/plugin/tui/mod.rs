@@ -1,10 +1,12 @@
 //! The VM that shares a thread with the editor: keys, commands and drawing.
 
 mod api;
+mod element;
 mod events;
 mod handler;
 mod headless;
 mod registry;
+mod renderer;
 mod vm;
 
 use std::rc::Rc;
@@ -13,16 +15,26 @@ use std::time::Instant;
 
 use anyhow::Context as _;
 
+use self::api::Details;
 use self::headless::Headless;
 pub use self::headless::{Instance, Nobody, Script};
 use self::vm::Vm;
 use super::runtime::{BuiltIn, Owner, Progress, diagnostic};
-use crate::config::{self, Diagnostic};
+use crate::config::{self, Diagnostic, Paths};
 use crate::engine::Setup;
 use crate::protocol::Event;
-use crate::ui::{Host, PluginOrder, ScriptCall, Scripts, Ui};
+use crate::ui::{Host, Offer, PluginOrder, ScriptCall, Scripts, Ui};
 
-const BUILT_IN: &[BuiltIn] = &[];
+macro_rules! built_in {
+    ($($name:literal),+) => {&[$(BuiltIn {
+        id: concat!("vireo.", $name),
+        file: concat!("lua/plugins/", $name, ".lua"),
+        code: include_str!(concat!("../../../lua/plugins/", $name, ".lua")),
+    }),+]};
+}
+
+const BUILT_IN: &[BuiltIn] =
+    built_in!["statusline", "tips", "which_key", "context", "todo", "footer", "manager"];
 
 pub struct Plugins(Rc<Vm>);
 
@@ -37,6 +49,14 @@ impl Plugins {
         problems: &mut Vec<Diagnostic>,
     ) -> anyhow::Result<Self> {
         Self::start_in(None, ui, host, setup, Arc::new(wake), problems)
+    }
+
+    /// Starts the built-in plugins alone, and reads no file. `ui` keeps them.
+    pub fn built_in(ui: &mut Ui) -> anyhow::Result<()> {
+        let (config, layers) = Default::default();
+        let setup =
+            Setup { config, layers, paths: Paths::under("/dev/null".as_ref()), extender: None };
+        Self::start(ui, &mut Nobody::default(), &setup, || {}, &mut Vec::new()).map(drop)
     }
 
     /// Unloads everything, and waits for the cleanups. Returns what `os.exit` was given, or else 0.
@@ -92,6 +112,20 @@ impl Scripts for Vm {
         self.within_command(|| handler::execute(&mut self.context(ui, host), code))
     }
 
+    fn offers(&self, ui: &mut Ui) -> Vec<Offer> {
+        let all = self.registry.borrow().details();
+        let offer = |it: Rc<Details>| Offer {
+            is_listed: it.offer.is_listed && it.is_enabled(ui),
+            ..it.offer.clone()
+        };
+        all.into_iter().map(offer).collect()
+    }
+
+    fn complete(&self, ui: &mut Ui, id: &str, word: &str) -> Vec<(String, String)> {
+        let details = self.registry.borrow().get(id).and_then(|it| it.details.clone());
+        details.map(|it| it.complete(ui, word)).unwrap_or_default()
+    }
+
     fn plugins(&self) -> Vec<(String, String)> {
         self.runtime.plugins().into_iter().map(|it| (it.id.clone(), it.state())).collect()
     }
@@ -111,10 +145,13 @@ impl Scripts for Vm {
     }
 
     fn deadline(&self, ui: &Ui) -> Option<Instant> {
-        self.events.are_due(ui).then(Instant::now).or_else(|| self.runtime.deadline())
+        (self.owes_frame.get() || self.events.are_due(ui))
+            .then(Instant::now)
+            .or_else(|| self.runtime.deadline())
     }
 
     fn catch_up(&self, ui: &mut Ui, host: &mut dyn Host) {
+        self.owes_frame.set(false);
         let context = &mut self.context(ui, host);
         self.runtime.poll(context);
         self.events.deliver(context);

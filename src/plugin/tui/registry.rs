@@ -1,9 +1,11 @@
 //! What Lua has registered, each thing under its owner, so that all of one owner's can be undone.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use mlua::Function;
 
+use super::api::Details;
 use crate::config::Lazy;
 use crate::keymap::{Command, Key, Keymap, Layer, MapMode, Mapping, Origin, Role, Scope, Target};
 use crate::plugin::runtime::Owner;
@@ -22,6 +24,8 @@ pub struct Handler {
     pub command: Command,
     /// `None` for the trigger of a lazy plugin.
     pub function: Option<Function>,
+    /// Those of a command that was registered as one.
+    pub details: Option<Rc<Details>>,
     /// The mapping that the function is the right side of.
     pub mapped: Option<Mapped>,
 }
@@ -49,6 +53,13 @@ impl Registry {
         self.handlers.get(id)?.last().map(|(_, handler)| handler)
     }
 
+    /// Of the commands in force, in the order of their registration.
+    pub fn details(&self) -> Vec<Rc<Details>> {
+        let mut all: Vec<_> = self.handlers.values().filter_map(|stack| stack.last()).collect();
+        all.sort_by_key(|(serial, _)| *serial);
+        all.into_iter().filter_map(|(_, handler)| handler.details.clone()).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.handlers.values().map(Vec::len).sum::<usize>() + self.mappings.len()
     }
@@ -64,7 +75,10 @@ impl Registry {
         let id = format!("<Lua {}>", self.serial + 1);
         let command = Command::new(id.clone(), "A Lua function").with_role(role);
         let command = Command { anonymous: true, ..command };
-        self.register(keymap, Handler { owner, command, function, mapped: Some(mapped) });
+        self.register(
+            keymap,
+            Handler { owner, command, function, details: None, mapped: Some(mapped) },
+        );
         Target::command(&id)
     }
 
@@ -81,7 +95,10 @@ impl Registry {
             lazy.commands.iter().filter(|id| keymap.commands.get(id).is_none()).collect::<Vec<_>>()
         {
             let command = Command::new(id.clone(), description.clone());
-            self.register(keymap, Handler { owner, command, function: None, mapped: None });
+            self.register(
+                keymap,
+                Handler { owner, command, function: None, details: None, mapped: None },
+            );
         }
         for (keys, mode) in
             lazy.keys.iter().flat_map(|it| [(it, MapMode::Normal), (it, MapMode::Visual)])

@@ -1,13 +1,14 @@
 //! The tui VM, and the [`Side`] that lends it the interface.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use super::api;
 use super::events::Events;
 use super::headless::Headless;
 use super::registry::Registry;
+use super::renderer::Reads;
 use crate::config::{Diagnostic, Lazy};
 use crate::engine::Setup;
 use crate::keymap::Key;
@@ -17,12 +18,23 @@ use crate::plugin::runtime::{Half, Owner, Recipe, Reply, Runtime, Side, Watch};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::ui::{Host, KEYMAP_FILE, Ui};
 
-const CHUNKS: &[&str] = &[include_str!("../../../lua/runtime/editor.lua")];
+const CHUNKS: &[&str] = &[
+    include_str!("../../../lua/runtime/editor.lua"),
+    include_str!("../../../lua/runtime/screen.lua"),
+];
 
 pub struct Vm {
     pub runtime: Runtime,
     pub registry: RefCell<Registry>,
     pub events: Events,
+    /// For what the interface keeps of it.
+    pub weak: Weak<Self>,
+    /// Set while the code that runs may only read.
+    pub reads: RefCell<Option<Reads>>,
+    /// Counts the calls that may have changed something.
+    pub calls: Cell<u64>,
+    /// A renderer has failed, and the frame that it was in was too far on to say so.
+    pub owes_frame: Cell<bool>,
     /// Set under `vireo -l`.
     pub headless: Option<Rc<Headless>>,
     /// The plugins that the user has just given an order for, and is to hear the outcome of.
@@ -44,6 +56,16 @@ pub struct Context<'a> {
 /// A host that is closing once Lua has to stop, so that keys which Lua runs stop with it.
 pub struct Watched<'a>(&'a mut dyn Host, &'a Watch);
 
+/// What the interface knows an owner by.
+pub fn author_of(owner: Owner) -> u32 {
+    match owner {
+        Owner::User => u32::MAX,
+        Owner::Project => u32::MAX - 1,
+        Owner::Script => u32::MAX - 2,
+        Owner::Plugin(number) => number,
+    }
+}
+
 impl Vm {
     pub fn new(
         setup: Setup,
@@ -55,7 +77,20 @@ impl Vm {
         let recipe = Recipe { half: Half::Tui, setup, names, chunks: CHUNKS, is_script, wake };
         let (runtime, events) = (Runtime::new(recipe)?, Events::new(ui));
         let (registry, ordered, followed, in_command) = Default::default();
-        Ok(Rc::new(Self { runtime, registry, events, headless, ordered, followed, in_command }))
+        let (reads, calls, owes_frame) = Default::default();
+        Ok(Rc::new_cyclic(|weak| Self {
+            weak: weak.clone(),
+            runtime,
+            registry,
+            events,
+            reads,
+            calls,
+            owes_frame,
+            headless,
+            ordered,
+            followed,
+            in_command,
+        }))
     }
 
     pub fn context<'a>(&'a self, ui: &'a mut Ui, host: &'a mut dyn Host) -> Context<'a> {
@@ -121,6 +156,7 @@ impl Side for Context<'_> {
     fn roll_back(&mut self, owner: Owner) {
         self.vm.registry.borrow_mut().roll_back(&mut self.ui.editor.keymap, owner);
         self.vm.events.unsubscribe(|it| it.owner == owner);
+        self.ui.withdraw_additions(&|tag| tag.author == author_of(owner));
     }
 
     fn put_off(&mut self, owner: Owner, lazy: &Lazy) -> anyhow::Result<()> {

@@ -24,7 +24,9 @@ const PAGES: &[(&str, &str)] = docs![
     "keymaps",
     "themes",
     "lua",
+    "plugins",
     "packages",
+    "api",
     "sessions",
     "models",
     "tools",
@@ -43,7 +45,7 @@ fn regex(pattern: &str) -> Option<Regex> {
 }
 
 pub(super) fn pages() -> impl Iterator<Item = Page> {
-    PAGES.iter().map(|(name, text)| Page { name, text: unwrap(text), is_reference: false })
+    PAGES.iter().map(|(name, text)| Page { name, text: unwrap(text), is_reference: *name == "api" })
 }
 
 /// With each `{MODE COMMAND}` replaced by the keys that run that command in the prompt.

@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 use std::mem::{replace, take};
 use std::time::{Duration, Instant};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use ratatui::layout::Rect;
 
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
-use super::{Effect, Focus, Ui};
+use super::{Effect, Focus, Host, Ui};
 use crate::protocol::{
     Delivery, Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
 };
@@ -276,8 +276,28 @@ impl Ui {
             }
             return outcome;
         }
-        self.submit(text, delivery);
+        match self.script_command(&text) {
+            Some(call) => self.script.slashed = Some((call, text)),
+            None => self.submit(text, delivery),
+        }
         Ok(())
+    }
+
+    /// Sends a text to the model and leaves the draft, or else sends the draft.
+    pub fn send_text(&mut self, text: Option<String>, host: &mut dyn Host) -> Outcome {
+        match text {
+            Some(text) if text.trim().is_empty() => bail!("there is nothing to send"),
+            Some(text) => self.submit(text, Delivery::Queue),
+            None => self.send()?,
+        }
+        self.run_slashed(host)
+    }
+
+    pub fn focus_prompt(&mut self) {
+        self.set_focus(Focus::Prompt);
+        if self.editor.current() == self.prompt.buffer {
+            self.resume_typing();
+        }
     }
 
     pub(super) fn submit(&mut self, text: String, delivery: Delivery) {

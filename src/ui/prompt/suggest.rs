@@ -1,4 +1,5 @@
-//! Completion in the prompt: a file after `@`, a session after `@session:`, and a command after a leading `/`.
+//! Completion in the prompt: a file after `@`, a session after `@session:`, a command after a leading `/`,
+//! and after any other sign what a script offers.
 //!
 //! Only typing opens the menu, so neither a paste nor a recalled prompt changes what Enter does.
 
@@ -10,10 +11,10 @@ use ratatui::layout::{Margin, Rect};
 use regex::Regex;
 
 use crate::text::{Pos, Token};
-use crate::ui::Ui;
 use crate::ui::canvas::{Canvas, Label, cells};
 use crate::ui::command::{Command, Outcome};
 use crate::ui::picker::{Item, MATCHING_FRAME, Matches};
+use crate::ui::{Choice, Ui};
 use crate::vim::Mode;
 
 pub const COMMANDS: &[Command] = &[
@@ -54,6 +55,8 @@ struct Word {
     /// Of its `@`, `:` or `/`.
     start: Pos,
     sigil: char,
+    /// Its items are a script's, and take the place of the sigil too.
+    is_scripted: bool,
     name: String,
     /// Such as `:10-20`, after a file's name.
     lines: String,
@@ -131,6 +134,13 @@ impl Ui {
         let cursor = self.editor.buffer().cursor();
         let line = self.editor.buffer().text().line(cursor.line);
         let from = line.ceil_char_boundary(cursor.col.saturating_sub(WORD_BYTES));
+        let typed = line.get(from..cursor.col)?.rsplit(char::is_whitespace).next()?;
+        if let Some(sigil) = typed.chars().next().filter(|it| self.extensions.source(*it).is_some())
+        {
+            let start = Pos { col: cursor.col - typed.len(), ..cursor };
+            let name = typed[sigil.len_utf8()..].to_owned();
+            return Some(Word { start, sigil, is_scripted: true, name, lines: String::new() });
+        }
         // Most keys are typed in words that have neither, and must not pay for the pattern.
         let before = Some(line.get(from..cursor.col)?)
             .filter(|it| it.contains('@') || it.starts_with('/'))?;
@@ -140,17 +150,25 @@ impl Ui {
         let (start, sigil) =
             (Pos { col: from + sigil.start(), ..cursor }, sigil.as_str().chars().next()?);
         let lines = found.get(5).map_or("", |it| it.as_str()).to_owned();
-        let word = Word { start, sigil, name: name.as_str().to_owned(), lines };
+        let word = Word { start, sigil, is_scripted: false, name: name.as_str().to_owned(), lines };
         (sigil != '/' || start == Pos::default()).then_some(word)
     }
 
     /// What is known is offered at once, and listed anew meanwhile.
     fn open_suggestions(&mut self, word: Word) {
         let (start, sigil) = (word.start, word.sigil);
+        let source = self.extensions.source(sigil).filter(|_| word.is_scripted);
         self.prompt.suggestions = Some(Suggestions { word, matches: None, selected: 0 });
+        if let Some(source) = source {
+            return source(self, start);
+        }
         if sigil == '/' {
-            self.offer(start, self.slash_items().into_iter());
-            return self.list_library(move |ui| ui.offer(start, ui.slash_items().into_iter()));
+            let offer = move |ui: &mut Ui| {
+                let items = ui.slash_items();
+                ui.offer(start, items.into_iter());
+            };
+            offer(self);
+            return self.list_library(offer);
         }
         if sigil == ':' {
             return self.ask(self.sessions_request(), move |ui, all| {
@@ -168,6 +186,14 @@ impl Ui {
                 ui.offer(start, files(paths));
             }
         });
+    }
+
+    /// Does nothing unless the word that starts there is still being typed.
+    pub fn offer_choices(&mut self, start: Pos, choices: Vec<Choice>) {
+        let item = |Choice { label, detail, more }| {
+            Item::new(more.unwrap_or_else(|| label.clone()), label).detail(detail)
+        };
+        self.offer(start, choices.into_iter().map(item));
     }
 
     fn offer(&mut self, start: Pos, items: impl ExactSizeIterator<Item = Item> + Send + 'static) {
@@ -195,16 +221,19 @@ impl Ui {
         };
         self.update_scopes();
         matches.finish();
-        let Word { start, sigil, name, lines } = word;
-        let is_whole = selected == 0 && matches.iter().take(ROWS).any(|item| item.value == name);
+        let Word { start, sigil, is_scripted, name, lines } = word;
+        let is_whole = selected == 0
+            && !is_scripted
+            && matches.iter().take(ROWS).any(|item| item.value == name);
         let Some(Item { value, .. }) = matches.get(selected).filter(|_| !is_whole) else {
             return true;
         };
         let text = match value.contains(char::is_whitespace) {
+            _ if is_scripted => format!("{value} "),
             true => format!("{sigil}\"{value}\"{lines} "),
             false => format!("{sigil}{value}{lines} "),
         };
         self.editor.replace(self.prompt.buffer, start..self.editor.buffer().cursor(), &text);
-        sigil == '/' && Command::slashed(value).is_some()
+        sigil == '/' && (Command::slashed(value).is_some() || self.script_command(&text).is_some())
     }
 }

@@ -47,8 +47,8 @@ impl Ui {
 
         let mut marks = (usize::MAX, Marks::default());
         for (row, place) in rows.iter().zip(body.rows()) {
-            if focused && marks.0 != row.line {
-                marks = (row.line, Marks::of(&self.editor, row.line));
+            if marks.0 != row.line {
+                marks = (row.line, Marks::of(&self.editor, self.prompt.buffer, row.line, focused));
             }
             row.paint(canvas, place, text, &marks.1, |_| None);
         }

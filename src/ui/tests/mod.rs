@@ -38,14 +38,16 @@ fn unstarted(options: &str) -> Ui {
     let (config, layers) = (Config::default(), Layers::default());
     let mut editor = editor(&config, &layers, &mut Vec::new());
     options.split_whitespace().for_each(|word| editor.set(word).unwrap());
-    Ui::new(Surroundings {
+    let mut ui = Ui::new(Surroundings {
         editor,
         config,
         flags: Flags { model: Some("a/b".parse().unwrap()), ..Flags::default() },
         directory: "/project".into(),
         themes: Themes::new(&layers, None, Colors::True, &mut Vec::new()),
         memory: Box::new(Forgetful),
-    })
+    });
+    crate::plugin::Plugins::built_in(&mut ui).unwrap();
+    ui
 }
 
 /// On a turn that is still running, with a file to open.

@@ -221,6 +221,7 @@ impl Rig {
             FileRequest::List { .. } => {
                 Reply::Files(FileList { paths: self.files.keys().cloned().collect(), cut: false })
             }
+            FileRequest::Branch { .. } => Reply::Branch(Branch { name: Some("main".into()) }),
             FileRequest::Folder { path } => {
                 let inside = self
                     .files

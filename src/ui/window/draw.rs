@@ -27,7 +27,9 @@ impl Ui {
             let window = self.thread.windows.get_mut(id);
             window.area = area.inner(Margin::new(1, 0));
             let (buffer, area) = (window.buffer, window.area);
-            self.view(id).draw(canvas);
+            if !self.draw_pane(canvas, buffer, area) {
+                self.view(id).draw(canvas);
+            }
             let unbegun = self.thread.info.is_none() && self.opening == 0;
             if unbegun
                 && self.content(buffer) == Content::Transcript
@@ -71,6 +73,9 @@ impl Ui {
         match (self.content(buffer), &self.document, self.files.get(buffer)) {
             (Content::Document, Some(document), _) => Label::new(&document.title, look),
             (_, _, Some(file)) => Label::new(&file.name, look).append(file.state(&self.editor)),
+            (Content::Pane, ..) => {
+                Label::new(self.extensions.pane(buffer).map_or("", |it| &it.spec.title), look)
+            }
             (Content::Quickfix, ..) => Label::new(self.quickfix.title(), look),
             _ => Label::new("Conversation", look),
         }

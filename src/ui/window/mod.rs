@@ -56,6 +56,8 @@ pub(super) enum Content {
     Document,
     File,
     Quickfix,
+    /// A script's.
+    Pane,
 }
 
 impl WindowId {
@@ -140,6 +142,12 @@ impl Windows {
         }
     }
 
+    /// Closes the windows on a buffer, but for the last of all.
+    pub fn close_all(&mut self, buffer: BufferId, home: BufferId) {
+        while self.showing(buffer).is_some_and(|id| self.close(id)) {}
+        self.withdraw(buffer, home);
+    }
+
     fn arranged(&self) -> Vec<(WindowId, Rect)> {
         self.layout.arrange(self.area)
     }
@@ -165,6 +173,7 @@ impl Ui {
             _ if buffer == self.thread.reader.buffer => Content::Transcript,
             Some(document) if buffer == document.reader.buffer => Content::Document,
             _ if self.files.get(buffer).is_some() => Content::File,
+            _ if self.extensions.pane(buffer).is_some() => Content::Pane,
             _ => Content::Quickfix,
         }
     }
@@ -180,6 +189,10 @@ impl Ui {
             Content::Document => &["document", "reader", "window"],
             Content::Quickfix => &["quickfix", "window"],
             Content::File => &["file", "window"],
+            Content::Pane => {
+                let pane = self.extensions.pane(self.thread.windows.active().buffer);
+                return pane.map(|pane| pane.scopes()).unwrap_or_default();
+            }
         };
         names.iter().map(|name| Scope::view(name)).collect()
     }
@@ -203,10 +216,12 @@ impl Ui {
     }
 
     /// Goes to the window that shows a buffer. If none does, the last one that is not the
-    /// quickfix list's will.
+    /// quickfix list's or a script's will.
     pub(super) fn enter_buffer(&mut self, buffer: BufferId) {
         let windows = &self.thread.windows;
-        let free = windows.iter().find(|it| self.content(it.buffer) != Content::Quickfix);
+        let free = windows
+            .iter()
+            .find(|it| !matches!(self.content(it.buffer), Content::Quickfix | Content::Pane));
         let id = windows.showing(buffer).unwrap_or(free.unwrap_or(windows.active()).id);
         self.enter_window(id);
         self.show_buffer(buffer);

@@ -157,9 +157,13 @@ fn every_shipped_mapping_loads_and_has_a_description() {
                     .all(|it| !text(it).is_empty()),
                 "{row}"
             );
+            let home = match text("layer") {
+                "plugin" => "lua/plugins/".to_owned(),
+                _ => format!("keymaps/{name}.toml:"),
+            };
             assert!(
-                text("description") != text("cmd")
-                    && text("source").starts_with(&format!("keymaps/{name}.toml:"))
+                text("description") != text("cmd") && text("source").starts_with(&home),
+                "{row}"
             );
         }
     }

@@ -54,7 +54,8 @@ fn every_size_shows_the_request_its_keys_and_the_prompt() {
         if columns >= 40 {
             let rule = "─".repeat(columns.into());
             let whole = |screen: &vt100::Screen| {
-                screen.rows(0, columns).nth(usize::from(rows) - 3) == Some(rule.clone())
+                let row = screen.rows(0, columns).nth(usize::from(rows) - 3);
+                row.is_some_and(|row| row.replace('┴', "─") == rule)
             };
             let screen = pty.wait_until("a frame of the new size", whole).contents();
             for shown in ["$ make", "<C-g>y allow", "<C-g>n deny", "❯", "INSERT"] {

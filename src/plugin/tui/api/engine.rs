@@ -9,19 +9,21 @@ use crate::plugin::runtime::{Answer, json, variants};
 use crate::protocol::{self, Failure, Request};
 use crate::text::did_you_mean;
 
-pub const PUBLIC: Functions =
-    &[("client.request", request), ("event.emit", emit), ("event.on", on)];
-
-pub const INTERNAL: Functions = &[("unsubscribe", |it, args| {
-    let serial = args.next("serial").natural()?;
-    it.vm.events.unsubscribe(|it| it.serial == serial);
-    it.reply(())
-})];
+pub const CHANGING: Functions = &[
+    ("_unsubscribe", |it, args| {
+        let serial = args.next("serial").natural()?;
+        it.vm.events.unsubscribe(|it| it.serial == serial);
+        it.reply(())
+    }),
+    ("client.request", request),
+    ("event.emit", emit),
+    ("event.on", on),
+];
 
 fn on(context: &mut Context, args: &mut Args) -> Reply {
     let (name, handler) = (args.next("name").string()?, args.next("handler").function()?);
     let serial = context.vm.events.subscribe(context.owner, &name, Some(handler))?;
-    context.reply_undoer("unsubscribe", serial)
+    context.reply_undoer("_unsubscribe", serial)
 }
 
 fn emit(context: &mut Context, args: &mut Args) -> Reply {

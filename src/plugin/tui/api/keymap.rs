@@ -12,7 +12,9 @@ use crate::plugin::runtime::caller;
 use crate::plugin::runtime::json;
 use crate::plugin::tui::registry::{Mapped, layer_of};
 
-pub const PUBLIC: Functions = &[("keymap.del", del), ("keymap.list", list), ("keymap.set", set)];
+pub const READING: Functions = &[("keymap.list", list)];
+pub const CHANGING: Functions =
+    &[("keymap.del", del), ("keymap.push_scope", push_scope), ("keymap.set", set)];
 
 /// `silent` changes nothing, since no mapping echoes. It is here for lines copied from Neovim.
 const OPTIONS: &[&str] = &["desc", "scope", "remap", "noremap", "nowait", "expr", "silent"];
@@ -75,6 +77,15 @@ fn del(context: &mut Context, args: &mut Args) -> Reply {
     }
     ensure!(found, "`{}` is not mapped in the scope `{}`", Key::notation(&mask.keys), mask.scope);
     context.reply(())
+}
+
+fn push_scope(context: &mut Context, args: &mut Args) -> Reply {
+    let name = args.next("name").string()?;
+    let is_opaque = args.next("opts").fields(&["opaque"])?.get("opaque").flag()?;
+    context.add(|it, tag| {
+        it.ui.push_scope(tag, if is_opaque { Scope::opaque(&name) } else { Scope::overlay(&name) });
+        Ok(())
+    })
 }
 
 fn list(context: &mut Context, args: &mut Args) -> Reply {

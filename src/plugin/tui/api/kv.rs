@@ -6,7 +6,8 @@ use super::{Context, Functions, Reply};
 use crate::plugin::runtime::args::{Arg, Args};
 use crate::plugin::runtime::json;
 
-pub const PUBLIC: Functions = &[("kv.get", get), ("kv.keys", keys), ("kv.set", set)];
+pub const READING: Functions = &[("kv.get", get), ("kv.keys", keys)];
+pub const CHANGING: Functions = &[("kv.set", set)];
 
 /// Keeps these keys apart from vireo's own.
 const PREFIX: &str = "lua.";

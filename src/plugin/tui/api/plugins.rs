@@ -11,12 +11,14 @@ use crate::package::{self, Install, Installed, Outcome, Spec};
 use crate::plugin::runtime::args::Args;
 use crate::plugin::runtime::{Answer, Owner, json};
 
-pub const PUBLIC: Functions = &[
+pub const READING: Functions =
+    &[("plugins.list", |it, _| it.vm.runtime.reply_json(it.vm.runtime.plugins()))];
+
+pub const CHANGING: Functions = &[
     ("plugins.activate", |it, args| switch(it, args, true)),
     ("plugins.add", add),
     ("plugins.deactivate", |it, args| switch(it, args, false)),
     ("plugins.install", install),
-    ("plugins.list", |it, _| it.vm.runtime.reply_json(it.vm.runtime.plugins())),
     ("plugins.reload", |it, args| {
         let id = args.next("id").string()?;
         it.vm.runtime.reload_plugin(&id)?;

@@ -15,17 +15,14 @@ use crate::plugin::tui::headless::Headless;
 use crate::protocol::Level;
 use crate::text::display;
 
-pub const PUBLIC: Functions = &[
+pub const CHANGING: Functions = &[
     ("test.holdings", holdings),
     ("test.reset", reset),
     ("test.screen", screen),
     ("ui.toast", toast),
     ("wait", wait),
-];
-
-pub const INTERNAL: Functions = &[
-    ("exit", exit),
-    ("say", |it, args| {
+    ("_exit", exit),
+    ("_say", |it, args| {
         it.ui.say(args.next("text").shown()?);
         it.reply(())
     }),
@@ -118,6 +115,7 @@ fn holdings(context: &mut Context, _: &mut Args) -> Reply {
     let counts = [
         vm.runtime.holdings(),
         vm.events.count(),
+        context.ui.additions(),
         vm.registry.borrow().count(),
         keymap.mappings().count() + keymap.commands.iter().count(),
     ];

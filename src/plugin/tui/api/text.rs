@@ -2,38 +2,49 @@
 
 use std::ops::Range;
 
-use anyhow::{Error, ensure};
+use anyhow::{Context as _, Error, ensure};
 use mlua::Value;
 
 use super::{Context, Functions, Reply};
 use crate::plugin::runtime::args::{Arg, Args};
+use crate::plugin::tui::element::token;
 use crate::text::{Pos, Text, display};
-use crate::ui::Host;
-use crate::vim::{OptionValue, Register, Shape};
+use crate::ui::{Host, Tag};
+use crate::vim::{Buffer, BufferId, OptionValue, Register, Shape};
 
-pub const PUBLIC: Functions = &[
-    ("buf.clear_undo", clear_undo),
+pub const READING: Functions = &[
+    ("_get_option", get_option),
     ("buf.get_lines", get_lines),
     ("buf.get_mark", get_mark),
     ("buf.get_text", get_text),
     ("buf.line_count", line_count),
-    ("buf.set_lines", set_lines),
-    ("buf.set_text", set_text),
     ("mode", |it, _| it.reply(it.ui.editor.mode().code())),
     ("register.get", get_register),
-    ("register.set", set_register),
     ("win.get_cursor", get_cursor),
+];
+
+pub const CHANGING: Functions = &[
+    ("_set_option", set_option),
+    ("buf.clear_undo", clear_undo),
+    ("buf.highlight", highlight),
+    ("buf.set_lines", set_lines),
+    ("buf.set_text", set_text),
+    ("register.set", set_register),
     ("win.set_cursor", set_cursor),
 ];
 
-pub const INTERNAL: Functions = &[("get_option", get_option), ("set_option", set_option)];
+/// The buffer that a handle stands for.
+fn buffer<'a>(context: &'a Context, handle: &Arg) -> anyhow::Result<(BufferId, &'a Buffer)> {
+    let id = match handle.natural() {
+        Ok(0) => context.ui.editor.current(),
+        number => (number.and_then(|it| context.ui.pane_buffer(it)))
+            .map_err(|_| handle.expected("0, for the current one, or what `buf.create` gave"))?,
+    };
+    Ok((id, context.ui.editor.get(id).context("the buffer is gone")?))
+}
 
-/// The text that a buffer or window handle stands for.
 fn text<'a>(context: &'a Context, handle: &Arg) -> anyhow::Result<&'a Text> {
-    match handle.integer() {
-        Ok(0) => Ok(context.ui.editor.buffer().text()),
-        _ => Err(handle.expected("0, for the current one")),
-    }
+    Ok(buffer(context, handle)?.1.text())
 }
 
 /// Reads `start, end` and, if given, `strict`. -1 is the place after the last line.
@@ -81,10 +92,17 @@ fn get_lines(context: &mut Context, args: &mut Args) -> Reply {
     context.reply(lines.collect::<Vec<_>>())
 }
 
+/// A buffer that is named by its handle is its maker's to change, even if the user cannot.
 fn set_lines(context: &mut Context, args: &mut Args) -> Reply {
-    let range = line_range(text(context, &args.next("buffer"))?, args)?;
+    let handle = args.next("buffer");
+    let (id, buffer) = buffer(context, &handle)?;
+    let range = line_range(buffer.text(), args)?;
     ensure!(range.start <= range.end, "the start is after the end");
-    context.ui.editor.edit_lines(range, &args.next("lines").lines()?).map_err(Error::msg)?;
+    let (lines, editor) = (args.next("lines").lines()?, &mut context.ui.editor);
+    match handle.natural()? {
+        0 => editor.edit_lines(range, &lines).map_err(Error::msg)?,
+        _ => editor.splice_lines(id, range, &lines),
+    }
     context.reply(())
 }
 
@@ -94,36 +112,54 @@ fn get_text(context: &mut Context, args: &mut Args) -> Reply {
 }
 
 fn set_text(context: &mut Context, args: &mut Args) -> Reply {
-    let range = text_range(text(context, &args.next("buffer"))?, args)?;
-    let lines = args.next("lines").lines()?;
-    context.ui.editor.edit_text(range, &lines.join("\n")).map_err(Error::msg)?;
+    let handle = args.next("buffer");
+    let (id, buffer) = buffer(context, &handle)?;
+    let range = text_range(buffer.text(), args)?;
+    let (text, editor) = (args.next("lines").lines()?.join("\n"), &mut context.ui.editor);
+    match handle.natural()? {
+        0 => editor.edit_text(range, &text).map_err(Error::msg)?,
+        _ => editor.replace(id, range, &text),
+    }
     context.reply(())
 }
 
+fn highlight(context: &mut Context, args: &mut Args) -> Reply {
+    let (id, buffer) = buffer(context, &args.next("buffer"))?;
+    let (token, range) = (token(&args.next("token"))?, text_range(buffer.text(), args)?);
+    context.add(|it, Tag { author, serial }| {
+        it.ui.editor.highlight(id, (author, serial), range, token);
+        Ok(())
+    })
+}
+
 fn get_mark(context: &mut Context, args: &mut Args) -> Reply {
-    text(context, &args.next("buffer"))?;
+    let (_, buffer) = buffer(context, &args.next("buffer"))?;
     let name = args.next("name").char().map(|name| if name == '`' { '\'' } else { name })?;
-    let mark = context.ui.editor.buffer().marks().into_iter().find(|(it, _)| *it == name);
+    let mark = buffer.marks().into_iter().find(|(it, _)| *it == name);
     context.reply(mark.map_or([0, 0], |(_, pos)| [pos.line + 1, pos.col]))
 }
 
 fn clear_undo(context: &mut Context, args: &mut Args) -> Reply {
-    text(context, &args.next("buffer"))?;
-    context.ui.editor.clear_history(context.ui.editor.current());
+    let (id, _) = buffer(context, &args.next("buffer"))?;
+    context.ui.editor.clear_history(id);
     context.reply(())
 }
 
 fn get_cursor(context: &mut Context, args: &mut Args) -> Reply {
-    text(context, &args.next("window"))?;
-    let Pos { line, col } = context.ui.editor.buffer().cursor();
+    let Pos { line, col } = buffer(context, &args.next("window"))?.1.cursor();
     context.reply([line + 1, col])
 }
 
 fn set_cursor(context: &mut Context, args: &mut Args) -> Reply {
-    let count = text(context, &args.next("window"))?.line_count();
-    let to = args.next("pos").position()?;
+    let (id, buffer) = buffer(context, &args.next("window"))?;
+    let (count, to) = (buffer.text().line_count(), args.next("pos").position()?);
     ensure!(to.line < count, "row {} is not within the {count} lines", to.line + 1);
-    context.ui.editor.move_cursor(to);
+    if id == context.ui.editor.current() {
+        context.ui.editor.move_cursor(to);
+    } else {
+        context.ui.editor.set_cursor(id, to);
+        context.ui.reveal_line(id, to.line);
+    }
     context.reply(())
 }
 
