@@ -87,6 +87,7 @@ local function render()
     item(4, attention.errors > 0 and ":checkhealth", "level.error"),
     ui.text("", { grow = true, width = 2 }),
     item(8, attention.waiting > 0 and attention.waiting .. " other waiting", "ui.approval"),
+    item(6, attention.inbox > 0 and "inbox " .. attention.inbox, "level.info"),
     item(7, editor.pending, "ui.key_hint"),
     item(5, editor.search, "ui.muted"),
     item(5, editor.recording and "recording @" .. editor.recording, "level.warning"),

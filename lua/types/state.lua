@@ -111,8 +111,9 @@ function vireo.state.permissions() end
 ---@return vireo.Question[]
 function vireo.state.questions() end
 
----How many other sessions wait for the user, and how many errors `:checkhealth` has.
----@return { waiting: integer, errors: integer }
+---How many other sessions wait for the user, how many are in the inbox, and how many errors
+---`:checkhealth` has.
+---@return { waiting: integer, inbox: integer, errors: integer }
 function vireo.state.attention() end
 
 ---@return vireo.EditorState

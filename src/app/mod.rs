@@ -17,7 +17,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use ratatui::buffer::Buffer;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -27,11 +27,12 @@ use self::memory::Memory;
 use self::terminal::{
     Cursor, CursorShape, Input, MAX_PASTE_BYTES, Mouse, Terminal, TerminalEvent, Wheel,
 };
+use crate::client::{Link, Transport};
 use crate::config::{self, Diagnostic, Flags, Paths};
-use crate::engine::{Engine, Sender, Setup};
+use crate::engine::Setup;
 use crate::keymap::Key;
 use crate::plugin::Plugins;
-use crate::protocol::{Event, Level, Request, RequestId, SessionId};
+use crate::protocol::{Ending, Event, Level, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::{Colors, Themes};
 use crate::ui::{
@@ -44,6 +45,7 @@ const ROWS_PER_NOTCH: isize = 3;
 
 pub struct Launch {
     pub setup: Setup,
+    pub engine: Box<dyn Transport>,
     pub flags: Flags,
     pub directory: PathBuf,
     pub start: Start,
@@ -53,11 +55,12 @@ pub struct Launch {
 /// Runs the interface until the user leaves, and returns the session that was on screen and the
 /// exit status.
 pub fn run(
-    Launch { setup, flags, directory, start, mut problems }: Launch,
+    Launch { setup, engine, flags, directory, start, mut problems }: Launch,
 ) -> anyhow::Result<(Option<SessionId>, u8)> {
     let inbox = Inbox::default();
     let mouse = setup.config.mouse.unwrap_or(true);
     let terminal = Terminal::open(mouse, inbox.terminal_line())?;
+    let link = Link::open(engine, inbox.engine_line())?;
 
     let themes =
         Themes::new(&setup.layers, setup.config.theme.clone(), Colors::from_env(), &mut problems);
@@ -73,8 +76,7 @@ pub fn run(
         memory,
     });
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
-    let engine = Engine::start(setup.clone(), inbox.engine_line())?;
-    let mut outside = Outside { terminal, inbox, engine: engine.sender() };
+    let mut outside = Outside { terminal, inbox, link };
     // First, since `keymap.toml` may name the commands that Lua registers.
     let wake = outside.inbox.redraw_line();
     let plugins = Plugins::start(&mut ui, &mut outside, &setup, wake, &mut problems)?;
@@ -85,7 +87,6 @@ pub fn run(
     let mut app = App {
         ui,
         outside,
-        engine,
         keymaps,
         paths,
         pasted,
@@ -95,18 +96,25 @@ pub fn run(
     let result = app.run(start, problems);
     app.ui.save_work();
     let status = plugins.stop(&mut app.ui, &mut app.outside);
-    if !matches!(result, Ok(None)) {
-        app.engine.sender().suspend();
-    }
-    let status = result?.map_or(status, |signal| 128 + signal as u8);
+    let Outside { terminal, link, .. } = app.outside;
+    // The terminal is given back before the engine is waited for.
+    drop(terminal);
+    link.close(match result {
+        Ok(Exit::Quit) => Some(Ending::Stop),
+        Ok(Exit::Signal(SIGINT | SIGTERM)) => Some(Ending::Suspend),
+        // A terminal that cannot be written to has hung up, too.
+        Ok(Exit::Detach | Exit::Signal(_)) | Err(_) => None,
+    });
+    let status = match result? {
+        Exit::Quit | Exit::Detach => status,
+        Exit::Signal(signal) => 128 + signal as u8,
+    };
     Ok((app.ui.session().cloned(), status))
 }
 
-/// The fields drop in this order: the terminal is given back before the engine is waited for.
 struct App {
     ui: Ui,
     outside: Outside,
-    engine: Engine,
     keymaps: Keymaps,
     /// `None` if the user's files are not to be touched.
     paths: Option<Paths>,
@@ -119,14 +127,20 @@ struct App {
 struct Outside {
     terminal: Terminal,
     inbox: Inbox,
-    engine: Sender,
+    link: Link,
 }
 
-/// Breaks with the signal that ends the interface, if it is not the user who does.
-type Flow = ControlFlow<Option<i32>>;
+/// What ends the interface.
+enum Exit {
+    Quit,
+    Detach,
+    Signal(i32),
+}
+
+type Flow = ControlFlow<Exit>;
 
 impl App {
-    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<Option<i32>> {
+    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<Exit> {
         if matches!(start, Start::New) {
             self.draw()?;
         }
@@ -134,8 +148,8 @@ impl App {
         let mut next_frame = Instant::now();
         let mut stale = true;
         loop {
-            if let Flow::Break(signal) = self.obey()? {
-                return Ok(signal);
+            if let Flow::Break(exit) = self.obey()? {
+                return Ok(exit);
             }
             self.outside.terminal.set_escape_wait(self.ui.editor.options.ttimeoutlen);
             let due = self.ui.deadline();
@@ -147,8 +161,8 @@ impl App {
                 self.keymaps.refresh(&mut self.ui);
             }
             while let Some(event) = self.outside.inbox.terminal.pop_front() {
-                if let Flow::Break(signal) = self.terminal_event(event)? {
-                    return Ok(signal);
+                if let Flow::Break(exit) = self.terminal_event(event)? {
+                    return Ok(exit);
                 }
             }
             if typed {
@@ -156,8 +170,8 @@ impl App {
             }
             stale &= !typed;
             stale |= std::mem::take(&mut self.outside.inbox.redraw);
-            while let Some(event) = self.outside.inbox.engine.pop_front() {
-                self.ui.event(event.context("the engine stopped; your draft is saved")?.open());
+            if std::mem::take(&mut self.outside.inbox.engine) {
+                self.outside.link.events().into_iter().for_each(|event| self.ui.event(event));
                 stale = true;
             }
             if due.is_some_and(|due| due <= Instant::now()) {
@@ -205,9 +219,9 @@ impl App {
             TerminalEvent::Resize => outside.terminal.invalidate(),
             TerminalEvent::Suspend => self.suspend(),
             TerminalEvent::Continued => outside.terminal.reclaim()?,
-            TerminalEvent::Interrupt => return Ok(Flow::Break(Some(SIGINT))),
-            TerminalEvent::Terminate => return Ok(Flow::Break(Some(SIGTERM))),
-            TerminalEvent::Closed => return Ok(Flow::Break(Some(SIGHUP))),
+            TerminalEvent::Interrupt => return Ok(Flow::Break(Exit::Signal(SIGINT))),
+            TerminalEvent::Terminate => return Ok(Flow::Break(Exit::Signal(SIGTERM))),
+            TerminalEvent::Closed => return Ok(Flow::Break(Exit::Signal(SIGHUP))),
         }
         self.obey()
     }
@@ -215,7 +229,7 @@ impl App {
     fn obey(&mut self) -> anyhow::Result<Flow> {
         while let Some(effect) = self.ui.next_effect() {
             match effect {
-                Effect::Request(id, request) => self.engine.sender().send(id, request),
+                Effect::Request(id, request) => self.outside.link.send(id, request),
                 Effect::EditDraft(text) => {
                     match self.outside.terminal.lend(|| editor::edit(&text))? {
                         Ok(text) => self.ui.set_draft(&text),
@@ -251,7 +265,8 @@ impl App {
                 }
                 Effect::Redraw => self.outside.terminal.invalidate(),
                 Effect::Suspend => self.suspend(),
-                Effect::Quit => return Ok(Flow::Break(None)),
+                Effect::Quit => return Ok(Flow::Break(Exit::Quit)),
+                Effect::Detach => return Ok(Flow::Break(Exit::Detach)),
             }
         }
         Ok(Flow::Continue(()))
@@ -302,13 +317,8 @@ impl Host for Outside {
     }
 
     fn exchange(&mut self, requests: Vec<(RequestId, Request)>) -> anyhow::Result<Option<Event>> {
-        requests.into_iter().for_each(|(id, request)| self.engine.send(id, request));
-        if self.inbox.engine.is_empty() {
-            self.inbox.wait_for_more(Some(Instant::now() + ui::MOMENT));
-        }
-        // The engine's end stays in the inbox, for the loop to find.
-        ensure!(!matches!(self.inbox.engine.front(), Some(None)), "the engine stopped");
-        Ok(self.inbox.engine.pop_front().flatten().map(|parcel| parcel.open()))
+        requests.into_iter().for_each(|(id, request)| self.link.send(id, request));
+        Ok(self.link.next_within(ui::MOMENT))
     }
 
     fn is_closing(&mut self) -> bool {

@@ -1,6 +1,7 @@
 //! The flags and subcommands. Their doc comments are the help text.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
@@ -52,6 +53,21 @@ pub enum Command {
     /// List, export, tidy or delete sessions
     #[command(subcommand)]
     Session(Session),
+    /// List the engines that are running, and their turns
+    Ps {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop running turns, and end engines
+    Stop {
+        /// An engine's pid or a session's id [default: every engine]
+        #[arg(value_name = "PID|ID")]
+        targets: Vec<String>,
+    },
+    /// Be the engine of the interface whose socket is stdin
+    #[command(hide = true)]
+    Engine { directory: PathBuf },
     /// List the models of the providers that are set up
     Models(Models),
     /// Add, list, choose or remove the accounts of providers

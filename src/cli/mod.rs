@@ -2,6 +2,7 @@
 
 mod args;
 mod auth;
+mod engines;
 mod keys;
 mod log;
 mod markdown;
@@ -60,6 +61,11 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
             return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
         }
         Some(Command::Session(command)) => session::main(here, &args.flags, command)?,
+        Some(Command::Ps { json }) => engines::list(&here, json)?,
+        Some(Command::Stop { targets }) => engines::stop(&here, &targets)?,
+        Some(Command::Engine { directory }) => {
+            engines::serve_interface(&Place { directory, ..here })?
+        }
         Some(Command::Models(models)) => models::main(&here, &models)?,
         Some(Command::Auth(command)) => auth::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
@@ -77,8 +83,8 @@ fn start(resume: Resume) -> Start {
 
 fn interface(here: &Place, flags: Flags, start: Start) -> anyhow::Result<ExitCode> {
     let (setup, problems) = here.load();
-    let directory = here.directory.clone();
-    let (session, status) = app::run(Launch { setup, flags, directory, start, problems })?;
+    let (engine, directory) = (Box::new(engines::child(here)), here.directory.clone());
+    let (session, status) = app::run(Launch { setup, engine, flags, directory, start, problems })?;
     if let Some(session) = session {
         output::progress(format!("To go on with this session: vireo --session {session}"));
     }

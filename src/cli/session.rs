@@ -93,9 +93,9 @@ fn compact(
     flags.model.iter().for_each(|model| settings.switch_model(model));
     settings.account = flags.account.clone().or(settings.account);
     let focus = Some(focus).filter(|focus| !focus.trim().is_empty());
-    client.call::<()>(SessionRequest::Compact { session, settings, focus })?;
+    client.call::<()>(SessionRequest::Compact { session: session.clone(), settings, focus })?;
     loop {
-        match client.next_event()? {
+        match client.next_event(&session)? {
             SessionEvent::Recorded(record) => match record.change {
                 Change::Compacted { summary, .. } => output::line(summary)?,
                 Change::NoteAdded { level: Level::Error, text, .. } => bail!(text),

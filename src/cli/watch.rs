@@ -46,7 +46,7 @@ impl Watcher {
     pub fn watch(mut self) -> anyhow::Result<Outcome> {
         self.emit(&json!({ "type": "session", "id": self.session }))?;
         loop {
-            match self.client.next_event()? {
+            match self.client.next_event(&self.session)? {
                 SessionEvent::Recorded(record) => {
                     self.emit(&record)?;
                     record.effect().apply(&mut self.messages);

@@ -1,24 +1,36 @@
-//! Talks to an engine one request at a time, for commands that have no event loop of their own.
-//! It does not know where the engine runs.
+//! The client's side of the protocol. Nothing here knows how an engine works.
+//!
+//! The interface has a [`Link`], which neither waits nor gives up. A command that has no event loop
+//! has a [`Client`], which makes one request at a time.
 
-use std::collections::VecDeque;
+mod link;
+mod socket;
+
+use std::collections::{HashMap, VecDeque};
 use std::sync::mpsc::Receiver;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+pub use link::{Link, Transport};
+pub use socket::{ChildEngine, Socket};
 
-use crate::protocol::{Event, Reply, Request, RequestId, SessionEvent};
+use crate::protocol::{
+    CatchUp, Event, Reply, Request, RequestId, Seq, SessionEvent, SessionId, SessionRequest,
+};
 
 pub struct Client {
     send: Box<dyn Fn(RequestId, Request)>,
     events: Receiver<Event>,
     /// What arrived while a reply was awaited.
-    backlog: VecDeque<SessionEvent>,
+    backlog: VecDeque<(SessionId, SessionEvent)>,
+    /// The last change that it has of each attached session.
+    seen: HashMap<SessionId, Seq>,
     last_request: RequestId,
 }
 
 impl Client {
     pub fn new(send: impl Fn(RequestId, Request) + 'static, events: Receiver<Event>) -> Self {
-        Self { send: Box::new(send), events, backlog: VecDeque::new(), last_request: RequestId(0) }
+        let (backlog, seen, last_request) = Default::default();
+        Self { send: Box::new(send), events, backlog, seen, last_request }
     }
 
     /// Sends a request and waits for its reply, which must be of the kind that `T` is made from.
@@ -28,26 +40,53 @@ impl Client {
         loop {
             match self.receive()? {
                 Event::Reply { request, result } if request == self.last_request => {
-                    return T::try_from(result?)
+                    let reply = result?;
+                    if let Reply::Snapshot(snapshot) = &reply {
+                        self.seen.insert(snapshot.info.id.clone(), snapshot.seq);
+                    }
+                    return T::try_from(reply)
                         .ok()
                         .context("the engine gave a reply of another kind");
                 }
-                Event::Session { event, .. } => self.backlog.push_back(event),
-                Event::Reply { .. } | Event::Progress { .. } | Event::Plugin(_) => {}
+                Event::Session { session, event } => self.backlog.push_back((session, event)),
+                _ => {}
             }
         }
     }
 
-    /// Waits for the next event of an attached session.
-    pub fn next_event(&mut self) -> anyhow::Result<SessionEvent> {
+    /// Waits for the next event of an attached session, following it from engine to engine.
+    pub fn next_event(&mut self, of: &SessionId) -> anyhow::Result<SessionEvent> {
         loop {
-            if let Some(event) = self.backlog.pop_front() {
-                return Ok(event);
-            }
-            if let Event::Session { event, .. } = self.receive()? {
-                return Ok(event);
+            let event = match self.backlog.pop_front() {
+                Some((session, event)) => Event::Session { session, event },
+                None => self.receive()?,
+            };
+            match event {
+                Event::Session { session, event } if session == *of => match event {
+                    SessionEvent::Lagged => self.catch_up(session)?,
+                    SessionEvent::Recorded(ref record) => {
+                        self.seen.insert(session, record.seq);
+                        return Ok(event);
+                    }
+                    event => return Ok(event),
+                },
+                _ => {}
             }
         }
+    }
+
+    fn catch_up(&mut self, session: SessionId) -> anyhow::Result<()> {
+        let after = self.seen.get(&session).copied().unwrap_or(Seq(1));
+        let CatchUp::Missed { records, approvals, questions, .. } =
+            self.call(SessionRequest::CatchUp { session: session.clone(), after })?
+        else {
+            bail!("session {session} has changed too much elsewhere to be followed");
+        };
+        let missed = (records.into_iter().map(SessionEvent::Recorded))
+            .chain(approvals.into_iter().map(SessionEvent::Asked))
+            .chain(questions.into_iter().map(SessionEvent::Questioned));
+        missed.rev().for_each(|event| self.backlog.push_front((session.clone(), event)));
+        Ok(())
     }
 
     fn receive(&self) -> anyhow::Result<Event> {

@@ -11,6 +11,7 @@ mod paths;
 mod plugins;
 mod provider;
 mod rule;
+mod sockets;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ pub use paths::{Paths, project_root};
 pub use plugins::{Lazy, Origin, PluginConfig, PluginSpec, json};
 pub use provider::{ModelConfig, OauthConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
+pub use sockets::{Address, Sockets};
 pub use source::{Diagnostic, Entry, Located, Source};
 pub use trust::{Contents, Project, Trust};
 

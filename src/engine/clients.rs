@@ -4,7 +4,7 @@
 //! catches up from the store once it gets that far.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use super::run::Halt;
 use super::window;
 use crate::protocol::{
-    Change, Event, Failure, Reply, Request, RequestId, Seq, SessionEvent, SessionId, Status,
+    Change, Event, Failure, Reply, Request, RequestId, Seq, SessionEvent, SessionId,
 };
 use crate::store::{Store, StoreError};
 
@@ -25,14 +25,25 @@ const EVENT_BYTES: usize = 512;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct ClientId(u64);
 
-type Emit = Box<dyn Fn(Parcel) + Send>;
+pub(super) type Emit = Box<dyn Fn(Parcel) + Send>;
+
+/// What a client is told besides its replies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audience {
+    /// All that goes on, in this engine and the others.
+    Watcher,
+    /// Another engine: what goes on in this one.
+    Peer,
+}
 
 /// What reaches the engine's thread.
 pub(super) enum Letter {
-    Connect(ClientId, Emit),
+    Connect(ClientId, Audience, Emit),
     Request(ClientId, RequestId, Box<Request>),
     Disconnect(ClientId),
     End(Halt),
+    /// Ends the engine as soon as nothing is running.
+    Retire,
 }
 
 /// One client's way to an engine, from any thread. The client leaves with its last clone.
@@ -45,20 +56,29 @@ struct Line {
 }
 
 impl Sender {
+    /// For a client that the engine has yet to be told of.
+    pub(super) fn new(letters: mpsc::UnboundedSender<Letter>) -> Self {
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        Self(Arc::new(Line { client: ClientId(LAST.fetch_add(1, Ordering::Relaxed)), letters }))
+    }
+
     pub(super) fn connect(
-        letters: mpsc::UnboundedSender<Letter>,
+        self,
+        audience: Audience,
         emit: impl Fn(Parcel) + Send + 'static,
     ) -> Self {
-        static LAST: AtomicU64 = AtomicU64::new(0);
-        let line = Line { client: ClientId(LAST.fetch_add(1, Ordering::Relaxed)), letters };
-        line.post(Letter::Connect(line.client, Box::new(emit)));
-        Self(Arc::new(line))
+        self.0.post(Letter::Connect(self.0.client, audience, Box::new(emit)));
+        self
     }
 
     /// A further client of the same engine.
     #[cfg(test)]
-    pub(super) fn another(&self, emit: impl Fn(Parcel) + Send + 'static) -> Self {
-        Self::connect(self.0.letters.clone(), emit)
+    pub fn another(&self, emit: impl Fn(Parcel) + Send + 'static) -> Self {
+        Self::new(self.0.letters.clone()).connect(Audience::Watcher, emit)
+    }
+
+    pub(super) fn client(&self) -> ClientId {
+        self.0.client
     }
 
     pub fn send(&self, id: RequestId, request: Request) {
@@ -115,21 +135,31 @@ impl Drop for Share {
 pub(super) struct Clients(RefCell<HashMap<ClientId, Client>>);
 
 struct Client {
+    audience: Audience,
     emit: Emit,
     backlog: Arc<AtomicUsize>,
-    /// The sessions that it watches, and the last change of each that it has.
-    attached: HashMap<SessionId, Seq>,
+    attached: HashMap<SessionId, Watch>,
+}
+
+/// A client's place in a session that it watches.
+#[derive(Clone, Copy)]
+struct Watch {
+    /// The last change that it has.
+    seen: Seq,
+    /// The peer from which its events come.
+    source: Option<ClientId>,
 }
 
 impl Clients {
     pub fn connect(
         &self,
         id: ClientId,
+        audience: Audience,
         emit: Emit,
-        statuses: impl Iterator<Item = (SessionId, Status)>,
+        news: impl Iterator<Item = (SessionId, SessionEvent)>,
     ) {
-        let client = Client { emit, backlog: Arc::default(), attached: HashMap::new() };
-        statuses.for_each(|(session, status)| client.send(&session, SessionEvent::Status(status)));
+        let client = Client { audience, emit, backlog: Arc::default(), attached: HashMap::new() };
+        news.for_each(|(session, event)| client.send(&session, event));
         self.0.borrow_mut().insert(id, client);
     }
 
@@ -138,8 +168,18 @@ impl Clients {
     }
 
     pub fn attach(&self, id: ClientId, session: &SessionId, seen: Seq) {
+        self.attach_through(None, id, session, seen);
+    }
+
+    pub fn attach_through(
+        &self,
+        source: Option<ClientId>,
+        id: ClientId,
+        session: &SessionId,
+        seen: Seq,
+    ) {
         if let Some(client) = self.0.borrow_mut().get_mut(&id) {
-            client.attached.insert(session.clone(), seen);
+            client.attached.insert(session.clone(), Watch { seen, source });
         }
     }
 
@@ -161,8 +201,18 @@ impl Clients {
 
     /// To every client.
     pub fn announce(&self, session: &SessionId, event: SessionEvent) {
-        for client in self.0.borrow_mut().values_mut() {
-            if event == SessionEvent::Deleted {
+        self.send_to(&[Audience::Watcher, Audience::Peer], session, event);
+    }
+
+    /// What a peer has announced.
+    pub fn pass_on(&self, session: &SessionId, event: SessionEvent) {
+        self.send_to(&[Audience::Watcher], session, event);
+    }
+
+    fn send_to(&self, audiences: &[Audience], session: &SessionId, event: SessionEvent) {
+        for client in self.0.borrow_mut().values_mut().filter(|it| audiences.contains(&it.audience))
+        {
+            if matches!(event, SessionEvent::Deleted | SessionEvent::Lagged) {
                 client.attached.remove(session);
             }
             client.send(session, event.clone());
@@ -172,8 +222,35 @@ impl Clients {
     /// To every client that keeps up with what it is told.
     pub fn broadcast(&self, event: &Event) {
         let bytes = EVENT_BYTES + serde_json::to_vec(event).map_or(0, |json| json.len());
-        let keeps_up = |it: &&Client| it.backlog.load(Ordering::Relaxed) <= MAX_BACKLOG_BYTES;
+        let keeps_up = |it: &&Client| {
+            it.audience == Audience::Watcher
+                && it.backlog.load(Ordering::Relaxed) <= MAX_BACKLOG_BYTES
+        };
         self.0.borrow().values().filter(keeps_up).for_each(|it| it.emit(event.clone(), bytes));
+    }
+
+    /// What a peer has published. Says whether anyone was listening.
+    pub fn relay(&self, peer: ClientId, session: &SessionId, event: &SessionEvent) -> bool {
+        let mut clients = self.0.borrow_mut();
+        let listens =
+            |it: &&mut Client| it.attached.get(session).is_some_and(|it| it.source == Some(peer));
+        clients.values_mut().filter(listens).map(|client| client.follow(session, event)).count() > 0
+    }
+
+    pub fn watched_through(&self, peer: ClientId) -> BTreeSet<SessionId> {
+        let clients = self.0.borrow();
+        let watches = clients.values().flat_map(|client| &client.attached);
+        watches.filter(|(_, it)| it.source == Some(peer)).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Has the watchers whose source `is_stale` catch up.
+    pub fn lag(&self, session: &SessionId, is_stale: impl Fn(Option<ClientId>) -> bool) {
+        for client in self.0.borrow_mut().values_mut().filter(|it| it.audience == Audience::Watcher)
+        {
+            if client.attached.get(session).is_some_and(|watch| is_stale(watch.source)) {
+                client.lag(session);
+            }
+        }
     }
 
     /// To the clients that are attached.
@@ -181,16 +258,19 @@ impl Clients {
         self.0.borrow_mut().values_mut().for_each(|client| client.follow(session, &event));
     }
 
-    /// Sends attached clients what another process has written, up to `head`.
+    /// Follows a claim: sends attached clients what another process has written, up to `head`, and
+    /// has those who watch from elsewhere come here.
     pub fn bring_up(
         &self,
         store: &Store,
         session: &SessionId,
         head: Seq,
     ) -> Result<(), StoreError> {
+        self.send_to(&[Audience::Peer], session, SessionEvent::Lagged);
+        self.lag(session, |source| source.is_some());
         for client in self.0.borrow_mut().values_mut() {
-            if let Some(&seen) = client.attached.get(session).filter(|seen| **seen < head) {
-                for record in store.records(session, seen, head)? {
+            if let Some(watch) = client.attached.get(session).filter(|watch| watch.seen < head) {
+                for record in store.records(session, watch.seen, head)? {
                     client.follow(session, &SessionEvent::Recorded(record));
                 }
             }
@@ -201,15 +281,19 @@ impl Clients {
 
 impl Client {
     fn follow(&mut self, session: &SessionId, event: &SessionEvent) {
-        let Some(seen) = self.attached.get_mut(session) else { return };
+        let Some(watch) = self.attached.get_mut(session) else { return };
         if self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
-            self.attached.remove(session);
-            return self.send(session, SessionEvent::Lagged);
+            return self.lag(session);
         }
         if let SessionEvent::Recorded(record) = event {
-            *seen = record.seq;
+            watch.seen = record.seq;
         }
         self.send(session, event.clone());
+    }
+
+    fn lag(&mut self, session: &SessionId) {
+        self.attached.remove(session);
+        self.send(session, SessionEvent::Lagged);
     }
 
     fn send(&self, session: &SessionId, event: SessionEvent) {

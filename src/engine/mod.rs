@@ -11,16 +11,20 @@ mod calls;
 mod clients;
 mod compaction;
 mod context;
+mod door;
 mod epoch;
 mod export;
 pub mod extension;
 mod feed;
 mod finding;
 mod hosted;
+mod inbox;
 mod input;
 mod jobs;
 mod means;
 mod models;
+mod peers;
+mod post;
 mod queue;
 mod recovery;
 mod retelling;
@@ -45,15 +49,23 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
+use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::{self, LocalSet};
 use tokio_util::sync::CancellationToken;
 
-use self::clients::{ClientId, Clients, Letter};
+use self::clients::{Audience, ClientId, Clients, Emit, Letter};
 pub use self::clients::{Parcel, Sender};
+use self::door::Door;
+use self::peers::Peers;
+use self::post::Post;
+pub use self::post::serve_interface;
 use self::run::{Halt, Run};
 use crate::config::{Config, Layers, Paths};
-use crate::protocol::{Failure, FileRequest, Reply, Request, RequestId, Secret, SessionId, Status};
+use crate::protocol::{
+    EngineRequest, Failure, FileRequest, Reply, Request, RequestId, Secret, SessionEvent,
+    SessionId, Status,
+};
 use crate::provider::Providers;
 use crate::store::Store;
 use crate::tool::{self, Jobs};
@@ -88,13 +100,14 @@ pub struct Engine {
 impl Engine {
     /// Returns at once, with one client. `emit` is called on the engine's thread and must not block.
     pub fn start(setup: Setup, emit: impl Fn(Parcel) + Send + 'static) -> io::Result<Self> {
-        let (letters, inbox) = mpsc::unbounded_channel();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ((letters, inbox), runtime) = (mpsc::unbounded_channel(), runtime()?);
+        let first_client = Sender::new(letters.clone()).connect(Audience::Watcher, emit);
         let thread = thread::Builder::new().name("engine".into()).spawn(move || {
-            LocalSet::new().block_on(&runtime, Core::new(setup).serve(inbox));
-            runtime.shutdown_background();
+            block_on(runtime, async {
+                Core::new(setup, Post::of_command(), letters).serve(inbox).await
+            });
         })?;
-        Ok(Self { first_client: Sender::connect(letters, emit), thread: Some(thread) })
+        Ok(Self { first_client, thread: Some(thread) })
     }
 
     pub fn sender(&self) -> Sender {
@@ -112,8 +125,21 @@ impl Drop for Engine {
     }
 }
 
+fn runtime() -> io::Result<Runtime> {
+    runtime::Builder::new_current_thread().enable_all().build()
+}
+
+fn block_on(runtime: Runtime, work: impl Future<Output = ()>) {
+    LocalSet::new().block_on(&runtime, work);
+    runtime.shutdown_background();
+}
+
 struct Core {
     setup: Setup,
+    post: Post,
+    letters: mpsc::UnboundedSender<Letter>,
+    door: Door,
+    peers: Peers,
     providers: Providers,
     extension: extension::Slot,
     store: OnceCell<Rc<Store>>,
@@ -127,33 +153,41 @@ struct Core {
 }
 
 impl Core {
-    fn new(setup: Setup) -> Rc<Self> {
-        Rc::new(Self {
+    fn new(setup: Setup, post: Post, letters: mpsc::UnboundedSender<Letter>) -> Rc<Self> {
+        let core = Rc::new(Self {
             providers: setup.providers(),
             extension: extension::Slot::default(),
             setup,
+            post,
+            letters,
+            door: Door::default(),
+            peers: Peers::default(),
             store: OnceCell::new(),
             grep: RefCell::default(),
             clients: Clients::default(),
             runs: RefCell::default(),
             jobs: RefCell::default(),
-        })
+        });
+        post::heed_signals(&core);
+        door::open(&core);
+        core
     }
 
-    async fn serve(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Letter>) {
+    async fn serve(self: Rc<Self>, mut letters: mpsc::UnboundedReceiver<Letter>) {
         let outputs = self.outputs();
         task::spawn_blocking(move || tool::prune_outputs(&outputs));
         let halt = loop {
-            match inbox.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
-                Letter::Connect(client, emit) => {
-                    let runs = self.runs.borrow();
-                    let roots = runs.values().filter(|run| run.parent.is_none());
-                    let statuses = roots.map(|run| (run.session.clone(), run.status()));
-                    self.clients.connect(client, emit, statuses);
-                }
+            match letters.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
+                Letter::Connect(client, audience, emit) => self.connect(client, audience, emit),
                 Letter::Disconnect(client) => self.clients.disconnect(client),
-                Letter::Request(client, id, request) => self.answer(client, id, *request).await,
+                Letter::Request(client, id, request) => match self.route(client, id, *request) {
+                    Ok(Some(request)) => self.answer(client, id, request).await,
+                    Ok(None) => {}
+                    Err(failure) => self.clients.reply(client, id, Err(failure)),
+                },
                 Letter::End(halt) => break halt,
+                Letter::Retire if post::can_retire(&self) => break Halt::Suspend,
+                Letter::Retire => {}
             }
         };
         let runs: Vec<_> = self.runs.borrow().values().cloned().collect();
@@ -166,6 +200,38 @@ impl Core {
             run.ended.cancelled().await;
         }
         self.extension.close().await;
+        self.door.close().await;
+    }
+
+    fn mail(&self, letter: Letter) {
+        let _ = self.letters.send(letter);
+    }
+
+    /// A new client, which is told of all that happens from this moment on.
+    fn admit(&self, audience: Audience, emit: impl Fn(Parcel) + Send + 'static) -> Sender {
+        let sender = Sender::new(self.letters.clone());
+        self.connect(sender.client(), audience, Box::new(emit));
+        sender
+    }
+
+    fn connect(&self, client: ClientId, audience: Audience, emit: Emit) {
+        let runs = self.runs.borrow();
+        let roots = runs.values().filter(|run| run.parent.is_none());
+        let own = roots.map(|run| (run.session.clone(), SessionEvent::Status(run.status())));
+        let others = (audience == Audience::Watcher).then(|| self.peers.statuses());
+        self.clients.connect(client, audience, emit, own.chain(others.into_iter().flatten()));
+    }
+
+    /// Gives a request back if this engine is the one to answer it.
+    fn route(
+        self: &Rc<Self>,
+        client: ClientId,
+        id: RequestId,
+        request: Request,
+    ) -> Result<Option<Request>, Failure> {
+        let own = peers::forward(self, client, id, request)?;
+        own.iter().try_for_each(|request| post::vet(self, client, request))?;
+        Ok(own)
     }
 
     async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
@@ -173,6 +239,10 @@ impl Core {
         let result = match request {
             Request::Session(request) => sessions::handle(self, client, request).await,
             Request::Approval(request) => approvals::handle(self, request),
+            Request::Inbox(request) => inbox::handle(self, request),
+            Request::Engine(EngineRequest::Describe) => {
+                Ok(Reply::Engine(post::describe(self).into()))
+            }
             Request::Library(request) => means::list(self, request),
             Request::Job(request) => jobs::handle(self, request),
             Request::File(request) => return self.answer_later(client, id, core.files(request)),
@@ -222,7 +292,7 @@ impl Core {
         if let Some(store) = self.store.get() {
             return Ok(store);
         }
-        let store = Store::open(&self.setup.paths.data)?;
+        let store = Store::open(&self.setup.paths.data)?.reached_at(self.door.name());
         Ok(self.store.get_or_init(|| Rc::new(store)))
     }
 

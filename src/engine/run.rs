@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::approvals::Desk;
 use super::subagent::Parent;
-use super::{Core, recovery, side, window};
+use super::{Core, inbox, recovery, side, window};
 use crate::protocol::{
     Change, Effect, Failure, Fork, Level, Message, MessageId, Outcome, PartId, PermissionMode, Seq,
     SessionEvent, SessionId, Status, TurnId,
@@ -155,7 +155,9 @@ impl Run {
             }
             effect => effect.apply(&mut self.history_mut()),
         }
+        let standing = inbox::standing_after(self, &record.change);
         self.publish(SessionEvent::Recorded(record));
+        standing.into_iter().for_each(|standing| inbox::follow(self, standing));
         if reshapes {
             let (history, reshaped) = window::load(&self.core, &self.store, &self.session)?;
             self.history.replace(history.into());
@@ -189,7 +191,8 @@ impl Run {
     }
 
     pub fn set_status(&self, status: Status) {
-        if self.status.replace(status.clone()) == status {
+        let before = self.status.replace(status.clone());
+        if before == status {
             return;
         }
         // A client that has left a subagent must still hear that it has ended.
@@ -197,6 +200,7 @@ impl Run {
             true => self.core.clients.announce(&self.session, SessionEvent::Status(status)),
             false => self.publish(SessionEvent::Status(status)),
         }
+        inbox::follow_status(self, &before);
     }
 
     pub fn publish(&self, event: SessionEvent) {

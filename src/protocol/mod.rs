@@ -7,9 +7,11 @@
 mod approval;
 mod change;
 mod context;
+mod engine;
 mod file;
 mod finding;
 mod id;
+mod inbox;
 mod job;
 mod library;
 mod message;
@@ -21,13 +23,16 @@ mod tool;
 mod tree;
 mod turn;
 mod usage;
+mod wire;
 
 pub use approval::*;
 pub use change::*;
 pub use context::*;
+pub use engine::*;
 pub use file::*;
 pub use finding::*;
 pub use id::*;
+pub use inbox::*;
 pub use job::*;
 pub use library::*;
 pub use message::*;
@@ -40,6 +45,7 @@ pub use tool::*;
 pub use tree::*;
 pub use turn::*;
 pub use usage::*;
+pub use wire::*;
 
 /// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,6 +53,8 @@ pub use usage::*;
 pub enum Request {
     Session(SessionRequest),
     Approval(ApprovalRequest),
+    Inbox(InboxRequest),
+    Engine(EngineRequest),
     File(FileRequest),
     Find(FindRequest),
     Model(ModelRequest),
@@ -69,6 +77,8 @@ macro_rules! domains {
 domains! {
     Session(SessionRequest),
     Approval(ApprovalRequest),
+    Inbox(InboxRequest),
+    Engine(EngineRequest),
     File(FileRequest),
     Find(FindRequest),
     Model(ModelRequest),
@@ -118,6 +128,8 @@ replies! {
     Jobs(Vec<JobInfo>),
     JobOutput(String),
     Rules(Vec<String>),
+    Inbox(Vec<InboxItem>),
+    Engine(Box<EngineInfo>),
     Files(FileList),
     Matches(Vec<LineMatch>),
     File(FileText),
@@ -163,6 +175,14 @@ pub enum Event {
         session: SessionId,
         event: SessionEvent,
     },
+    /// From the client's own side: the connection has broken. What was asked fails next.
+    #[serde(skip)]
+    Lost {
+        cause: String,
+    },
+    /// From the client's own side: it is connected again, and attached to nothing.
+    #[serde(skip)]
+    Restored,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -193,6 +213,9 @@ pub enum FailureCode {
     Provider,
     Storage,
     DiskFull,
+    /// The engine went away before it had answered, and may or may not have done the work.
+    EngineLost,
+    VersionMismatch,
 }
 
 impl Failure {

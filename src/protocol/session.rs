@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Change, Delivery, Grouping, Input, InputId, Level, Message, MessageId, Move, Part,
-    PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged, StepResult,
-    Timestamp, Todo, ToolResult, TurnId, TurnSettings,
+    Approval, Change, Delivery, Grouping, InboxItem, Input, InputId, Level, Message, MessageId,
+    Move, Part, PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged,
+    StepResult, Timestamp, Todo, ToolResult, TurnId, TurnSettings,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -191,6 +191,10 @@ pub enum SessionEvent {
     JobEnded,
     /// The client fell behind and is no longer attached: [`SessionRequest::CatchUp`] mends that.
     Lagged,
+    /// Why the session now needs the user, if it does. Sent to every client.
+    Inbox(Option<Box<InboxItem>>),
+    /// Another engine ran its turn, and has gone: [`SessionRequest::Resume`] takes that over.
+    Orphaned,
     /// The session is gone. Sent to every client.
     Deleted,
     /// The turn stopped and even that could not be stored.

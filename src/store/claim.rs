@@ -4,12 +4,26 @@
 //! generation, checked on every write, shuts out an owner that lost the lock without knowing.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
+use std::{io, thread};
+
+use rusqlite::params;
 
 use super::{Result, Store, StoreError};
 use crate::config::create_private_folder;
 use crate::protocol::SessionId;
+
+/// How often a claim steps back for processes that are only looking at its lock, and for how long.
+const TRIES: usize = 1000;
+const GLANCE: Duration = Duration::from_millis(1);
+
+/// The engine that made a session's latest claim.
+pub struct Owner {
+    pub socket: String,
+    /// Whether it still has the claim.
+    pub holds: bool,
+}
 
 /// Held until dropped.
 pub struct Claim {
@@ -27,19 +41,31 @@ impl Drop for Claim {
 }
 
 impl Store {
+    /// Has its claims name the socket at which their owner is reached.
+    pub fn reached_at(self, socket: Option<String>) -> Self {
+        Self { socket, ..self }
+    }
+
+    pub fn owner(&self, session: &SessionId) -> Option<Owner> {
+        let sql = "SELECT key, owner FROM sessions WHERE id = ? AND owner IS NOT NULL";
+        let found = self.query(sql, [&session.0], |row| Ok((row.get(0)?, row.get(1)?)));
+        let (key, socket) = found.ok()?.pop()?;
+        Some(Owner { socket, holds: self.is_claimed(key) })
+    }
+
     pub fn claim(&self, session: &SessionId) -> Result<Claim> {
         let key = self.head(session)?.key;
         let path = self.lock_path(key);
         let failed = |e: io::Error| StoreError::Open { path: path.clone(), cause: e.to_string() };
         create_private_folder(&self.locks).map_err(failed)?;
         let lock = File::create(&path).map_err(failed)?;
-        lock.try_lock().map_err(|error| match error {
+        take(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::Claimed(session.clone()),
             TryLockError::Error(error) => failed(error),
         })?;
-        let sql =
-            "UPDATE sessions SET generation = generation + 1 WHERE key = ? RETURNING generation";
-        let generation = self.query(sql, [key], |row| row.get(0))?.pop();
+        let sql = "UPDATE sessions SET generation = generation + 1, owner = ?
+                   WHERE key = ? RETURNING generation";
+        let generation = self.query(sql, params![self.socket, key], |row| row.get(0))?.pop();
         let generation = generation.ok_or_else(|| StoreError::NotFound(session.clone()))?;
         Ok(Claim { session: session.clone(), key, generation, lock })
     }
@@ -78,4 +104,17 @@ impl Store {
     pub(super) fn lock_path(&self, key: i64) -> PathBuf {
         self.locks.join(key.to_string())
     }
+}
+
+/// Locks the file unless an owner has. Whoever asks [`Store::is_claimed`] shares it for an instant.
+fn take(lock: &File) -> std::result::Result<(), TryLockError> {
+    for _ in 1..TRIES {
+        if lock.try_lock().is_ok() {
+            return Ok(());
+        }
+        lock.try_lock_shared()?;
+        lock.unlock().map_err(TryLockError::Error)?;
+        thread::sleep(GLANCE);
+    }
+    lock.try_lock()
 }

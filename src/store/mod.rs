@@ -7,6 +7,7 @@ mod bookmarks;
 mod claim;
 mod database;
 mod fork;
+mod inbox;
 mod log;
 mod read;
 mod rules;
@@ -29,13 +30,18 @@ pub use state::State;
 
 use crate::protocol::{Failure, FailureCode, MessageId, SessionId};
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/engine-1.sql"), include_str!("migrations/engine-2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/engine-1.sql"),
+    include_str!("migrations/engine-2.sql"),
+    include_str!("migrations/engine-3.sql"),
+];
 
 /// The engine's database, `vireo.db`. Any number of processes may have it open.
 pub struct Store {
     connection: Connection,
     locks: PathBuf,
+    /// The socket that its claims name.
+    socket: Option<String>,
     /// How many SQLite has run.
     #[cfg(test)]
     instructions: std::cell::Cell<i32>,
@@ -120,6 +126,7 @@ impl Store {
         Ok(Self {
             connection,
             locks: data.join("locks"),
+            socket: None,
             #[cfg(test)]
             instructions: 0.into(),
         })

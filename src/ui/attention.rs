@@ -18,6 +18,7 @@ impl Ui {
         self.unwatched = !watched;
         if watched {
             self.check_files();
+            self.read_inbox();
         }
     }
 

@@ -5,9 +5,9 @@ use anyhow::{bail, ensure};
 use super::window::Content;
 use super::{
     Effect, Ui, agents, approvals, attach, bookmarks, completion, connect, document, files, find,
-    health, help, home, jobs, keys, models, notices, overlay, picker, place, prompt, questions,
-    queue, quickfix, quote, script, sessions, structure, subagents, tabs, themes, todos, upkeep,
-    usage, view, which_key, window,
+    health, help, home, inbox, jobs, keys, leaving, models, notices, overlay, picker, place,
+    prompt, questions, queue, quickfix, quote, script, sessions, structure, subagents, tabs,
+    themes, todos, upkeep, usage, view, which_key, window,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionRequest};
@@ -29,8 +29,10 @@ const TABLES: &[&[Command]] = &[
     health::COMMANDS,
     help::COMMANDS,
     home::COMMANDS,
+    inbox::COMMANDS,
     jobs::COMMANDS,
     keys::COMMANDS,
+    leaving::COMMANDS,
     models::COMMANDS,
     notices::COMMANDS,
     overlay::COMMANDS,
@@ -266,31 +268,16 @@ impl Ui {
         Ok(())
     }
 
-    /// Quits. `force` drops the changes of files.
-    pub(super) fn leave(&mut self, force: bool) -> Outcome {
-        self.ensure_saved(|_| !force, "qa")?;
-        self.save_draft();
-        ensure!(
-            force || self.memory.flush(),
-            "a draft cannot be saved; is the disk full? :qa! drops it"
-        );
-        self.forget_kept(|_| true);
-        self.effect(Effect::Quit)
-    }
-
     fn interrupt(&mut self) -> Outcome {
         let busy = self.status().is_some() || self.prompt.is_sending();
         if let Some(session) = self.thread.id().cloned().filter(|_| busy) {
             self.tell(SessionRequest::Interrupt { session });
         } else if self.input.repeats_idle_interrupt() {
-            self.leave(false)?;
+            self.stop_and_quit()?;
         } else {
             let key = self.key_for("app.interrupt").unwrap_or_else(|| "it".into());
-            let others = if self.activity.iter().next().is_some() {
-                " and stop the other sessions"
-            } else {
-                ""
-            };
+            let others =
+                if self.own_turns().is_empty() { "" } else { " and stop the other sessions" };
             self.notify(Level::Info, format!("Press {key} again to quit{others}."));
         }
         Ok(())

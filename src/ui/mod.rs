@@ -23,9 +23,11 @@ mod glimpse;
 mod health;
 mod help;
 mod home;
+mod inbox;
 mod input;
 mod jobs;
 mod keys;
+mod leaving;
 mod memory;
 mod menu;
 mod models;
@@ -112,7 +114,10 @@ pub struct Ui {
     themes: Themes,
     config: Config,
     flags: Flags,
+    /// That of the session on screen.
     directory: PathBuf,
+    /// Where a new session begins.
+    workspace: PathBuf,
     memory: Box<dyn Memory>,
 
     focus: Focus,
@@ -135,6 +140,8 @@ pub struct Ui {
     problems: Vec<Diagnostic>,
 
     activity: Activity,
+    inbox: inbox::Inbox,
+    ties: leaving::Ties,
     models: Models,
     agents: Agents,
     permission_mode: PermissionMode,
@@ -197,6 +204,8 @@ pub enum Effect {
     Redraw,
     Suspend,
     Quit,
+    /// Quit, and leave the engine to its work.
+    Detach,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -225,6 +234,7 @@ impl Ui {
             themes,
             config,
             flags,
+            workspace: directory.clone(),
             directory,
             memory,
             focus: Focus::Prompt,
@@ -236,6 +246,8 @@ impl Ui {
             completion: None,
             problems: Vec::new(),
             activity: Activity::default(),
+            inbox: inbox::Inbox::default(),
+            ties: leaving::Ties::default(),
             models: Models::default(),
             agents: Agents::default(),
             opening: 0,
@@ -265,6 +277,7 @@ impl Ui {
             Start::Latest => self.open_latest(),
             Start::Session(session) => self.open_session(session),
         }
+        self.load_inbox();
     }
 
     pub fn next_effect(&mut self) -> Option<Effect> {

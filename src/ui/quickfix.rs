@@ -2,12 +2,12 @@
 
 use anyhow::{Context, ensure};
 
-use super::Ui;
 use super::command::{Call, Command, Outcome};
 use super::picker::Item;
 use super::place::Place;
 use super::text_view::{Colors, Decor};
 use super::window::{Axis, Side};
+use super::{Ui, inbox};
 use crate::protocol::Level;
 use crate::text::{Pos, display};
 use crate::vim::{BufferId, BufferKind, Editor};
@@ -62,6 +62,32 @@ impl Quickfix {
 impl Ui {
     /// Makes a list of those items that have a place.
     pub(super) fn fill_quickfix(&mut self, source: &str, items: Vec<Item>) -> Outcome {
+        let (places, lines) = self.quickfix_rows(items);
+        ensure!(!places.is_empty(), "nothing here has a place to go to");
+        let buffer = self.quickfix.buffer;
+        self.editor.splice_lines(buffer, 0..usize::MAX, &lines);
+        self.editor.clear_history(buffer);
+        self.editor.set_cursor(buffer, Pos::default());
+        self.quickfix = Quickfix { buffer, source: source.to_owned(), places, current: None };
+        for buffer in self.file_buffers() {
+            self.pin_quickfix(buffer);
+        }
+        Ok(())
+    }
+
+    /// Brings the list up to date if it is still that of `source`, and leaves the cursor alone.
+    pub(super) fn refill_quickfix(&mut self, source: &str, items: fn(&Self) -> Vec<Item>) {
+        if self.quickfix.source == source {
+            let (places, lines) = self.quickfix_rows(items(self));
+            self.editor.splice_lines(self.quickfix.buffer, 0..usize::MAX, &lines);
+            self.editor.clear_history(self.quickfix.buffer);
+            let current = self.quickfix.current.and_then(|at| self.quickfix.places.get(at));
+            self.quickfix.current = places.iter().position(|place| Some(place) == current);
+            self.quickfix.places = places;
+        }
+    }
+
+    fn quickfix_rows(&self, items: Vec<Item>) -> (Vec<Place>, Vec<String>) {
         let listed = items.into_iter().filter_map(|Item { label, detail, place, .. }| {
             let line = match place.as_ref()? {
                 Place::File { path, line, .. } => {
@@ -73,17 +99,7 @@ impl Ui {
             };
             Some((place?, display::printable(&line)))
         });
-        let (places, lines): (Vec<_>, Vec<_>) = listed.unzip();
-        ensure!(!places.is_empty(), "nothing here has a place to go to");
-        let buffer = self.quickfix.buffer;
-        self.editor.splice_lines(buffer, 0..usize::MAX, &lines);
-        self.editor.clear_history(buffer);
-        self.editor.set_cursor(buffer, Pos::default());
-        self.quickfix = Quickfix { buffer, source: source.to_owned(), places, current: None };
-        for buffer in self.file_buffers() {
-            self.pin_quickfix(buffer);
-        }
-        Ok(())
+        listed.unzip()
     }
 
     /// Has the items in a file follow their lines from now on.
@@ -139,6 +155,9 @@ impl Ui {
 
     pub(super) fn step_quickfix(&mut self, by: isize) -> Outcome {
         let (current, count) = (self.quickfix.current, self.quickfix.places.len());
+        if self.quickfix.source == inbox::SOURCE || count == 0 && self.inbox_count() > 0 {
+            return self.step_inbox(by);
+        }
         let last = count.checked_sub(1).context(EMPTY)?;
         let next = current
             .map_or(by - 1, |at| at.cast_signed() + by)

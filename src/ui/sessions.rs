@@ -1,6 +1,6 @@
 //! Starting, finding, opening and deleting sessions.
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 
 use super::Ui;
 use super::command::{Command, Outcome};
@@ -90,18 +90,12 @@ impl Ui {
     /// Gives a session that has just been attached a tab.
     fn adopt(&mut self, snapshot: Result<Box<Snapshot>, Failure>) -> Outcome {
         let snapshot = *snapshot?;
-        // The rules and trust that were loaded are this directory's.
-        if snapshot.info.directory != self.directory {
-            let SessionInfo { id, directory, .. } = snapshot.info;
-            self.tell(SessionRequest::Detach { session: id.clone() });
-            bail!("that session is in {}; run `vireo --session {id}`", directory.display());
-        }
         if let Some(tab) = self.tab_of(Some(&snapshot.info.id)) {
             return self.go_to_tab(tab);
         }
-        let unfinished = snapshot.info.open_turn.map(|_| snapshot.info.id.clone());
+        let unfinished = snapshot.info.open_turn.filter(|_| snapshot.status == Status::Idle);
+        let unfinished = unfinished.map(|_| snapshot.info.id.clone());
         let odds = snapshot.settings.as_ref().and_then(|turn| self.flags.at_odds_with(turn));
-        let odds = odds.filter(|_| snapshot.status == Status::Idle);
         self.activity.adopt(&snapshot);
         let thread = Thread::of(snapshot, &mut self.editor);
         self.open_tab(thread);

@@ -199,6 +199,9 @@ impl Ui {
         (self.thread.draft, self.thread.focus) = (self.shelve_draft(), self.focus);
         let result = change(&mut self.tabs, &mut self.thread);
         self.thread.unseen = None;
+        let directory = self.thread.info.as_ref().map_or(&self.workspace, |info| &info.directory);
+        self.directory = directory.clone();
+        self.read_inbox();
         self.settle_model(self.thread.settings.clone().as_ref());
         let draft = self.thread.draft.take();
         self.unshelve_draft(draft);
@@ -217,6 +220,7 @@ impl Ui {
         self.editor.remove_buffer(thread.reader.buffer);
         thread.draft.iter().for_each(|draft| self.editor.remove_buffer(draft.buffer));
         if let Some(session) = thread.id().cloned() {
+            self.ties.closed.insert(session.clone());
             self.tell(SessionRequest::Detach { session });
         }
     }

@@ -198,8 +198,13 @@ impl Ui {
                 self.activity.set(session, status);
             }
             (SessionEvent::Broken { error }, _) => self.notify(Level::Error, error),
-            (SessionEvent::Deleted, _) => self.bury(&session),
+            (SessionEvent::Deleted, _) => {
+                self.set_inbox_item(&session, None);
+                self.bury(&session);
+            }
+            (SessionEvent::Inbox(item), _) => self.set_inbox_item(&session, item.map(|it| *it)),
             (_, None) => {}
+            (SessionEvent::Orphaned, Some(_)) => self.adopt_orphan(session),
             (SessionEvent::Lagged, Some(thread)) => {
                 let request =
                     SessionRequest::CatchUp { session: session.clone(), after: thread.seq };

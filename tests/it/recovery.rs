@@ -209,7 +209,9 @@ fn a_full_disk_ends_the_turn_with_a_clear_error_and_keeps_the_draft() {
     let (pid, usual) =
         (Pid::from_raw(home.read("pid").trim().parse().unwrap()), getrlimit(Resource::Fsize));
     pty.say("first").wait_for("Half");
-    prlimit(pid, Resource::Fsize, Rlimit { current: Some(1), ..usual }).unwrap();
+    let both = [pid, Some(home.engines()[0])];
+    let limit = |to| both.map(|pid| prlimit(pid, Resource::Fsize, to).unwrap());
+    limit(Rlimit { current: Some(1), ..usual });
     gate.open();
     pty.wait_for("the disk has room");
 
@@ -217,7 +219,7 @@ fn a_full_disk_ends_the_turn_with_a_clear_error_and_keeps_the_draft() {
         screen.contents().contains("❯ my draft") && screen.contents().contains('!')
     });
     assert_eq!(mock.requests().len(), 1);
-    prlimit(pid, Resource::Fsize, usual).unwrap();
+    limit(usual);
     pty.send("\r").wait_for("Room again.");
     assert!(mock.requests()[1].user_texts()[1].starts_with("my draft"));
 }

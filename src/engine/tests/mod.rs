@@ -214,7 +214,7 @@ impl Viewer {
             SessionEvent::Lagged => self.lagged = true,
             SessionEvent::Deleted => self.view = Snapshot::default(),
             SessionEvent::Broken { error } => panic!("{error}"),
-            SessionEvent::JobEnded => {}
+            SessionEvent::JobEnded | SessionEvent::Inbox(_) | SessionEvent::Orphaned => {}
         }
         None
     }

@@ -136,6 +136,7 @@ impl Ui {
         };
         json!({
             "waiting": self.activity.iter().filter(waits_unseen).count(),
+            "inbox": self.inbox_count(),
             "errors": self.problems.iter().filter(|it| it.level == Level::Error).count(),
         })
     }

@@ -28,6 +28,7 @@ const PAGES: &[(&str, &str)] = docs![
     "packages",
     "api",
     "sessions",
+    "remote",
     "models",
     "tools",
     "agents",

@@ -5,6 +5,7 @@ mod approvals;
 mod attachments;
 mod conversation;
 mod delegating;
+mod detaching;
 mod first_run;
 mod keys;
 mod prompt;

@@ -115,7 +115,7 @@ fn a_usage_limit_counts_down_until_it_is_cancelled() {
     assert!(first.contains("<C-c> cancel") && first.contains("limited"), "{first}");
     let row = first.lines().find(|row| row.contains("Goes on")).unwrap();
     pty.wait_until("a second less", |screen| !screen.contents().contains(row));
-    pty.quit();
+    assert_eq!(pty.send(ESC).say(":qa!").wait_exit(), 0);
 
     let mut pty = Pty::start(&home, &["--continue"]);
     pty.wait_for("Goes on in ");

@@ -10,7 +10,7 @@ use crate::support::pty::{ENTER, Pty, is_restored};
 
 #[test]
 fn a_signal_restores_the_terminal_and_keeps_the_turn_and_the_draft() {
-    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+    for signal in [Signal::TERM, Signal::INT] {
         let (mock, home) = setup("");
         mock.reply(Reply::text("Partial answer so").stall()).reply(Reply::text("The rest."));
         let mut pty = Pty::start(&home, &[]);

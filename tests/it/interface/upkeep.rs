@@ -64,8 +64,9 @@ fn a_message_to_a_session_that_another_process_deleted_is_kept() {
     home.vireo(&["run", "first"]).success();
     let mut pty = Pty::start(&home, &["--continue"]);
     pty.wait_for("Done.");
+    pty.send("second").wait_for("❯ second");
     home.vireo(&["session", "delete", home.sessions()[0]["id"].as_str().unwrap()]).success();
-    assert!(pty.say("second").wait_for("“first” was deleted elsewhere.").contains("❯ second"));
+    assert!(pty.wait_for("“first” was deleted elsewhere.").contains("❯ second"));
     pty.send(ENTER).wait_for("Anew.");
     assert_eq!(mock.requests()[1].user_texts(), ["second"]);
 }

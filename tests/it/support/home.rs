@@ -3,11 +3,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -112,6 +115,38 @@ impl Home {
         child.wait_with_output().unwrap().into()
     }
 
+    /// The folder in which engines listen.
+    pub fn sockets(&self) -> PathBuf {
+        let data =
+            self.env.get("XDG_DATA_HOME").map_or_else(|| self.path(".local/share"), Into::into);
+        data.join("vireo/engines")
+    }
+
+    /// The processes that hold an engine of this home.
+    pub fn engines(&self) -> Vec<Pid> {
+        self.connect_to_engines().into_iter().map(|(pid, _)| pid).collect()
+    }
+
+    /// Returns once every engine that is running now has exited by itself.
+    #[track_caller]
+    pub fn wait_for_engines(&self) {
+        for (_, mut socket) in self.connect_to_engines() {
+            socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+            let ended = io::copy(&mut socket, &mut io::sink()).map_err(|error| error.kind());
+            assert_ne!(ended, Err(io::ErrorKind::WouldBlock), "an engine is still running");
+        }
+    }
+
+    /// Only a living engine takes the connection, so no pid is of some later process.
+    fn connect_to_engines(&self) -> Vec<(Pid, UnixStream)> {
+        let sockets = self.sockets().read_dir().into_iter().flatten().flatten();
+        let connect = |socket: fs::DirEntry| {
+            let pid = socket.file_name().to_str()?.split('-').next()?.parse().ok()?;
+            Some((Pid::from_raw(pid)?, UnixStream::connect(socket.path()).ok()?))
+        };
+        sockets.filter_map(connect).collect()
+    }
+
     /// This project's sessions, newest first.
     pub fn sessions(&self) -> Vec<Value> {
         serde_json::from_str(&self.vireo(&["session", "list", "--json"]).success().stdout).unwrap()
@@ -131,6 +166,17 @@ impl Home {
         let messages = self.messages();
         let parts = messages.iter().flat_map(|message| message["parts"].as_array().unwrap());
         parts.filter(|part| part["type"] == "tool").cloned().collect()
+    }
+}
+
+/// An engine outlives an interface that is killed, and must not outlive the test.
+impl Drop for Home {
+    fn drop(&mut self) {
+        for (pid, mut socket) in self.connect_to_engines() {
+            if kill_process(pid, Signal::KILL).is_ok() {
+                let _ = io::copy(&mut socket, &mut io::sink());
+            }
+        }
     }
 }
 

@@ -31,6 +31,7 @@ struct Shown {
     emulator: vt100::Parser,
     bytes: Vec<u8>,
     closed: bool,
+    hung_up: bool,
 }
 
 impl Shown {
@@ -62,6 +63,7 @@ impl Pty {
             emulator: vt100::Parser::new(side(24), side(80), 0),
             bytes: Vec::new(),
             closed: false,
+            hung_up: false,
         };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&shown));
@@ -72,7 +74,7 @@ impl Pty {
                 let mut shown = shared.0.lock().unwrap();
                 shown.emulator.process(&buffer[..count]);
                 shown.bytes.extend(&buffer[..count]);
-                shown.closed = count == 0;
+                shown.closed = count == 0 || shown.hung_up;
                 shared.1.notify_all();
                 if shown.closed {
                     break;
@@ -105,6 +107,16 @@ impl Pty {
     pub fn signal(&self, signal: Signal) {
         let pid = Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap();
         kill_process(pid, signal).unwrap();
+    }
+
+    /// Closes the terminal, as a dropped SSH connection does, and returns the exit status.
+    pub fn hang_up(mut self) -> u32 {
+        self.shown.0.lock().unwrap().hung_up = true;
+        // The reader lets go of its end when it next reads.
+        self.signal(Signal::WINCH);
+        self.keyboard = Box::new(std::io::sink());
+        self.master = native_pty_system().openpty(size(1, 1)).unwrap().master;
+        self.child.wait().unwrap().exit_code()
     }
 
     /// Returns the screen's text once `text` is on it.
@@ -162,6 +174,14 @@ impl Pty {
         flags.contains("ICANON")
     }
 
+    /// Returns the screen's text once `text` is not on it.
+    #[track_caller]
+    pub fn wait_for_no(&self, text: &str) -> String {
+        self.wait_until(&format!("no {text}"), |screen| !screen.contents().contains(text))
+            .contents()
+    }
+
+    /// For when no turn is running.
     pub fn quit(&mut self) {
         self.send(ESC).say(":q");
         assert_eq!(self.wait_exit(), 0);
