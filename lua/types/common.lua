@@ -117,6 +117,21 @@ vireo.app = {}
 ---@type string
 vireo.app.version = ""
 
+vireo.event = {}
+
+---Sends a message to this plugin's other half, or between `init.lua` and `server.lua`. In the tui VM it waits for the answer.
+---@param name string
+---@param data? any what JSON can hold, in at most 1 MiB
+---@return any answer
+---@return string? error
+function vireo.event.send(name, data) end
+
+---Takes the other half's messages of that name. In the server VM the latest handler wins, and what it returns is the answer.
+---@param name string
+---@param handler fun(data: any): any
+---@return fun() unsubscribe
+function vireo.event.receive(name, handler) end
+
 ---Each of these waits, and gives nil and a message if it fails. A relative path starts from the directory that vireo runs in.
 vireo.fs = {}
 

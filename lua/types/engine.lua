@@ -14,7 +14,8 @@
 ---@field load_ms number
 
 ---A path or a git package. With `keys`, `commands` or `events` it starts on the first of those.
----@alias vireo.Spec string|{ spec: string, options?: table, keys?: string[], commands?: string[], events?: string[] }
+---With a `scope`, its path and its lockfile are those of that config.
+---@alias vireo.Spec string|{ spec: string, options?: table, keys?: string[], commands?: string[], events?: string[], scope?: "user"|"project" }
 
 vireo.client = {}
 
@@ -25,8 +26,6 @@ vireo.client = {}
 ---@return string? error
 ---@return string? code such as `"session-not-found"`
 function vireo.client.request(name, params) end
-
-vireo.event = {}
 
 ---Runs a handler, as a task, after each event of that name.
 ---@param name string one of vireo's, or a dotted one that a plugin emits

@@ -28,7 +28,7 @@ use crate::app::{self, Launch};
 use crate::client::Client;
 use crate::config::{Config, Diagnostic, Flags, Layers, Paths};
 use crate::engine::{Engine, Setup};
-use crate::protocol::{Level, SessionRequest, Snapshot};
+use crate::protocol::{Event, Level, SessionRequest, Snapshot};
 use crate::ui::Start;
 
 /// Runs vireo with this process's arguments.
@@ -108,7 +108,15 @@ impl Place {
         };
         let mut config = Config::load(&layers, &mut problems);
         config.plugins.pure = self.pure;
-        (Setup { config, layers, paths: self.paths.clone(), extender: None }, problems)
+        (
+            Setup {
+                config,
+                layers,
+                paths: self.paths.clone(),
+                extender: Some(crate::plugin::extend),
+            },
+            problems,
+        )
     }
 
     /// For a command that does not run a model, and so is not stopped by a broken config.
@@ -133,7 +141,10 @@ impl Place {
 /// client misses none however slowly its output is read.
 fn connect(setup: Setup) -> anyhow::Result<(Client, Engine)> {
     let (emit, events) = mpsc::channel();
-    let engine = Engine::start(setup, move |parcel| drop(emit.send(parcel.open())))?;
+    let engine = Engine::start(setup, move |parcel| match parcel.open() {
+        Event::Plugin(event) => output::plugin_event(&event),
+        event => drop(emit.send(event)),
+    })?;
     let sender = engine.sender();
     Ok((Client::new(move |id, request| sender.send(id, request), events), engine))
 }

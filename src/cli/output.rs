@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 use crate::config::Diagnostic;
-use crate::protocol::{Level, Secret};
+use crate::protocol::{Level, PluginEvent, Secret};
 use crate::text::display;
 
 static KEYS: OnceLock<Vec<Secret>> = OnceLock::new();
@@ -64,6 +64,12 @@ pub fn progress(text: impl Display) {
 pub fn problem(problem: &Diagnostic) {
     let level = if problem.level == Level::Error { "error" } else { "warning" };
     progress(format!("vireo: {level}: {problem}"));
+}
+
+pub fn plugin_event(event: &PluginEvent) {
+    if let PluginEvent::Notice { text, .. } | PluginEvent::Problem { text, .. } = event {
+        progress(format!("vireo: {text}"));
+    }
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -1,15 +1,17 @@
-//! `vireo plugin`: installs, lists, updates, removes and starts plugins.
+//! `vireo plugin`: installs, lists, updates, removes, starts and tests plugins.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{Place, output};
 use crate::config::{Diagnostic, Origin, Owner};
 use crate::package::{self, Install, Installed, Outcome, Resolved, Spec, Standing, Update};
+use crate::plugin::TestFile;
 use crate::text::did_you_mean;
 
 #[derive(clap::Subcommand)]
@@ -55,6 +57,18 @@ pub enum Command {
         /// Its last part is the package's name
         folder: PathBuf,
     },
+    /// Run a plugin's tests/*.lua, each in a scratch vireo with a scripted model
+    Test {
+        /// Plugins' folders, or files in their tests/
+        #[arg(default_value = ".")]
+        paths: Vec<PathBuf>,
+        /// Also load this plugin, such as one that the manifest needs
+        #[arg(long, value_name = "PATH")]
+        with: Vec<PathBuf>,
+        /// How long one file may take
+        #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+        timeout: u32,
+    },
 }
 
 pub fn main(here: &Place, command: Command) -> anyhow::Result<ExitCode> {
@@ -75,7 +89,11 @@ pub fn main(here: &Place, command: Command) -> anyhow::Result<ExitCode> {
             let path = PathBuf::from(".").join(&folder).display().to_string();
             let path = shlex::try_quote(&path)?;
             output::line(format!("Made a package in {path}. Its code is init.lua. Next:"))?;
+            output::line(format!("  vireo plugin test {path}"))?;
             output::line(format!("  vireo plugin install -g {path}"))?;
+        }
+        Command::Test { paths, with, timeout } => {
+            return test(here, &paths, &with, Duration::from_secs(timeout.into()));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -228,6 +246,37 @@ fn agrees() -> io::Result<bool> {
         output::progress("Nothing was changed.");
     }
     Ok(agreed)
+}
+
+fn test(
+    here: &Place,
+    paths: &[PathBuf],
+    with: &[PathBuf],
+    limit: Duration,
+) -> anyhow::Result<ExitCode> {
+    let real = |path: &PathBuf| {
+        path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
+    };
+    let others = with.iter().map(real).collect::<anyhow::Result<Vec<_>>>()?;
+    let files =
+        paths.iter().map(|path| TestFile::find(path)).collect::<anyhow::Result<Vec<_>>>()?;
+    let (mut passed, mut failed) = (0, 0);
+    for file in files.iter().flatten() {
+        let report = file.run(&others, limit)?;
+        let (count, word) =
+            if report.passed { (&mut passed, "ok") } else { (&mut failed, "FAILED") };
+        *count += 1;
+        let name = file.path.strip_prefix(&here.directory).unwrap_or(&file.path);
+        output::line(format!("{word:6} {}", name.display()))?;
+        if !report.passed {
+            report
+                .output
+                .lines()
+                .try_for_each(|line| output::line(format!("  {line}").trim_end()))?;
+        }
+    }
+    output::line(format!("{passed} passed, {failed} failed."))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn fail(spec: &Spec, error: &anyhow::Error) -> ExitCode {

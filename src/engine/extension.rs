@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::task::{self, JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-pub use super::amendment::{Amendment, Draft};
+pub use super::amendment::{Amendment, Draft, Place, Speaker};
 use super::calls::Ending;
 use super::run::Run;
 use super::turn::{Turn, steps_of};

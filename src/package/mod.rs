@@ -91,6 +91,14 @@ impl Resolved {
         self.files.read(path)
     }
 
+    /// Only running a plain file tells which half it is, but one that speaks of `tui` and never of
+    /// `server` need not be run to know.
+    pub fn may_have_server_half(&self) -> bool {
+        let Some(entry) = &self.server else { return false };
+        let leaves_doubt = |text: String| text.contains("server") || !text.contains("tui");
+        !self.shared || self.read(&entry.path).ok().flatten().is_none_or(leaves_doubt)
+    }
+
     /// What to call it before its module has given it an id.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.spec.text)

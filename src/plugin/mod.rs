@@ -4,6 +4,10 @@
 //! owner, so that it can be undone.
 
 mod runtime;
+mod server;
+mod testing;
 mod tui;
 
+pub use server::extend;
+pub use testing::TestFile;
 pub use tui::{Instance, Nobody, Plugins, Script};

@@ -101,7 +101,7 @@ impl Ui {
         match event {
             // Both VMs read the same config, and find the same faults in it.
             PluginEvent::Problem { text, .. }
-                if self.notices.log.iter().any(|it| it.text == text) => {}
+                if self.notices.on_screen().any(|it| it.text == text) => {}
             PluginEvent::Problem { level, text } | PluginEvent::Notice { level, text } => {
                 self.notify(level, text);
             }

@@ -21,17 +21,11 @@ fn run(home: &Home, code: &str) -> Finished {
     home.vireo(&["-l", "script.lua"])
 }
 
-fn write_user_file(home: &Home, name: &str, bytes: impl AsRef<[u8]>) {
-    let path = home.path(".config/vireo").join(name);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, bytes).unwrap();
-}
-
 /// The interface in Normal mode, after `init`. Its model is never asked anything.
 fn interface(init: &str) -> (Home, Pty) {
     let mock = Mock::start("anthropic");
     let home = Home::with_model("anthropic", &mock.url(), "");
-    write_user_file(&home, "init.lua", init);
+    home.user_file("init.lua", init);
     let mut pty = Pty::start(&home, &[]);
     pty.send(ESC).wait_for("NORMAL");
     (home, pty)
@@ -124,7 +118,7 @@ fn the_manuals_examples_run() {
     "#;
     let (home, examples) = (Home::new(), examples.collect::<Vec<_>>());
     let (script, config) = examples.split_last().unwrap();
-    write_user_file(&home, "init.lua", config.concat());
+    home.user_file("init.lua", config.concat());
     let used = run(&home, use_them).success();
     assert_eq!((&*used.stdout, &*used.stderr), ("`one` `22` three", ""));
     assert_eq!(run(&home, script).success().stdout, "ok\n");
@@ -175,9 +169,9 @@ fn each_init_lua_maps_in_its_own_layer() {
     let init = "print('not on stdout')\n\
         vireo.keymap.set('n', '<F2>', print, { desc = require('my.words').mine })\n\
         vireo.command.register({ id = 'my.own', title = 'Own', run = print })";
-    write_user_file(&home, "init.lua", init);
-    write_user_file(&home, "lua/my/words.lua", "return { mine = 'Mine' }");
-    write_user_file(&home, "keymap.toml", "[global.normal]\n'<F3>' = 'my.own'");
+    home.user_file("init.lua", init);
+    home.user_file("lua/my/words.lua", "return { mine = 'Mine' }");
+    home.user_file("keymap.toml", "[global.normal]\n'<F3>' = 'my.own'");
     home.write(".vireo/init.lua", "require('theirs')");
     home.write(".vireo/lua/theirs/init.lua", "\nvireo.keymap.set('n', '<F4>', 'x')");
 
@@ -193,8 +187,8 @@ fn a_reset_keeps_what_init_lua_set_up() {
     let home = Home::new();
     let init = "vireo.g.mapleader = ','\n\
         vireo.keymap.set('n', '<leader>j', function() io.write('init') end)";
-    write_user_file(&home, "init.lua", init);
-    write_user_file(&home, "keymap.toml", "");
+    home.user_file("init.lua", init);
+    home.user_file("keymap.toml", "");
     let code =
         "vireo.keymap.del('n', ',j') vireo.o.leader = ';' vireo.test.reset() vireo.input(',j')";
     assert_eq!(run(&home, code).success().stdout, "init");
@@ -203,7 +197,7 @@ fn a_reset_keeps_what_init_lua_set_up() {
 #[test]
 fn init_lua_cannot_require_from_an_untrusted_directory() {
     let home = Home::new();
-    write_user_file(&home, "init.lua", "pcall(require, 'optional')");
+    home.user_file("init.lua", "pcall(require, 'optional')");
     home.write("optional.lua", "vireo.keymap.set('n', 'Q', 'x')");
     assert_eq!(custom_keys(&home, &[]), [""; 0]);
 }
@@ -218,7 +212,7 @@ fn a_line_copied_from_neovim_is_told_the_name_of_the_api() {
 fn the_interface_starts_despite_a_broken_init_lua() {
     let mock = Mock::start("anthropic");
     let home = Home::with_model("anthropic", &mock.url(), "");
-    write_user_file(&home, "init.lua", "vireo.keymap.set('i', 'q', 'mapped')\nvireo.nope()");
+    home.user_file("init.lua", "vireo.keymap.set('i', 'q', 'mapped')\nvireo.nope()");
     let mut pty = Pty::start(&home, &[]);
     pty.wait_for("init.lua:2:");
     pty.send("q").wait_for("❯ mapped");
@@ -237,7 +231,7 @@ fn endless_code_is_stopped_however_it_hides() {
     ];
     for code in loops {
         let home = Home::new();
-        write_user_file(&home, "init.lua", format!("\n{code}"));
+        home.user_file("init.lua", format!("\n{code}"));
         let stderr = home.vireo(&["keys"]).success().stderr;
         assert!(stderr.contains("init.lua:2: stopped after running"), "{code}: {stderr}");
     }

@@ -3,9 +3,12 @@
 
 mod auth;
 mod layering;
+mod loading;
 mod lua;
 mod packages;
 mod permissions;
+mod plugin_tests;
+mod server_plugins;
 mod tools;
 
 mod providers;

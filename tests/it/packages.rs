@@ -277,6 +277,45 @@ fn files_arrive_as_committed_and_no_hook_or_filter_runs() {
 }
 
 #[test]
+fn a_package_starts_with_its_themes_which_come_only_when_it_is_new_or_changed() {
+    let home = Home::new();
+    let acme = Repository::new(&home, "acme");
+    acme.write(
+        "init.lua",
+        "return { tui = function(api, _, meta)
+           local theme = io.open(os.getenv('HOME') .. '/.config/vireo/themes/mist.toml')
+           print(meta.id, meta.source, meta.state, meta.requested, meta.version, theme ~= nil)
+         end }",
+    );
+    acme.write("mist.toml", "inherits = 'dusk'");
+    acme.release("1.1.0", "themes = ['mist.toml']");
+    let run = |code: &str| {
+        home.write("script.lua", code);
+        home.vireo(&["-l", "script.lua"]).success().stdout.replace('\t', " ")
+    };
+    let install = format!(
+        "local it = assert(vireo.plugins.install('{}', {{ global = true }}))
+         print('installed')
+         assert(vireo.plugins.add(it.spec))",
+        acme.at("^1")
+    );
+    assert_eq!(run(&install), "installed\nacme git first ^1 1.1.0 true\n");
+    fs::remove_file(home.path(".config/vireo/themes/mist.toml")).unwrap();
+    assert_eq!(run(""), "acme git same ^1 1.1.0 false\n");
+    acme.release("1.2.0", "themes = ['mist.toml']");
+    plugin(&home, &["update", "--yes"]).success();
+    assert_eq!(run(""), "acme git updated ^1 1.2.0 true\n");
+
+    let only = Repository::new(&home, "only");
+    only.write("vireo.toml", "name = 'only'\nthemes = ['fog.toml']");
+    only.write("fog.toml", "inherits = 'dusk'");
+    only.commit("Keep only a theme");
+    plugin(&home, &["install", "-g", &only.url]).success();
+    assert!(run("print(table.remove(vireo.plugins.list()).active)").ends_with("\ntrue\n"));
+    assert!(home.path(".config/vireo/themes/fog.toml").exists());
+}
+
+#[test]
 fn installs_at_the_same_moment_all_count() {
     let home = Home::new();
     let all: Vec<_> = (0..6).map(|number| Repository::new(&home, &format!("p{number}"))).collect();

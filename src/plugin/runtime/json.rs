@@ -31,6 +31,13 @@ pub fn variants<T: DeserializeOwned>(tagged: impl Fn(&str) -> Json) -> Vec<Strin
     error.unwrap_or_default().split('`').skip(3).step_by(2).map(str::to_owned).collect()
 }
 
+/// What one half of a plugin may hand the other.
+pub fn message(runtime: &Runtime, value: &Value) -> anyhow::Result<Json> {
+    let data = encode(runtime, value)?;
+    ensure!(data.to_string().len() <= 1 << 20, "a message may have 1 MiB of JSON");
+    Ok(data)
+}
+
 fn convert(lua: &Lua, json: &Json, dict: Option<&Table>) -> mlua::Result<Value> {
     Ok(match json {
         Json::Null => dict.map_or(Value::Nil, |_| Value::NULL),

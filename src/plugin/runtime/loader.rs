@@ -480,9 +480,18 @@ impl Runtime {
         let state = state.unwrap_or_else(|error| {
             let file = self.loader.get(at, |it| it.code.file(self.loader.half));
             let problem = diagnostic(&file, &format!("{error:#}"));
-            self.loader
-                .change(at, |it| (it.goal, it.error) = (Goal::Off, Some(problem.to_string())));
-            side.report(problem);
+            // The server runs an interface's file only for its id, and has not the API that it may use.
+            let is_foreign = self.loader.half == Half::Server
+                && self
+                    .loader
+                    .get(at, |it| it.code.package().is_some_and(|it| !it.may_have_server_half()));
+            self.loader.change(at, |it| {
+                (it.goal, it.error) = (Goal::Off, Some(problem.to_string()));
+                it.has_this_half &= !is_foreign;
+            });
+            if !is_foreign {
+                side.report(problem);
+            }
             State::Stopping(self.begin_disposal(owner))
         });
         self.loader.change(at, |it| it.state = state);

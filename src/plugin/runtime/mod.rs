@@ -30,8 +30,8 @@ pub use self::json::variants;
 pub use self::ledger::Ledger;
 use self::life::Lives;
 pub use self::life::Owner;
-pub use self::loader::Half;
 use self::loader::Loader;
+pub use self::loader::{Half, Listed};
 pub use self::module::BuiltIn;
 pub use self::report::{caller, diagnostic, place_of};
 use self::report::{describe, tidy};
@@ -50,6 +50,7 @@ const MAX_MEMORY_MB: usize = 512;
 /// How often Lua may call, through keys or commands, back into Lua.
 const MAX_DEPTH: usize = 20;
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
+const MAX_LOADING_POLLS: usize = 1000;
 const INSTRUCTIONS_PER_HOOK: u32 = 100;
 
 /// The name of the library's chunks, which tracebacks leave out.
@@ -197,6 +198,17 @@ impl Runtime {
         self.advance(side);
     }
 
+    /// Polls until that moves no plugin on, so that code which waits only for plugins gets to its end.
+    pub fn poll_while_loading(&self, side: &mut dyn Side) {
+        for _ in 0..MAX_LOADING_POLLS {
+            let before = self.plugins_revision();
+            self.poll(side);
+            if self.plugins_revision() == before {
+                break;
+            }
+        }
+    }
+
     /// When to [`Self::poll`], if nothing wakes the caller before.
     pub fn deadline(&self) -> Option<Instant> {
         [self.tasks.deadline(), self.loader.deadline()].into_iter().flatten().min()
@@ -261,7 +273,7 @@ impl Runtime {
     ) -> mlua::Result<MultiValue> {
         let (name, owner, args) =
             (name.to_str()?, bound.map_or(running, Owner::Plugin), &mut Args(args));
-        self.tasks.allow_waiting(can_wait);
+        self.tasks.allow_waiting(can_wait.then_some(running));
         let reply = match self.is_alive(owner) || bound.is_none() && *name == *"interrupted" {
             true => (side.dispatch(owner, &name, args))
                 .or_else(|| library::dispatch(self, side, owner, &name, args))

@@ -33,11 +33,15 @@ pub(super) struct Tasks {
     watched: RefCell<Vec<(Thread, Weak<Outcome>)>>,
     kept: Arc<Kept>,
     last: Cell<Ticket>,
-    can_wait: Cell<bool>,
+    /// For whom the caller of the API function in hand runs, if it could sleep.
+    waiter: Cell<Option<Owner>>,
 }
 
 struct Sleeper {
+    /// Whose `api` it waits in.
     owner: Owner,
+    /// For whom it runs. That is another if one plugin has called a function of another's.
+    runner: Owner,
     thread: Thread,
     alarm: Option<Instant>,
     /// What it waits for, which ends with it.
@@ -114,14 +118,13 @@ impl Task {
 
 impl Tasks {
     pub fn new(wake: Arc<dyn Fn() + Send + Sync>) -> Self {
-        let (sleepers, alarms, watched, last, can_wait) = Default::default();
+        let (sleepers, alarms, watched, last, waiter) = Default::default();
         let kept = Arc::new(Kept { queue: Mutex::default(), wake });
-        Self { sleepers, alarms, watched, kept, last, can_wait }
+        Self { sleepers, alarms, watched, kept, last, waiter }
     }
 
-    /// Says whether the caller of the API function in hand could sleep.
-    pub fn allow_waiting(&self, can_wait: bool) {
-        self.can_wait.set(can_wait);
+    pub fn allow_waiting(&self, waiter: Option<Owner>) {
+        self.waiter.set(waiter);
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -132,7 +135,9 @@ impl Tasks {
     /// Ends the waits that `unwanted` picks. Their coroutines never wake.
     pub fn cancel(&self, unwanted: impl Fn(Owner, &Thread) -> bool) {
         let mut sleepers = self.sleepers.borrow_mut();
-        for (ticket, gone) in sleepers.extract_if(.., |_, it| unwanted(it.owner, &it.thread)) {
+        let is_unwanted =
+            |it: &Sleeper| [it.owner, it.runner].iter().any(|by| unwanted(*by, &it.thread));
+        for (ticket, gone) in sleepers.extract_if(.., |_, it| is_unwanted(it)) {
             if let Some(at) = gone.alarm {
                 self.alarms.borrow_mut().remove(&(at, ticket));
             }
@@ -190,10 +195,12 @@ impl Runtime {
         self.tasks.count() == 0
     }
 
-    /// Gives a task up, with whatever it waits for.
-    #[expect(dead_code)]
+    /// Gives a task up, with whatever it waits for and the processes that it started.
     pub fn cancel(&self, task: &Task) {
-        self.tasks.cancel(|_, thread| *thread == task.thread);
+        if task.thread.is_resumable() {
+            self.tasks.cancel(|_, thread| *thread == task.thread);
+            self.processes.kill_those_of(&task.thread);
+        }
     }
 
     /// For an API function, as the last thing that may fail. It then answers [`Answer::Later`].
@@ -236,10 +243,10 @@ impl Runtime {
             && let Some((ticket, values)) = self.tasks.next_due(began)
         {
             let sleeper = self.tasks.sleepers.borrow_mut().remove(&ticket);
-            let Some(Sleeper { owner, thread, .. }) = sleeper else { continue };
+            let Some(Sleeper { runner, thread, .. }) = sleeper else { continue };
             let values = || values.map_or_else(|| Ok(MultiValue::new()), |it| it(&self.lua));
             if thread.is_resumable() {
-                self.resume(side, owner, &thread, values);
+                self.resume(side, runner, &thread, values);
             }
         }
     }
@@ -269,11 +276,13 @@ impl Runtime {
         owner: Owner,
         alarm: Option<Instant>,
     ) -> anyhow::Result<Ticket> {
-        let Tasks { sleepers, last, can_wait, .. } = &self.tasks;
-        ensure!(can_wait.get(), "this code has to answer at once and cannot wait; use `spawn`");
+        let Tasks { sleepers, last, waiter, .. } = &self.tasks;
+        let runner =
+            waiter.get().context("this code has to answer at once and cannot wait; use `spawn`")?;
         ensure!(self.tasks.count() < MAX_SLEEPERS, "{MAX_SLEEPERS} tasks are waiting already");
         last.set(last.get() + 1);
-        let sleeper = Sleeper { owner, thread: self.lua.current_thread(), alarm, work: None };
+        let sleeper =
+            Sleeper { owner, runner, thread: self.lua.current_thread(), alarm, work: None };
         sleepers.borrow_mut().insert(last.get(), sleeper);
         Ok(last.get())
     }

@@ -59,6 +59,9 @@ impl Instance {
         let headless = Rc::new(Headless::new(self.setup.clone()));
         let (mut ui, plugins) = self.start(Some(headless.clone()))?;
         ui.start(start, Vec::new());
+        while plugins.0.runtime.is_loading() {
+            headless.exchange(&mut ui, &plugins.0.runtime)?;
+        }
         headless.baseline.replace(Some(Baseline::of(&ui)));
 
         let (vm, host) = (&plugins.0, &mut Nobody(Some(headless.clone())));

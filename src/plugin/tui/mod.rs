@@ -3,6 +3,7 @@
 mod api;
 mod element;
 mod events;
+mod halves;
 mod handler;
 mod headless;
 mod registry;
@@ -22,7 +23,7 @@ use self::vm::Vm;
 use super::runtime::{BuiltIn, Owner, Progress, diagnostic};
 use crate::config::{self, Diagnostic, Paths};
 use crate::engine::Setup;
-use crate::protocol::Event;
+use crate::protocol::{Event, PluginRequest};
 use crate::ui::{Host, Offer, PluginOrder, ScriptCall, Scripts, Ui};
 
 macro_rules! built_in {
@@ -83,7 +84,10 @@ impl Plugins {
         ui.set_scripts(vm.clone());
         let (runtime, context) = (&vm.runtime, &mut vm.context(ui, host));
         runtime.list_plugins(context, BUILT_IN);
-        runtime.poll(context);
+        if setup.layers.user_folder().is_some() {
+            vm.halves.ask(context.ui, PluginRequest::List, None, |_, _| {});
+        }
+        runtime.poll_while_loading(context);
         for (owner, file) in setup.layers.files("init.lua", problems) {
             let owner = if owner == config::Owner::User { Owner::User } else { Owner::Project };
             let run = |chunk| match runtime.spawn(context, owner, &chunk, ()) {
@@ -92,8 +96,9 @@ impl Plugins {
             };
             let failure = runtime.compile(&file).and_then(run).err();
             problems.extend(failure.map(|error| diagnostic(&file.name, &format!("{error:#}"))));
-            runtime.poll(context);
+            runtime.poll_while_loading(context);
         }
+        vm.halves.are_awaited.set(true);
         vm.follow_loads(ui);
         Ok(Self(vm))
     }
@@ -127,25 +132,23 @@ impl Scripts for Vm {
     }
 
     fn plugins(&self) -> Vec<(String, String)> {
-        self.runtime.plugins().into_iter().map(|it| (it.id.clone(), it.state())).collect()
+        self.whole_plugins().into_iter().map(|it| (it.id.clone(), it.state())).collect()
     }
 
-    fn order(&self, _: &mut Ui, order: PluginOrder, id: &str) -> anyhow::Result<()> {
-        match order {
-            PluginOrder::Reload => self.runtime.reload_plugin(id),
-            PluginOrder::Enable => self.runtime.switch_plugin(id, true),
-            PluginOrder::Disable => self.runtime.switch_plugin(id, false),
-        }?;
-        self.ordered.borrow_mut().push(id.to_owned());
+    fn order(&self, ui: &mut Ui, order: PluginOrder, id: &str) -> anyhow::Result<()> {
+        let request = self.begin_order(order, id)?;
+        let id = id.to_owned();
+        self.halves.ask(ui, request, None, |vm, _| vm.ordered.borrow_mut().push(id));
         Ok(())
     }
 
     fn hear(&self, event: &Event) {
         self.events.hear(event);
+        self.hear_halves(event);
     }
 
     fn deadline(&self, ui: &Ui) -> Option<Instant> {
-        (self.owes_frame.get() || self.events.are_due(ui))
+        (self.owes_frame.get() || self.events.are_due(ui) || self.halves.are_due())
             .then(Instant::now)
             .or_else(|| self.runtime.deadline())
     }
@@ -153,6 +156,7 @@ impl Scripts for Vm {
     fn catch_up(&self, ui: &mut Ui, host: &mut dyn Host) {
         self.owes_frame.set(false);
         let context = &mut self.context(ui, host);
+        self.follow_halves();
         self.runtime.poll(context);
         self.events.deliver(context);
         self.follow_loads(ui);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::api;
 use super::events::Events;
+use super::halves::Halves;
 use super::headless::Headless;
 use super::registry::Registry;
 use super::renderer::Reads;
@@ -27,6 +28,7 @@ pub struct Vm {
     pub runtime: Runtime,
     pub registry: RefCell<Registry>,
     pub events: Events,
+    pub halves: Rc<Halves>,
     /// For what the interface keeps of it.
     pub weak: Weak<Self>,
     /// Set while the code that runs may only read.
@@ -76,13 +78,14 @@ impl Vm {
         let (names, is_script) = (api::public_names().collect(), headless.is_some());
         let recipe = Recipe { half: Half::Tui, setup, names, chunks: CHUNKS, is_script, wake };
         let (runtime, events) = (Runtime::new(recipe)?, Events::new(ui));
-        let (registry, ordered, followed, in_command) = Default::default();
+        let (registry, halves, ordered, followed, in_command) = Default::default();
         let (reads, calls, owes_frame) = Default::default();
         Ok(Rc::new_cyclic(|weak| Self {
             weak: weak.clone(),
             runtime,
             registry,
             events,
+            halves,
             reads,
             calls,
             owes_frame,
@@ -112,10 +115,11 @@ impl Vm {
     /// Once the plugins are at rest after a change: takes back the problems that it has solved.
     pub fn follow_loads(&self, ui: &mut Ui) {
         let revision = self.runtime.plugins_revision();
-        if self.followed.borrow().0 == revision || self.runtime.is_loading() {
+        let is_followed = self.followed.borrow().0 == revision && self.ordered.borrow().is_empty();
+        if is_followed || self.runtime.is_loading() {
             return;
         }
-        let plugins = self.runtime.plugins();
+        let plugins = self.whole_plugins();
         let errors: Vec<_> = plugins.iter().filter_map(|it| it.error.clone()).collect();
         let (_, mut solved) = self.followed.replace((revision, errors.clone()));
         solved.retain(|it| !errors.contains(it));

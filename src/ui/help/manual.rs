@@ -25,6 +25,7 @@ const PAGES: &[(&str, &str)] = docs![
     "themes",
     "lua",
     "plugins",
+    "server-plugins",
     "packages",
     "api",
     "sessions",

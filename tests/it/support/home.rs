@@ -91,6 +91,11 @@ impl Home {
         write(&self.project.join(name), bytes);
     }
 
+    /// Writes a file in the user's config folder.
+    pub fn user_file(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        write(&self.path(".config/vireo").join(name), bytes);
+    }
+
     /// Reads a file in the project.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.project.join(name)).unwrap()
@@ -204,6 +209,11 @@ impl From<std::process::Output> for Finished {
             stderr: text(output.stderr),
         }
     }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "no {wanted:?} in {text:?}");
 }
 
 fn write(path: &Path, bytes: impl AsRef<[u8]>) {

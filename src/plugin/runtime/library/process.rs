@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
-use mlua::BString;
+use mlua::{BString, Thread};
 use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
@@ -52,6 +52,7 @@ pub struct Processes {
 
 struct Process {
     owner: Owner,
+    starter: Thread,
     family: Family,
     stdin: Option<mpsc::UnboundedSender<Vec<u8>>>,
     news: Arc<Mutex<mpsc::Receiver<News>>>,
@@ -65,6 +66,13 @@ enum News {
 impl Processes {
     pub fn end(&self, owner: Owner) {
         self.all.borrow_mut().retain(|_, process| process.owner != owner);
+    }
+
+    pub fn kill_those_of(&self, starter: &Thread) {
+        let all = self.all.borrow();
+        all.values()
+            .filter(|it| it.starter == *starter)
+            .for_each(|it| it.family.signal(Signal::KILL));
     }
 
     pub fn count(&self) -> usize {
@@ -96,10 +104,16 @@ fn start(Context { runtime, owner, .. }: &mut Context, args: &mut Args) -> Reply
 
     let (id, news) = (processes.last.get() + 1, Arc::new(Mutex::new(news)));
     processes.last.set(id);
-    processes
-        .all
-        .borrow_mut()
-        .insert(id, Process { owner: *owner, family, stdin: Some(input), news });
+    processes.all.borrow_mut().insert(
+        id,
+        Process {
+            owner: *owner,
+            starter: runtime.lua.current_thread(),
+            family,
+            stdin: Some(input),
+            news,
+        },
+    );
     runtime.reply((id, pid))
 }
 

@@ -6,7 +6,8 @@ use serde_json::{Value as Json, json};
 use super::{Context, Functions, Reply};
 use crate::plugin::runtime::args::Args;
 use crate::plugin::runtime::{Answer, json, variants};
-use crate::protocol::{self, Failure, Request};
+use crate::plugin::tui::halves::channel;
+use crate::protocol::{self, Failure, PluginAnswer, PluginMessage, PluginRequest, Request};
 use crate::text::did_you_mean;
 
 pub const CHANGING: Functions = &[
@@ -18,6 +19,8 @@ pub const CHANGING: Functions = &[
     ("client.request", request),
     ("event.emit", emit),
     ("event.on", on),
+    ("event.receive", receive),
+    ("event.send", send),
 ];
 
 fn on(context: &mut Context, args: &mut Args) -> Reply {
@@ -32,6 +35,24 @@ fn emit(context: &mut Context, args: &mut Args) -> Reply {
     let name = dotted.ok_or_else(|| name.expected("dotted, such as \"acme.saved\""))?;
     context.vm.events.emit(name, json::encode(&context.vm.runtime, &data)?)?;
     context.reply(())
+}
+
+fn receive(context: &mut Context, args: &mut Args) -> Reply {
+    let (name, handler) = (args.next("name").string()?, args.next("handler").function()?);
+    let channel = channel(context.vm.runtime.name_of(context.owner).as_deref(), &name);
+    let serial = context.vm.events.subscribe(context.owner, &channel, Some(handler))?;
+    context.reply_undoer("_unsubscribe", serial)
+}
+
+fn send(context: &mut Context, args: &mut Args) -> Reply {
+    let (runtime, name) = (&context.vm.runtime, args.next("name").string()?);
+    let data = json::message(runtime, &args.next("data").value)?;
+    let message = PluginMessage { plugin: runtime.name_of(context.owner), name, data };
+    let promise = runtime.promise(context.owner)?;
+    context.ui.try_ask(PluginRequest::Message(message), |_, answer: Result<PluginAnswer, _>| {
+        promise.settle(answer.map(|answer| answer.0).map_err(Into::into));
+    });
+    Ok(Answer::Later)
 }
 
 fn request(context: &mut Context, args: &mut Args) -> Reply {
