@@ -9,13 +9,17 @@ mod config;
 mod engine;
 mod keymap;
 mod library;
+mod lsp;
 mod markdown;
+mod mcp;
 #[doc(hidden)]
 pub mod package;
 mod permission;
 mod plugin;
+mod process;
 mod protocol;
 mod provider;
+mod sandbox;
 mod store;
 mod syntax;
 mod text;

@@ -104,6 +104,36 @@ function vireo.state.status() end
 ---@return { text: string, status: "pending"|"active"|"done" }[]
 function vireo.state.todo() end
 
+---@class vireo.Server
+---@field name string
+---@field state "starting"|"ready"|"failed"|"needs-login"|"disabled"
+---@field detail string what it offers, or what is wrong with it
+
+---@class vireo.FileFaults
+---@field path string
+---@field errors integer
+---@field warnings integer
+
+---@class vireo.Diagnostic
+---@field path string
+---@field row integer from 0
+---@field col integer a byte, from 0
+---@field level "error"|"warning"
+---@field message string
+---@field source string the server, and the code that it gave
+
+---The project's MCP servers.
+---@return vireo.Server[]
+function vireo.state.mcp() end
+
+---The language servers that have been used, and the files with diagnostics, errors first.
+---@return { servers: vireo.Server[], files: vireo.FileFaults[] }
+function vireo.state.lsp() end
+
+---What the language servers find, by file and line; the first 1,000.
+---@return vireo.Diagnostic[]
+function vireo.state.diagnostics() end
+
 ---The calls that wait for approval.
 ---@return vireo.Approval[]
 function vireo.state.permissions() end

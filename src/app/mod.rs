@@ -21,6 +21,7 @@ use anyhow::Context;
 use ratatui::buffer::Buffer;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+pub use self::desktop::open as open_link;
 use self::inbox::Inbox;
 use self::keymaps::Keymaps;
 use self::memory::Memory;

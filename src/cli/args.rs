@@ -73,13 +73,16 @@ pub enum Command {
     /// Add, list, choose or remove the accounts of providers
     #[command(subcommand)]
     Auth(Auth),
+    /// Add, list, remove or log in to MCP servers
+    #[command(subcommand)]
+    Mcp(super::mcp::Command),
     /// List every mapping, with its command and where it comes from
     Keys {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
-    /// Let this project's .vireo/ folder take effect, as it is now
+    /// Let this project's .vireo/ and .mcp.json take effect as they are now, and language servers run
     Trust {
         /// Take the trust back
         #[arg(long)]
@@ -91,6 +94,13 @@ pub enum Command {
     /// Install, list, update, remove or start a plugin
     #[command(subcommand, visible_alias = "plug")]
     Plugin(super::plugin::Command),
+    /// Enter a sandbox, and become a command. For the engine's own use
+    #[command(hide = true)]
+    Confine {
+        sandbox: String,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<OsString>,
+    },
     /// Change config.toml
     #[command(subcommand)]
     Config(Config),

@@ -6,6 +6,7 @@ mod engines;
 mod keys;
 mod log;
 mod markdown;
+mod mcp;
 mod models;
 mod output;
 mod plugin;
@@ -29,6 +30,7 @@ use crate::client::Client;
 use crate::config::{Config, Diagnostic, Flags, Layers, Paths};
 use crate::engine::{Engine, Setup};
 use crate::protocol::{Event, Level, SessionRequest, Snapshot};
+use crate::sandbox;
 use crate::ui::Start;
 
 /// Runs vireo with this process's arguments.
@@ -68,6 +70,8 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         }
         Some(Command::Models(models)) => models::main(&here, &models)?,
         Some(Command::Auth(command)) => auth::main(&here, command)?,
+        Some(Command::Confine { sandbox, command }) => match sandbox::enter(&sandbox, &command)? {},
+        Some(Command::Mcp(command)) => mcp::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
         Some(Command::Permission(command)) => project::permission(&here, command)?,
         Some(Command::Plugin(command)) => return plugin::main(&here, command),

@@ -1,24 +1,26 @@
 //! `vireo trust`, `vireo permission` and `vireo config`: what applies in this project.
 
-use anyhow::ensure;
-
 use super::args::{Config, Permission};
 use super::{Place, output};
-use crate::config::{Project, set_key};
+use crate::config::{Project, project_root, set_key};
 use crate::protocol::ApprovalRequest;
 
 pub fn trust(here: &Place, revoke: bool) -> anyhow::Result<()> {
     let project = Project::containing(&here.directory, &here.paths);
-    let folder = project.folder();
+    let (root, folder) = (project_root(&here.directory), project.folder());
     if revoke {
         project.revoke()?;
-        return Ok(output::line(format!("{} is not trusted.", folder.display()))?);
+        return Ok(output::line(format!("{} is not trusted.", root.display()))?);
     }
-    ensure!(folder.is_dir(), "there is nothing to trust: {} does not exist", folder.display());
     let files = project.grant()?;
-    output::line(format!("{} is trusted until one of these files changes:", folder.display()))?;
+    let until = match files.is_empty() {
+        true => "it gets a .vireo/ or a .mcp.json.",
+        false => "one of these files changes:",
+    };
+    output::line(format!("{} is trusted until {until}", root.display()))?;
     for file in files {
-        output::line(format!("  {}", file.strip_prefix(&folder).unwrap_or(&file).display()))?;
+        let name = file.strip_prefix(&folder).or_else(|_| file.strip_prefix(root));
+        output::line(format!("  {}", name.unwrap_or(&file).display()))?;
     }
     Ok(())
 }

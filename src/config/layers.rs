@@ -33,7 +33,7 @@ impl Layers {
         let project = Project::containing(directory, paths);
         let mut ignore = |why: &str| {
             let message = format!("{why}, so it is ignored; read it, then run `vireo trust`");
-            let folder = project.folder();
+            let folder = project.covered().next().unwrap_or_else(|| project.folder());
             problems.push(Diagnostic::error(folder.display(), None, message).into_warning());
             None
         };
@@ -67,6 +67,16 @@ impl Layers {
         // From the very bytes that were checked against the trust record, never from the disk.
         let project = self.project.as_ref().and_then(|contents| contents.file(name));
         user.into_iter().chain(project.map(|file| (Owner::Project, file))).collect()
+    }
+
+    /// The root of the project, if the user has trusted it as a whole.
+    pub(super) fn vouched_project(&self) -> Option<PathBuf> {
+        self.project.as_ref()?.vouched_root()
+    }
+
+    /// A trusted project's `.mcp.json`.
+    pub(super) fn shared_mcp_file(&self) -> Option<UserFile> {
+        self.project.as_ref()?.shared_mcp_file()
     }
 
     /// Every file of a trusted project, as it was when trust was checked.

@@ -7,10 +7,14 @@ mod files;
 mod flags;
 mod layers;
 mod links;
+mod lsp;
+mod mcp;
 mod paths;
 mod plugins;
+mod program;
 mod provider;
 mod rule;
+mod sandbox;
 mod sockets;
 mod source;
 #[cfg(test)]
@@ -25,8 +29,11 @@ pub use files::{create_private_folder, read_text, write_private};
 pub use flags::Flags;
 pub use layers::{Layers, Owner, UserFile};
 pub use links::resolve_links;
+pub use lsp::{LanguageServer, LspConfig};
+pub use mcp::{MCP_PREFIX, McpEndpoint, McpServer, McpServers, McpTransport};
 pub use paths::{Paths, project_root};
 pub use plugins::{Lazy, Origin, PluginConfig, PluginSpec, json};
+pub use program::{Program, expand};
 pub use provider::{ModelConfig, OauthConfig, ProviderConfig};
 pub use rule::{Rule, Rules};
 pub use sockets::{Address, Sockets};
@@ -48,6 +55,9 @@ pub struct Config {
     pub permission_mode: PermissionMode,
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
+    pub lsp: LspConfig,
+    pub mcp: McpServers,
+    pub sandbox: sandbox::SandboxConfig,
     pub mouse: Option<bool>,
     pub theme: Option<ThemeChoice>,
     /// The name of the keymap that is the default layer.
@@ -67,20 +77,28 @@ pub enum ThemeChoice {
 impl Config {
     pub fn load(layers: &Layers, problems: &mut Vec<Diagnostic>) -> Self {
         let mut config = Self::default();
+        config.lsp.trusted = layers.vouched_project();
         let known = problems.len();
         let files = layers.files(FILE, problems);
         let mut rules_lost = problems.len() > known;
+        // A project's own config comes after its `.mcp.json`, and that after the user's config.
+        let mut shared = layers.shared_mcp_file();
         for (owner, file) in files {
+            if let Some(shared) = shared.take_if(|_| owner == Owner::Project) {
+                config.mcp.add_shared(&shared, problems);
+            }
             let before = problems.len();
             config.read(owner, &file.name, &file.text, problems);
             rules_lost |= first_error(&problems[before..]).is_some() && restricts(&file.text);
         }
+        shared.inspect(|shared| config.mcp.add_shared(shared, problems));
         // Losing trust must never give the agent more room than it had.
         if let Some(former) = &layers.lapsed {
             let mut trusted = Self::default();
             trusted.read(Owner::Project, FILE, &former.config, &mut Vec::new());
             config.permission.ask.extend(trusted.permission.ask);
             config.permission.deny.extend(trusted.permission.deny);
+            config.sandbox.enabled |= trusted.sandbox.enabled;
         }
         if let Some(file) = first_error(&problems[known..]).map(|problem| problem.file.clone()) {
             let caution = config.take_care(rules_lost);
@@ -99,7 +117,7 @@ impl Config {
         self.permission_mode = self.permission_mode.min(PermissionMode::Ask);
         if rules_lost {
             let every = |tool: &str| Rule { tool: tool.to_owned(), pattern: None };
-            self.permission.ask.extend(["read", "edit", "bash", "fetch"].map(every));
+            self.permission.ask.extend(["read", "edit", "bash", "fetch", "tool"].map(every));
             return Some("a rule may have been lost, so every call asks until this file is fixed");
         }
         was_lax.then_some("the permission mode is `ask` until this file is fixed")
@@ -131,6 +149,9 @@ impl Config {
             "permission_mode",
             "permission",
             "provider",
+            "mcp",
+            "lsp",
+            "sandbox",
             "mouse",
             "theme",
             "keymap",
@@ -168,7 +189,10 @@ impl Config {
             }),
             "plugins" => self.plugins.add_specs(entry, layer, problems),
             "plugin_enabled" => self.plugins.enable("", entry.entries()?, problems),
-            "mcp" | "acp" => {
+            "sandbox" => self.sandbox.set(entry, problems)?,
+            "lsp" => self.lsp.set(entry, problems)?,
+            "mcp" => each(entry.entries()?, problems, |table, _| self.mcp.set(table)),
+            "acp" => {
                 let message = format!("`{}` is not supported by this version", entry.key);
                 return Err(entry.error(message).into_warning());
             }

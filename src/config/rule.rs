@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::MCP_PREFIX;
 use crate::text::did_you_mean;
 
 const TOOLS: &[&str] = &["read", "edit", "write", "bash", "grep", "glob", "fetch", "tool"];
@@ -39,6 +40,11 @@ impl FromStr for Rule {
                 _ => return Err(format!("the rule `{text}` is not TOOL or TOOL(PATTERN)")),
             },
         };
+        // Claude Code names an MCP tool, or a whole server, by itself.
+        if let (Some(rest), None) = (tool.trim().strip_prefix(MCP_PREFIX), &pattern) {
+            let all = if rest.contains("__") || rest.ends_with('*') { "" } else { "__*" };
+            return Ok(Self::new("tool", format!("{MCP_PREFIX}{rest}{all}")));
+        }
         let tool = tool.trim().to_lowercase();
         if !TOOLS.contains(&tool.as_str()) {
             return Err(format!("the rule `{text}` names no tool{}", did_you_mean(&tool, TOOLS)));

@@ -1,4 +1,4 @@
-//! Whether a project's `.vireo/` may be used.
+//! Whether a project's `.vireo/` and `.mcp.json` may be used.
 //!
 //! Trust is a hash of every file there and of the plugin files that its config names, kept outside
 //! the project. Any change to those bytes ends it.
@@ -17,6 +17,8 @@ use super::{
 };
 use crate::text::decode;
 
+/// The servers that a project shares with other agents, at its root.
+const SHARED_MCP: &str = ".mcp.json";
 const MAX_FILES: usize = 2_000;
 const MAX_BYTES: usize = 32 * 1024 * 1024;
 
@@ -48,12 +50,17 @@ pub struct Contents {
     folder: PathBuf,
     pub(super) files: BTreeMap<PathBuf, Vec<u8>>,
     bytes: usize,
+    /// The user ran `vireo trust`, which speaks for the project's code too. Without that, these are
+    /// only files that vireo itself wrote.
+    is_vouched: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Record {
     project: PathBuf,
     sha256: String,
+    #[serde(default)]
+    is_vouched: bool,
     #[serde(flatten)]
     former: Former,
 }
@@ -74,17 +81,29 @@ impl Project {
         &self.record
     }
 
+    /// Those of `.vireo/` and `.mcp.json` that have anything in them.
+    pub fn covered(&self) -> impl Iterator<Item = PathBuf> {
+        let is_used = |path: &PathBuf| {
+            path.is_file() || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+        };
+        [self.folder(), self.root.join(SHARED_MCP)].into_iter().filter(is_used)
+    }
+
     pub fn trust(&self) -> anyhow::Result<Trust> {
-        if !fs::read_dir(self.folder()).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Ok(Trust::Empty);
-        }
-        let record = read_text(&self.record).context("cannot read its trust record")?;
+        let is_empty = self.covered().next().is_none();
+        let record = match read_text(&self.record) {
+            Err(_) if is_empty => None,
+            read => read.context("cannot read its trust record")?,
+        };
         let Some(record) = record.and_then(|text| serde_json::from_str::<Record>(&text).ok())
         else {
-            return Ok(Trust::Unknown);
+            return Ok(if is_empty { Trust::Empty } else { Trust::Unknown });
         };
         Ok(match Contents::read(self.folder()) {
-            Ok(contents) if contents.hash() == record.sha256 => Trust::Trusted(contents),
+            Ok(contents) if contents.hash() == record.sha256 => {
+                Trust::Trusted(Contents { is_vouched: record.is_vouched, ..contents })
+            }
+            _ if is_empty => Trust::Empty,
             // Files that could be read when they were trusted, and now cannot, have changed too.
             _ => Trust::Lapsed(record.former),
         })
@@ -92,7 +111,7 @@ impl Project {
 
     /// Trusts the files as they are now, and lists them.
     pub fn grant(&self) -> anyhow::Result<Vec<PathBuf>> {
-        let contents = Contents::read(self.folder())?;
+        let contents = Contents { is_vouched: true, ..Contents::read(self.folder())? };
         self.record(&contents)?;
         Ok(contents.files.into_keys().collect())
     }
@@ -115,9 +134,10 @@ impl Project {
         let (folder, before) = (self.folder(), contents.plugins());
         contents.files.insert(folder.join(name), text.into());
         let after = contents.plugins();
+        let shared = self.root.join(SHARED_MCP);
         contents.files.retain(|path, _| {
             let is_own = path.strip_prefix(&folder).is_ok_and(|rest| !rest.starts_with(".."));
-            is_own || after.iter().any(|plugin| path.starts_with(plugin))
+            is_own || *path == shared || after.iter().any(|plugin| path.starts_with(plugin))
         });
         after.iter().filter(|it| !before.contains(it)).try_for_each(|it| contents.add(it))?;
         self.record(contents)
@@ -132,7 +152,12 @@ impl Project {
             })
             .map(|(path, bytes)| (path.display().to_string(), decode(bytes)));
         let former = Former { config, agents: agents.collect() };
-        let record = Record { project: self.root.clone(), sha256: contents.hash(), former };
+        let record = Record {
+            project: self.root.clone(),
+            sha256: contents.hash(),
+            is_vouched: contents.is_vouched,
+            former,
+        };
         let record = serde_json::to_vec(&record)?;
         ensure!(
             record.len() as u64 <= MAX_FILE_BYTES,
@@ -146,12 +171,13 @@ impl Project {
 
 impl Contents {
     fn new(folder: PathBuf) -> Self {
-        Self { folder, files: BTreeMap::new(), bytes: 0 }
+        Self { folder, files: BTreeMap::new(), bytes: 0, is_vouched: false }
     }
 
     fn read(folder: PathBuf) -> anyhow::Result<Self> {
         let mut contents = Self::new(folder.clone());
         contents.add(&folder)?;
+        contents.add(&folder.with_file_name(SHARED_MCP))?;
         contents.plugins().iter().try_for_each(|plugin| contents.add(plugin))?;
         Ok(contents)
     }
@@ -214,7 +240,18 @@ impl Contents {
     }
 
     pub(super) fn file(&self, name: &str) -> Option<UserFile> {
-        let path = self.folder.join(name);
+        self.file_at(self.folder.join(name))
+    }
+
+    pub(super) fn vouched_root(&self) -> Option<PathBuf> {
+        self.folder.parent().filter(|_| self.is_vouched).map(Path::to_owned)
+    }
+
+    pub(super) fn shared_mcp_file(&self) -> Option<UserFile> {
+        self.file_at(self.folder.with_file_name(SHARED_MCP))
+    }
+
+    fn file_at(&self, path: PathBuf) -> Option<UserFile> {
         Some(UserFile { name: path.display().to_string(), text: self.text(&path)? })
     }
 

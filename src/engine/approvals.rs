@@ -222,6 +222,7 @@ fn subject(run: &Run, access: &Access) -> String {
         Access::Command(text) | Access::Fetch(text) | Access::Tool { arguments: text, .. } => {
             text.clone()
         }
+        Access::Sandboxed { command, .. } => command.clone(),
         Access::Read(path) | Access::Write(path) => {
             let short = path.strip_prefix(&run.directory).ok();
             short.filter(|it| !it.as_os_str().is_empty()).unwrap_or(path).display().to_string()

@@ -12,6 +12,7 @@ use super::approvals::{self, Passage};
 use super::extension::{Hooks, Rewrite};
 use super::feed::Feed;
 use super::hosted::Errand;
+use super::languages::Proofreader;
 use super::means::Means;
 use super::run::{Halt, Run};
 use super::subagent;
@@ -39,6 +40,7 @@ pub(super) struct Workbench<'t> {
     /// One for each subagent that may run at once.
     pub seats: Semaphore,
     stamps: Stamps,
+    proofreader: Proofreader,
 }
 
 /// A call that the model made.
@@ -60,7 +62,14 @@ impl<'t> Workbench<'t> {
         for (_, call) in run.history().iter().flat_map(|message| message.calls()) {
             call.result.stamp.iter().for_each(|stamp| stamps.insert(*stamp.clone()));
         }
-        Self { run, turn, means, seats: Semaphore::new(subagent::MOST_AT_ONCE), stamps }
+        Self {
+            run,
+            turn,
+            means,
+            seats: Semaphore::new(subagent::MOST_AT_ONCE),
+            stamps,
+            proofreader: Proofreader::default(),
+        }
     }
 
     /// Gives each call of `message` its result, and says whether there was any.
@@ -125,7 +134,11 @@ impl<'t> Workbench<'t> {
                 match approvals::pass(hooks, &self.means.rulebook, id, &call, &tool).await? {
                     Passage::Allowed => {
                         run.record(Change::ToolStarted { id })?;
-                        let ending = execute(run, id, tool).await?;
+                        let (access, running) = (tool.access(), execute(run, id, tool));
+                        let ending = self
+                            .proofreader
+                            .around(run, &self.means.rulebook, access, running)
+                            .await?;
                         hooks.after(&call, ending).await
                     }
                     Passage::Refused(result) => Ending::Failed(result),

@@ -2,11 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
+use super::confinement::Confinement;
 use super::extension::Origin;
 use super::run::Run;
-use super::{Core, hosted, jobs};
+use super::{Core, hosted, jobs, languages, mcp};
 use crate::config::{Rule, project_root};
 use crate::library::{Agent, Library, Schema};
 use crate::permission::{Policy, Rights, Verdict, Workspace};
@@ -23,6 +25,7 @@ pub(super) struct Means {
     pub library: Library,
     pub agent: Agent,
     pub toolbox: Toolbox,
+    pub confinement: Confinement,
     /// It has plugins' tools, or may lack some, and so holds only for now.
     pub is_provisional: bool,
     pub schema: Option<Schema>,
@@ -64,13 +67,17 @@ impl Means {
             None => Some(Vec::new()),
         };
         let is_provisional = foreign.as_ref().is_none_or(|tools| !tools.is_empty());
-        let extras = Extras {
+        let confinement = Confinement::of(run, settings);
+        let mut extras = Extras {
+            sandbox: confinement.sandbox().cloned(),
             skills: library.skills(),
             jobs: Some(jobs),
             is_partial: foreign.is_none(),
             foreign: foreign.unwrap_or_default(),
             hosted: hosted::specs(&library),
         };
+        extras.foreign.extend(languages::tool(run, &rulebook)?);
+        mcp::add_tools(run, &mut extras);
         let offers = |tool: &str| rulebook.rights.offers(tool);
         let toolbox = Toolbox::with(extras, settings.tools.as_deref(), offers);
         let schema = settings.schema.as_deref().map(Schema::new).transpose();
@@ -79,6 +86,7 @@ impl Means {
             toolbox: toolbox.map_err(Failure::invalid)?,
             schema: schema.map_err(Failure::invalid)?,
             is_provisional,
+            confinement,
             library,
             agent,
             rulebook,
@@ -129,7 +137,7 @@ impl Rulebook {
     }
 }
 
-pub(super) fn list(core: &Core, request: LibraryRequest) -> Result<Reply, Failure> {
+pub(super) fn list(core: &Rc<Core>, request: LibraryRequest) -> Result<Reply, Failure> {
     let LibraryRequest::List { directory } = request;
     let nobody = SessionId::generate();
     let library =
@@ -148,7 +156,7 @@ pub(super) fn list(core: &Core, request: LibraryRequest) -> Result<Reply, Failur
     });
     Ok(Reply::Library(LibraryInfo {
         agents: agents.collect(),
-        commands: commands.collect(),
+        commands: commands.chain(mcp::commands(core, &directory)).collect(),
         problems: library.problems.iter().map(ToString::to_string).collect(),
     }))
 }

@@ -10,6 +10,7 @@ mod branches;
 mod calls;
 mod clients;
 mod compaction;
+mod confinement;
 mod context;
 mod door;
 mod epoch;
@@ -21,6 +22,8 @@ mod hosted;
 mod inbox;
 mod input;
 mod jobs;
+mod languages;
+mod mcp;
 mod means;
 mod models;
 mod peers;
@@ -29,6 +32,7 @@ mod queue;
 mod recovery;
 mod retelling;
 mod run;
+mod services;
 mod sessions;
 mod side;
 mod sources;
@@ -142,6 +146,9 @@ struct Core {
     peers: Peers,
     providers: Providers,
     extension: extension::Slot,
+    mcp: mcp::Hubs,
+    languages: languages::Languages,
+    sandboxes: confinement::Sandboxes,
     store: OnceCell<Rc<Store>>,
     /// Cancels the user's latest search through files.
     grep: RefCell<CancellationToken>,
@@ -162,6 +169,9 @@ impl Core {
             letters,
             door: Door::default(),
             peers: Peers::default(),
+            mcp: mcp::Hubs::default(),
+            languages: languages::Languages::default(),
+            sandboxes: confinement::Sandboxes::default(),
             store: OnceCell::new(),
             grep: RefCell::default(),
             clients: Clients::default(),
@@ -201,6 +211,7 @@ impl Core {
         }
         self.extension.close().await;
         self.door.close().await;
+        tokio::join!(self.mcp.stop(), self.languages.stop());
     }
 
     fn mail(&self, letter: Letter) {
@@ -237,6 +248,14 @@ impl Core {
     async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
         let core = Rc::clone(self);
         let result = match request {
+            Request::Session(request) if mcp::must_wait(self, &request) => {
+                let fetched = mcp::fetched(Rc::clone(self), request);
+                let answer = async move { sessions::handle(&core, client, fetched.await?).await };
+                return self.answer_later(client, id, answer);
+            }
+            Request::Service(request) => {
+                return self.answer_later(client, id, services::handle(core, request));
+            }
             Request::Session(request) => sessions::handle(self, client, request).await,
             Request::Approval(request) => approvals::handle(self, request),
             Request::Inbox(request) => inbox::handle(self, request),

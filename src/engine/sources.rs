@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::mcp;
 use super::means::Means;
 use super::run::Run;
 use crate::config::{project_root, read_text};
@@ -50,6 +51,9 @@ impl Sources {
                 }
             }
         }
+        let sandbox = means.confinement.sandbox().filter(|_| means.offers("bash"));
+        sources.texts.extend(sandbox.map(|it| ("the sandbox".into(), it.describe())));
+        sources.texts.extend(mcp::instructions(run, means));
         if means.offers("skill") {
             sources.texts.push(("the list of skills".into(), means.library.skill_listing()));
         }

@@ -52,6 +52,7 @@ impl<'t> Steps<'t> {
             let mut problems = means.library.problems.iter();
             problems.try_for_each(|problem| run.note(Level::Warning, problem.to_string()))?;
         }
+        means.confinement.warn(run)?;
         let system = system_prompt(run, turn, means)?;
         let tools = serde_json::to_string(means.toolbox.specs())?;
         let fixed = window::tokens_in(system.len() + tools.len());

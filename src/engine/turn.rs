@@ -1,5 +1,6 @@
 //! The life of a turn: steps and tool calls until the model has no more to ask for.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::calls::Workbench;
@@ -8,7 +9,7 @@ use super::means::Means;
 use super::run::Run;
 use super::step::{self, Steps};
 use super::work::Stop;
-use super::{queue, title};
+use super::{mcp, queue, title};
 use crate::protocol::{
     Change, Finish, Input, InputId, Message, Outcome, Part, Role, Timestamp, ToolCall, ToolStatus,
     TurnId, TurnSettings,
@@ -84,10 +85,26 @@ pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) ->
         step::await_reset(run, turn.id, until).await?;
     }
     let has_plugin_tools = Hooks { run, turn }.open_turn().await?;
-    let means = means.filter(|means| !means.is_provisional && !has_plugin_tools);
-    let means = means.map_or_else(|| Means::of(run, &turn.settings), |means| Ok(*means))?;
-    let bench = Workbench::new(run, turn, &means);
-    let mut steps = Steps::new(run, turn, &means)?;
+    let mut means = means.filter(|means| !means.is_provisional && !has_plugin_tools);
+    loop {
+        let edition = mcp::settle(run).await?;
+        let means = means.take().filter(|_| edition.is_none());
+        let means = means.map_or_else(|| Means::of(run, &turn.settings), |means| Ok(*means))?;
+        if take_steps(run, turn, &means, edition).await?.is_break() {
+            return Ok(());
+        }
+    }
+}
+
+/// Until the turn is answered, or else the MCP tools are no longer those of `edition`.
+async fn take_steps(
+    run: &Run,
+    turn: &Turn,
+    means: &Means,
+    edition: Option<u64>,
+) -> Result<ControlFlow<()>, Stop> {
+    let bench = Workbench::new(run, turn, means);
+    let mut steps = Steps::new(run, turn, means)?;
     let mut corrections = 0;
     // A crash may have come between the last step and the end of the turn.
     let mut answered = final_step(&run.history(), turn.id);
@@ -100,6 +117,9 @@ pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) ->
                 // Servers misreport why they stopped, so the calls themselves decide.
                 if finish != Finish::Refusal && bench.run_calls(message).await? {
                     check_progress(steps_of(&run.history(), turn.id))?;
+                    if mcp::settle(run).await? != edition {
+                        return Ok(ControlFlow::Continue(()));
+                    }
                     continue;
                 }
                 finish
@@ -109,10 +129,11 @@ pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) ->
         if queue::join_steering(run, turn.id)? {
             continue;
         }
-        let Some(schema) = &means.schema else { return Ok(()) };
+        let Some(schema) = &means.schema else { return Ok(ControlFlow::Break(())) };
         match schema.check_reply(&reply) {
             Ok(value) => {
-                return Ok(run.record(Change::OutputGiven { turn: turn.id, value }).map(drop)?);
+                run.record(Change::OutputGiven { turn: turn.id, value })?;
+                return Ok(ControlFlow::Break(()));
             }
             Err(fault) if corrections < MOST_CORRECTIONS => {
                 corrections += 1;

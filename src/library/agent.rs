@@ -2,7 +2,7 @@
 
 use super::front_matter::{Document, Field, Value};
 use super::shelf::Shelf;
-use crate::config::{Diagnostic, Rule};
+use crate::config::{Diagnostic, MCP_PREFIX, Rule};
 use crate::permission::Rights;
 use crate::protocol::{Effort, ModelId, PermissionMode};
 use crate::text::did_you_mean;
@@ -20,7 +20,7 @@ const KEYS: [&str; 9] = [
 ];
 
 /// Each tool, and what Claude Code calls it where that is more than a matter of case.
-const TOOLS: [(&str, &[&str]); 12] = [
+const TOOLS: [(&str, &[&str]); 13] = [
     ("read", &[]),
     ("write", &[]),
     ("edit", &["multiedit"]),
@@ -29,6 +29,7 @@ const TOOLS: [(&str, &[&str]); 12] = [
     ("grep", &[]),
     ("glob", &[]),
     ("fetch", &["webfetch"]),
+    ("lsp", &[]),
     ("skill", &[]),
     ("task", &["agent"]),
     ("question", &["askuserquestion"]),
@@ -128,7 +129,7 @@ fn rights(document: &Document, strict: bool) -> Result<Rights, Diagnostic> {
         for item in field.list(field.value()?)? {
             let (name, pattern) = tool(field, &item, strict)?;
             match format!("{name}{pattern}").parse::<Rule>() {
-                Ok(rule) if rule.pattern.is_some() => rights.rules.deny.push(rule),
+                Ok(rule) if !pattern.is_empty() => rights.rules.deny.push(rule),
                 _ => rights.withheld_tools.push(name),
             }
         }
@@ -158,7 +159,7 @@ fn tool<'i>(field: &Field, item: &'i str, strict: bool) -> Result<(String, &'i s
     let lower = written.trim().to_lowercase();
     match TOOLS.iter().find(|(name, aliases)| *name == lower || aliases.contains(&&*lower)) {
         Some((name, _)) => Ok(((*name).to_owned(), pattern)),
-        None if strict => {
+        None if strict && !written.starts_with(MCP_PREFIX) => {
             let nearest = did_you_mean(written, TOOLS.map(|(name, _)| name));
             Err(field.error(format!("there is no tool `{written}`{nearest}")))
         }

@@ -1,5 +1,6 @@
 //! Finds `@path`, `@path:10-20` and `@"path with spaces"` in a prompt, outside its code.
 
+use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -58,6 +59,17 @@ impl Mention {
             None => directory.join(&self.path),
         };
         path.metadata().is_ok_and(|found| !found.is_dir()).then_some(path)
+    }
+}
+
+/// As it was written, without the `@` or quotes.
+impl fmt::Display for Mention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lines.as_ref().map(|lines| (lines.start(), lines.end())) {
+            Some((first, last)) if first == last => write!(f, "{}:{first}", self.path),
+            Some((first, last)) => write!(f, "{}:{first}-{last}", self.path),
+            None => f.write_str(&self.path),
+        }
     }
 }
 

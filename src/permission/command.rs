@@ -5,7 +5,7 @@ use std::iter;
 use super::command_pattern::{self, CommandPattern};
 use super::files::Use;
 use super::shell::{self, Hidden, Need, Part, Run, Word};
-use super::{Compiled, Effect, Objection, Pattern, Policy, resolved_or_same};
+use super::{Compiled, Effect, Objection, Pattern, Policy, Verdict, resolved_or_same, verdict};
 use crate::config::Rule;
 use crate::protocol::PermissionMode;
 
@@ -31,6 +31,32 @@ impl Policy {
         let whole = self.restrictions(&["bash"]).find(|it| it.test(|it| it.matches_line(line)));
         objections.extend(whole.map(|rule| rule.forbids("this command")));
         objections
+    }
+
+    /// From `auto-edit` up, the sandbox stands in for every approval, but for no deny or ask rule.
+    pub(super) fn confined(&self, mode: PermissionMode, line: &str) -> Vec<Objection> {
+        if mode >= PermissionMode::AutoEdit {
+            return self.command(PermissionMode::FullAccess, line);
+        }
+        let mut objections = self.command(mode, line);
+        for objection in &mut objections {
+            if let Objection::Unapproved { mode, .. } = objection {
+                *mode = PermissionMode::AutoEdit;
+            }
+        }
+        objections
+    }
+
+    /// No mode or rule allows it, since those were chosen with the sandbox in mind.
+    pub(super) fn unconfined(&self, mode: PermissionMode, line: &str) -> Verdict {
+        match verdict(self.command(mode, line), self.ceiling) {
+            denial @ Verdict::Deny { .. } => denial,
+            _ => Verdict::Ask {
+                reason: "it would run outside the sandbox".to_owned(),
+                rules: Vec::new(),
+                advice: "give the sandbox more room with `writable` or `network`".to_owned(),
+            },
+        }
     }
 
     fn part(&self, mode: PermissionMode, part: &Part, trivial: bool) -> Option<Objection> {

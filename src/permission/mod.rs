@@ -144,6 +144,8 @@ impl Policy {
             Access::Read(path) => Vec::from_iter(self.file(mode, Use::Read, tool, path)),
             Access::Write(path) => Vec::from_iter(self.file(mode, Use::Write, tool, path)),
             Access::Command(command) => self.command(mode, command),
+            Access::Sandboxed { command, is_confined: true } => self.confined(mode, command),
+            Access::Sandboxed { command, .. } => return self.unconfined(mode, command),
             Access::Fetch(url) => Vec::from_iter(self.fetch(mode, url)),
             Access::Tool { read_only: true, .. } => Vec::new(),
             Access::Tool { .. } => Vec::from_iter(self.unapproved_tool(mode, tool)),

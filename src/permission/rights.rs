@@ -1,6 +1,6 @@
 //! What an agent's definition adds to the user's mode and rules.
 
-use crate::config::Rules;
+use crate::config::{MCP_PREFIX, Rules};
 use crate::protocol::PermissionMode;
 
 /// The default changes nothing.
@@ -36,7 +36,12 @@ impl Rights {
     }
 
     pub fn offers(&self, tool: &str) -> bool {
-        let is_in = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        // `mcp__SERVER` and `mcp__SERVER__*` stand for all of a server's tools.
+        let is_server = |name: &str| {
+            let own = tool.strip_prefix(name.trim_end_matches("__*"));
+            name.starts_with(MCP_PREFIX) && own.is_some_and(|own| own.starts_with("__"))
+        };
+        let is_in = |names: &Vec<String>| names.iter().any(|name| name == tool || is_server(name));
         self.tools.as_ref().is_none_or(is_in) && !is_in(&self.withheld_tools)
     }
 }

@@ -18,6 +18,7 @@ mod message;
 mod model;
 mod plugin;
 mod question;
+mod service;
 mod session;
 mod tool;
 mod tree;
@@ -40,6 +41,7 @@ pub use model::*;
 pub use plugin::*;
 pub use question::*;
 use serde::{Deserialize, Serialize};
+pub use service::*;
 pub use session::*;
 pub use tool::*;
 pub use tree::*;
@@ -62,6 +64,7 @@ pub enum Request {
     Plugin(PluginRequest),
     Job(JobRequest),
     Context(ContextRequest),
+    Service(ServiceRequest),
 }
 
 macro_rules! domains {
@@ -86,6 +89,7 @@ domains! {
     Plugin(PluginRequest),
     Job(JobRequest),
     Context(ContextRequest),
+    Service(ServiceRequest),
 }
 
 /// Declares [`Reply`], and lets a caller take out the content that it expects.
@@ -130,6 +134,11 @@ replies! {
     Rules(Vec<String>),
     Inbox(Vec<InboxItem>),
     Engine(Box<EngineInfo>),
+    Servers(Vec<ServerStatus>),
+    Resources(Vec<Resource>),
+    Languages(LanguageReport),
+    Locations(Vec<Location>),
+    Hover(Hover),
     Files(FileList),
     Matches(Vec<LineMatch>),
     File(FileText),
@@ -166,6 +175,7 @@ pub enum Event {
         result: Result<Reply, Failure>,
     },
     Plugin(PluginEvent),
+    Service(ServiceEvent),
     /// How a slow request is getting on.
     Progress {
         request: RequestId,

@@ -123,6 +123,11 @@ pub enum Access {
     Read(PathBuf),
     Write(PathBuf),
     Command(String),
+    /// A command while there is a sandbox: in it, or by request outside it.
+    Sandboxed {
+        command: String,
+        is_confined: bool,
+    },
     Fetch(String),
     /// Call a tool that is not built in, of which only its author's word is known.
     Tool {

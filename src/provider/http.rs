@@ -32,9 +32,15 @@ impl Http {
 
     /// A request that follows no redirect, since one could carry a key to another host.
     pub async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder> {
+        Ok(self.client(url).await?.request(method, url.clone()))
+    }
+
+    /// The client for `url` and its like.
+    pub async fn client(&self, url: &Url) -> Result<&Client> {
         let secure = usize::from(url.scheme() == "https");
-        let cell = &self.clients[secure][usize::from(is_loopback(url))];
-        Ok(cell.get_or_try_init(|| self.build(url)).await?.request(method, url.clone()))
+        self.clients[secure][usize::from(is_loopback(url))]
+            .get_or_try_init(|| self.build(url))
+            .await
     }
 
     /// Gets a file, following redirects. `Authorization` goes only to the first host.

@@ -117,6 +117,10 @@ impl Providers {
         presets.chain(configured).cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    pub fn http(&self) -> Arc<Http> {
+        Arc::clone(&self.http)
+    }
+
     /// Every key at hand, from the environment or saved.
     pub fn secrets(&self) -> Vec<Secret> {
         let names = self.key_variables();

@@ -19,11 +19,12 @@ use tokio::time;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
-use super::family::Family;
 use super::job::{Job, Jobs};
 use super::output::{Favour, Output, keep_end};
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
+use crate::process::Family;
 use crate::protocol::{Access, Secret, ToolResult, ToolSpec};
+use crate::sandbox::Sandbox;
 use crate::text::figures::counted;
 
 const DEFAULT_SECONDS: usize = 120;
@@ -34,6 +35,8 @@ const MAX_COMMAND_BYTES: usize = 127 * 1024;
 const GRACE: Duration = Duration::from_millis(200);
 /// How much live output waits for a slow listener.
 const MAX_UNSENT_BYTES: usize = 16 * 1024;
+
+const RETRY: &str = " If the sandbox is the cause, call again with `unconfined`.";
 
 /// Keeps programs from waiting for a person or drawing for one.
 const UNATTENDED: [(&str, &str); 6] = [
@@ -48,20 +51,24 @@ const UNATTENDED: [(&str, &str); 6] = [
 pub struct Bash {
     /// Without them, no command can be started in the background.
     pub jobs: Option<Jobs>,
+    pub sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Tool for Bash {
     fn spec(&self) -> ToolSpec {
-        let optional = [
-            ("timeout", "integer", "Seconds; default 120"),
-            ("background", "boolean", "For servers; see job"),
-        ];
+        let mut optional = vec![("timeout", "integer", "Seconds; default 120")];
+        if self.jobs.is_some() {
+            optional.push(("background", "boolean", "For servers; see job"));
+        }
+        if self.sandbox.is_some() {
+            optional.push(("unconfined", "boolean", "Ask the user to run it outside the sandbox"));
+        }
         spec(
             "bash",
             "Run a command in a fresh shell in the working directory, with no stdin or terminal. \
              Long output is cut and saved to a file. For files, prefer read, edit, grep and glob.",
             &[("command", "string", "")],
-            &optional[..if self.jobs.is_some() { 2 } else { 1 }],
+            &optional,
         )
     }
 
@@ -79,12 +86,23 @@ impl Tool for Bash {
             })?),
             false => None,
         };
-        Ok(Call::new(Shell { command, seconds, jobs, context: context.clone() }))
+        let access = match &self.sandbox {
+            Some(_) => Access::Sandboxed {
+                command: command.clone(),
+                is_confined: !arguments.flag("unconfined")?,
+            },
+            None => Access::Command(command.clone()),
+        };
+        let is_confined = matches!(access, Access::Sandboxed { is_confined: true, .. });
+        let sandbox = self.sandbox.clone().filter(|_| is_confined);
+        Ok(Call::new(Shell { command, access, sandbox, seconds, jobs, context: context.clone() }))
     }
 }
 
 struct Shell {
     command: String,
+    access: Access,
+    sandbox: Option<Arc<Sandbox>>,
     seconds: usize,
     /// Where it goes, if it is for the background.
     jobs: Option<Jobs>,
@@ -99,7 +117,7 @@ enum Ending {
 
 impl Action for Shell {
     fn access(&self) -> Access {
-        Access::Command(self.command.clone())
+        self.access.clone()
     }
 
     fn run(self: Arc<Self>, progress: Progress, cancel: CancellationToken) -> Pending<ToolResult> {
@@ -121,7 +139,10 @@ impl Action for Shell {
                     return Ok(ToolResult::new(text, counted(lines, "line")));
                 }
                 Ending::Exited(status) => match (status.code(), status.signal().unwrap_or(0)) {
-                    (Some(code), _) => (format!("exit {code}"), format!("Exit code {code}.")),
+                    (Some(code), _) => {
+                        let advice = if self.sandbox.is_some() { RETRY } else { "" };
+                        (format!("exit {code}"), format!("Exit code {code}.{advice}"))
+                    }
                     (None, signal) => {
                         (format!("signal {signal}"), format!("Killed by signal {signal}."))
                     }
@@ -164,7 +185,9 @@ impl Shell {
     fn spawn(&self) -> io::Result<Started> {
         let (reader, writer) = io::pipe()?;
         let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
-        let (shell, family) = Family::start(&self.command, |command| {
+        let prefix = self.sandbox.as_deref().map(Sandbox::prefix).transpose()?;
+        let prefix = prefix.as_slice().as_flattened();
+        let (shell, family) = Family::start(prefix, &self.command, |command| {
             command.current_dir(&self.context.directory).stdout(writer.try_clone()?).stderr(writer);
             for (name, value) in env::vars_os() {
                 if self.hides(&name.to_string_lossy(), &value.to_string_lossy()) {

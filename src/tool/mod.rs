@@ -7,7 +7,6 @@ mod arguments;
 pub mod atomic;
 mod bash;
 mod change;
-mod family;
 mod fetch;
 mod file;
 mod foreign;
@@ -33,7 +32,6 @@ use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
 pub use self::arguments::arguments_of;
-pub use self::family::Family;
 pub use self::file::{MAX_FILE_BYTES, Stamps};
 pub use self::foreign::{Foreign, Handler};
 pub use self::job::Jobs;
@@ -41,6 +39,7 @@ pub use self::output::prune_outputs;
 pub use self::read::{MAX_IMAGE_BYTES, image_type};
 pub use self::skill::Skill;
 use crate::protocol::{Access, FileDiff, Secret, ToolCall, ToolResult, ToolSpec};
+use crate::sandbox::Sandbox;
 use crate::text::did_you_mean;
 
 /// The tools on offer in a turn, in a stable order.
@@ -55,6 +54,7 @@ pub struct Toolbox {
 pub struct Extras {
     pub skills: Vec<Skill>,
     pub jobs: Option<Jobs>,
+    pub sandbox: Option<Arc<Sandbox>>,
     pub foreign: Vec<Foreign>,
     /// More foreign tools may be on their way, so a name that is not known is no error yet.
     pub is_partial: bool,
@@ -128,7 +128,7 @@ impl Toolbox {
 
     /// Every tool, or `only` those named, as far as the agent `offers` them.
     pub fn with(
-        Extras { skills, jobs, foreign, is_partial, hosted }: Extras,
+        Extras { skills, jobs, sandbox, foreign, is_partial, hosted }: Extras,
         only: Option<&[String]>,
         offers: impl Fn(&str) -> bool,
     ) -> Result<Self, UnknownTool> {
@@ -141,7 +141,7 @@ impl Toolbox {
             Box::new(read::Read),
             Box::new(change::Write),
             Box::new(change::Edit),
-            Box::new(bash::Bash { jobs: jobs.clone() }),
+            Box::new(bash::Bash { jobs: jobs.clone(), sandbox }),
             Box::new(grep::Grep),
             Box::new(glob::Glob),
             Box::new(fetch::Fetch),

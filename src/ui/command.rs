@@ -45,6 +45,8 @@ const TABLES: &[&[Command]] = &[
     quickfix::COMMANDS,
     quote::COMMANDS,
     script::COMMANDS,
+    super::language::COMMANDS,
+    super::services::COMMANDS,
     sessions::COMMANDS,
     structure::COMMANDS,
     subagents::COMMANDS,

@@ -27,6 +27,7 @@ mod inbox;
 mod input;
 mod jobs;
 mod keys;
+mod language;
 mod leaving;
 mod memory;
 mod menu;
@@ -45,6 +46,7 @@ mod quote;
 mod reader;
 mod requests;
 mod script;
+mod services;
 mod sessions;
 mod status;
 mod structure;
@@ -144,6 +146,7 @@ pub struct Ui {
     ties: leaving::Ties,
     models: Models,
     agents: Agents,
+    services: services::Services,
     permission_mode: PermissionMode,
     /// Replies that decide where the next message goes, and that it therefore waits for.
     opening: usize,
@@ -250,6 +253,7 @@ impl Ui {
             ties: leaving::Ties::default(),
             models: Models::default(),
             agents: Agents::default(),
+            services: services::Services::default(),
             opening: 0,
             rules_on_screen: false,
             screen: Default::default(),
@@ -272,6 +276,7 @@ impl Ui {
     pub fn start(&mut self, start: Start, problems: Vec<Diagnostic>) {
         self.report(problems);
         self.report_new(self.themes.check());
+        self.start_mcp_servers();
         match start {
             Start::New => self.stay(),
             Start::Latest => self.open_latest(),

@@ -50,20 +50,37 @@ impl Quickfix {
         Self { buffer, source: String::new(), places: Vec::new(), current: None }
     }
 
+    /// Whether filling it from `source` would take nothing else away.
+    pub fn is_free_for(&self, source: &str) -> bool {
+        self.places.is_empty() || self.source == source
+    }
+
     pub fn title(&self) -> String {
         format!("Quickfix: {} ({})", self.source, self.places.len())
     }
 
     pub fn decor(&self) -> Decor<'_> {
-        Decor { numbered: false, relative: false, current: self.current, colors: Colors::List }
+        Decor {
+            numbered: false,
+            relative: false,
+            current: self.current,
+            colors: Colors::List,
+            diagnostics: &[],
+        }
     }
 }
 
 impl Ui {
     /// Makes a list of those items that have a place.
     pub(super) fn fill_quickfix(&mut self, source: &str, items: Vec<Item>) -> Outcome {
+        ensure!(items.iter().any(|it| it.place.is_some()), "nothing here has a place to go to");
+        self.set_quickfix(source, items);
+        Ok(())
+    }
+
+    /// The same, even if that leaves the list empty.
+    pub(super) fn set_quickfix(&mut self, source: &str, items: Vec<Item>) {
         let (places, lines) = self.quickfix_rows(items);
-        ensure!(!places.is_empty(), "nothing here has a place to go to");
         let buffer = self.quickfix.buffer;
         self.editor.splice_lines(buffer, 0..usize::MAX, &lines);
         self.editor.clear_history(buffer);
@@ -72,7 +89,6 @@ impl Ui {
         for buffer in self.file_buffers() {
             self.pin_quickfix(buffer);
         }
-        Ok(())
     }
 
     /// Brings the list up to date if it is still that of `source`, and leaves the cursor alone.

@@ -26,6 +26,7 @@ impl Ui {
             }
             Event::Plugin(event) => self.plugin_event(event),
             Event::Progress { progress, .. } => self.models.progress = Some(progress),
+            Event::Service(event) => self.service_event(event),
             Event::Session { session, event } => self.session_event(session, event),
             Event::Lost { cause } => self.lose_engine(&cause),
             Event::Restored => self.regain_engine(),

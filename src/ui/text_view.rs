@@ -10,6 +10,7 @@ use super::canvas::{Canvas, Label, cells};
 use super::text_rows::{Row, Rows};
 use super::view::{Marks, View, spotlight};
 use super::window::{Window, WindowId};
+use crate::protocol::{CodeDiagnostic, Level};
 use crate::syntax::Highlights;
 use crate::text::{Pos, Text, Token};
 use crate::transcript::Edge;
@@ -33,6 +34,8 @@ pub(super) struct Decor<'u> {
     /// A line that stands out.
     pub current: Option<usize>,
     pub colors: Colors<'u>,
+    /// In order of their lines.
+    pub diagnostics: &'u [CodeDiagnostic],
 }
 
 pub(super) enum Colors<'u> {
@@ -55,8 +58,13 @@ impl Pin {
 }
 
 impl Decor<'_> {
-    pub const PLAIN: Self =
-        Self { numbered: false, relative: false, current: None, colors: Colors::Syntax(None) };
+    pub const PLAIN: Self = Self {
+        numbered: false,
+        relative: false,
+        current: None,
+        colors: Colors::Syntax(None),
+        diagnostics: &[],
+    };
 
     /// The cells before the text.
     pub fn gutter(&self, text: &Text, area: Rect) -> u16 {
@@ -107,6 +115,22 @@ impl Decor<'_> {
                 Some(bar) => (byte == bar).then_some(Token::Muted),
                 None => syntax.get(row.line - first.line)?.token_at(byte),
             });
+            self.annotate(canvas, place, text, row);
+        }
+    }
+
+    /// Puts the gravest of a line's diagnostics after its last row.
+    fn annotate(&self, canvas: &mut Canvas, place: Rect, text: &Text, row: &Row) {
+        let later =
+            &self.diagnostics[self.diagnostics.partition_point(|it| it.spot.line < row.line)..];
+        let own = later.iter().take_while(|it| it.spot.line == row.line);
+        if let Some(it) = own.min_by_key(|it| it.level != Level::Error)
+            && row.bytes.end == text.line(row.line).len()
+        {
+            let taken = (row.column_of(text, row.bytes.end) + 2).min(place.width);
+            let look = if it.level == Level::Error { Token::Error } else { Token::Warning };
+            let rest = Rect { x: place.x + taken, width: place.width - taken, ..place };
+            canvas.label(rest, &Label::new(&it.message, look));
         }
     }
 }

@@ -98,13 +98,13 @@ pub(super) fn spotlight(editor: &Editor) -> Pos {
 impl Ui {
     pub(super) fn view(&mut self, id: WindowId) -> Box<dyn View + '_> {
         let focused = self.has_keyboard(id);
-        let Self { thread, document, editor, files, quickfix, extensions, .. } = self;
+        let Self { thread, document, editor, files, quickfix, extensions, services, .. } = self;
         let window = thread.windows.get_mut(id);
         match reader_of(window.buffer, &mut thread.reader, document) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
             None => {
                 let plain = || extensions.pane(window.buffer).map(|_| Decor::PLAIN);
-                let decor = files.decor(window.buffer, &editor.options).or_else(plain);
+                let decor = files.decor(window.buffer, editor, &services.lsp).or_else(plain);
                 let decor = decor.unwrap_or_else(|| quickfix.decor());
                 Box::new(TextView { editor, window, focused, decor })
             }

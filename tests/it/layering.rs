@@ -21,19 +21,23 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("markdown", &[]),
     ("syntax", &[]),
     ("client", &[]),
-    ("engine", &["store", "provider", "library"]),
+    ("engine", &["store", "library", "mcp", "lsp"]),
+    ("lsp", &["tool"]),
+    ("mcp", &["provider", "tool"]),
     ("library", &["tool", "permission"]),
     ("store", &[]),
     ("provider", &[]),
-    ("tool", &[]),
+    ("tool", &["sandbox"]),
+    ("sandbox", &[]),
     ("permission", &[]),
 ];
 
 /// Each leaf may import only those before it, which rules out cycles among them.
-const LEAVES: &[&str] = &["text", "protocol", "config"];
+const LEAVES: &[&str] = &["text", "protocol", "config", "process"];
 
 /// Words that only some modules may use.
-const CONFINED: &[(&str, &[&str])] = &[("rusqlite", &["store"]), ("mlua", &["plugin"])];
+const CONFINED: &[(&str, &[&str])] =
+    &[("rusqlite", &["store"]), ("mlua", &["plugin"]), ("rmcp", &["mcp"])];
 
 fn reachable(module: &str) -> BTreeSet<&'static str> {
     if let Some(rank) = LEAVES.iter().position(|leaf| *leaf == module) {

@@ -4,7 +4,9 @@
 mod auth;
 mod layering;
 mod loading;
+mod lsp;
 mod lua;
+mod mcp;
 mod packages;
 mod permissions;
 mod plugin_tests;
@@ -14,12 +16,14 @@ mod tools;
 mod providers;
 
 mod real_model;
+mod real_servers;
 
 mod support;
 
 mod context;
 mod recovery;
 mod run;
+mod sandbox;
 
 mod interface;
 mod sessions;

@@ -34,8 +34,17 @@ macro_rules! built_in {
     }),+]};
 }
 
-const BUILT_IN: &[BuiltIn] =
-    built_in!["statusline", "tips", "which_key", "context", "todo", "footer", "manager"];
+const BUILT_IN: &[BuiltIn] = built_in![
+    "statusline",
+    "tips",
+    "which_key",
+    "context",
+    "mcp",
+    "lsp",
+    "todo",
+    "footer",
+    "manager"
+];
 
 pub struct Plugins(Rc<Vm>);
 

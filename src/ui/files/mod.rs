@@ -20,11 +20,11 @@ use super::canvas::Label;
 use super::command::Outcome;
 use super::text_view::{Colors, Decor};
 use super::window::{Axis, Content};
-use crate::protocol::{FailureCode, FileRequest, FileText, FileVersion, Level};
+use crate::protocol::{FailureCode, FileRequest, FileText, FileVersion, LanguageReport, Level};
 use crate::syntax::Highlights;
 use crate::text::{Indent, Pos, Text, Token, figures, line_changes};
 use crate::transcript::Edge;
-use crate::vim::{BufferId, BufferKind, Editor, Options};
+use crate::vim::{BufferId, BufferKind, Editor};
 
 #[derive(Default)]
 pub(super) struct Files {
@@ -63,10 +63,26 @@ impl Files {
         self.open.iter().find(|file| file.buffer == buffer)
     }
 
-    pub fn decor(&mut self, buffer: BufferId, options: &Options) -> Option<Decor<'_>> {
-        let relative = options.relativenumber;
-        let colors = Colors::Syntax(self.get_mut(buffer)?.highlights.as_mut());
-        Some(Decor { numbered: options.number || relative, relative, current: None, colors })
+    pub fn decor<'u>(
+        &'u mut self,
+        buffer: BufferId,
+        editor: &Editor,
+        report: &'u LanguageReport,
+    ) -> Option<Decor<'u>> {
+        let (file, options) = (self.get_mut(buffer)?, &editor.options);
+        // They would be on the wrong lines.
+        let diagnostics = match report.of_file(&file.path) {
+            own if own.is_empty() || file.is_modified(editor) => &[],
+            own => own,
+        };
+        let (relative, colors) = (options.relativenumber, Colors::Syntax(file.highlights.as_mut()));
+        Some(Decor {
+            numbered: options.number || relative,
+            relative,
+            current: None,
+            colors,
+            diagnostics,
+        })
     }
 
     fn get_mut(&mut self, buffer: BufferId) -> Option<&mut File> {
@@ -228,6 +244,7 @@ impl Ui {
         self.editor.set_cursor(buffer, Pos::default());
         self.editor.clear_history(buffer);
         self.recover(&mut file);
+        self.check_language(&file.path);
         self.files.open.push(file);
         self.pin_quickfix(buffer);
         buffer
@@ -238,7 +255,9 @@ impl Ui {
         if read.version == file.version {
             file.outdated_by = None;
         } else if read.version.exists() && !file.is_modified(&self.editor) {
+            let path = file.path.clone();
             file.load(read, &mut self.editor);
+            self.check_language(&path);
         } else if file.outdated_by.replace(read.version.clone()).as_ref() != Some(&read.version) {
             let name = &file.name;
             let warning = match read.version.exists() {
@@ -259,6 +278,7 @@ impl Ui {
         let Some(file) = self.files.get(buffer) else { return Ok(()) };
         let saved = self.editor.get(buffer).map(|it| it.text().clone()).unwrap_or_default();
         let (name, over) = (file.name.clone(), (!force).then(|| file.version.clone()));
+        let path = file.path.clone();
         let request = FileRequest::Write {
             path: file.path.clone(),
             text: file.contents(&saved),
@@ -274,6 +294,7 @@ impl Ui {
                 .into_iter()
                 .for_each(|file| file.agree(saved.clone(), FileVersion::clone(&version)));
             ui.forget_kept(|it| it == buffer);
+            ui.check_language(&path);
             ui.report_done(format!("Wrote {name}: {}", figures::counted(lines, "line")));
             then(ui)
         })

@@ -66,6 +66,7 @@ impl Preview {
             Shown::File { text, line, top, highlights, .. } => {
                 let current = Some(*line).filter(|line| *line > 0);
                 let mut decor = Decor {
+                    diagnostics: &[],
                     numbered: true,
                     relative: false,
                     current,

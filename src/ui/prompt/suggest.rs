@@ -1,4 +1,4 @@
-//! Completion in the prompt: a file after `@`, a session after `@session:`, a command after a leading `/`,
+//! Completion in the prompt: a file or a resource after `@`, a session after `@session:`, a command after a leading `/`,
 //! and after any other sign what a script offers.
 //!
 //! Only typing opens the menu, so neither a paste nor a recalled prompt changes what Enter does.
@@ -10,6 +10,7 @@ use nucleo::Matcher;
 use ratatui::layout::{Margin, Rect};
 use regex::Regex;
 
+use crate::protocol::Resource;
 use crate::text::{Pos, Token};
 use crate::ui::canvas::{Canvas, Label, cells};
 use crate::ui::command::{Command, Outcome};
@@ -126,7 +127,7 @@ impl Ui {
 
     fn word_at_cursor(&self) -> Option<Word> {
         static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r"(?:^|[\s(\[])(?:@session(:)(\S*)|(@)([^\s@:]*)(:[0-9]*-?[0-9]*)?)$|^(/)([\w:.-]*)$").ok()
+            Regex::new(r"(?:^|[\s(\[])(?:@session(:)(\S*)|(@)([^\s@:]*|[\w-]+:[^\s0-9-]\S*)(:[0-9]*-?[0-9]*)?)$|^(/)([\w:.-]*)$").ok()
         });
         if self.editor.current() != self.prompt.buffer || self.editor.mode() != Mode::Insert {
             return None;
@@ -176,8 +177,16 @@ impl Ui {
                 ui.offer(start, items.into_iter());
             });
         }
-        let files = |paths: Arc<[String]>| {
-            (0..paths.len()).map(move |at| Item::new(&paths[at], &paths[at]))
+        let resources = Arc::clone(&self.services.resources);
+        let files = move |paths: Arc<[String]>| {
+            let resources = Arc::clone(&resources);
+            (0..paths.len() + resources.len()).map(move |at| match paths.get(at) {
+                Some(path) => Item::new(path, path),
+                None => {
+                    let Resource { mention, name } = &resources[at - paths.len()];
+                    Item::new(mention, mention).detail(name)
+                }
+            })
         };
         let known = self.files.listed.clone();
         known.iter().for_each(|paths| self.offer(start, files(Arc::clone(paths))));
@@ -228,6 +237,7 @@ impl Ui {
         let Some(Item { value, .. }) = matches.get(selected).filter(|_| !is_whole) else {
             return true;
         };
+        let lines = lines.trim_end_matches(':');
         let text = match value.contains(char::is_whitespace) {
             _ if is_scripted => format!("{value} "),
             true => format!("{sigil}\"{value}\"{lines} "),

@@ -1,3 +1,4 @@
 pub mod home;
 pub mod mock;
 pub mod pty;
+pub mod servers;

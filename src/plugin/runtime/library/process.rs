@@ -20,7 +20,7 @@ use tokio::task::JoinSet;
 use super::{Context, Functions};
 use crate::plugin::runtime::args::{Arg, Args};
 use crate::plugin::runtime::{Owner, Reply};
-use crate::tool::Family;
+use crate::process::Family;
 
 pub const INTERNAL: Functions = &[
     ("process.close", |it, args| {

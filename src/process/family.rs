@@ -21,7 +21,7 @@ const ROLL_CALL: Duration = Duration::from_secs(5);
 
 /// The shell enlists itself, on the watcher's pipe. It holds that pipe open until it has, so there
 /// is no moment at which vireo can die and leave it unknown.
-const ENLIST: &str = r#"echo "+ $$" >&0; exec bash -c -- "$1" </dev/null"#;
+const ENLIST: &str = r#"echo "+ $$" >&0; exec "$@" </dev/null"#;
 
 const WATCH: &str = r#"
 held=' '
@@ -53,12 +53,14 @@ pub struct Family {
 
 impl Family {
     /// Starts `script` in bash, with no stdin, once `set_up` has given it its surroundings.
+    /// `prefix` is a command that becomes that bash, or nothing.
     pub fn start(
+        prefix: &[String],
         script: &str,
         set_up: impl FnOnce(&mut Command) -> io::Result<()>,
     ) -> io::Result<(tokio::process::Child, Self)> {
         let mut command = shell(ENLIST)?;
-        command.args(["bash", script]).stdin(watcher_pipe()?);
+        command.arg("bash").args(prefix).args(["bash", "-c", "--", script]).stdin(watcher_pipe()?);
         set_up(&mut command)?;
         Self::spawn(command)
     }
