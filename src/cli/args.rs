@@ -10,6 +10,9 @@ use crate::config::Flags;
 use crate::protocol::{Grouping, SessionId};
 
 /// Work with coding agents in a modal terminal interface
+///
+/// With no command, opens the interface on a new session in this directory. There `:help` is the
+/// manual, and `:Tutor` teaches the keys.
 #[derive(Parser)]
 #[command(name = "vireo", version)]
 pub struct Args {
@@ -104,6 +107,13 @@ pub enum Command {
     /// Change config.toml
     #[command(subcommand)]
     Config(Config),
+    /// Print the script that lets a shell complete vireo's commands and flags
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command
+    Man {
+        /// Such as ~/.local/share/man/man1
+        folder: Option<std::path::PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]

@@ -14,6 +14,7 @@ mod project;
 mod run;
 mod script;
 mod session;
+mod shell;
 mod watch;
 
 use std::env;
@@ -75,6 +76,8 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
         Some(Command::Permission(command)) => project::permission(&here, command)?,
         Some(Command::Plugin(command)) => return plugin::main(&here, command),
+        Some(Command::Completions { shell }) => shell::completions(shell)?,
+        Some(Command::Man { folder }) => shell::man(folder.as_deref())?,
         Some(Command::Config(command)) => project::config(&here, command)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ mod packages;
 mod permissions;
 mod plugin_tests;
 mod server_plugins;
+mod shell;
 mod tools;
 
 mod providers;
