@@ -89,6 +89,23 @@ fn the_reference_is_what_the_annotations_make() {
 }
 
 #[test]
+fn a_plugin_has_the_screen_and_the_state() {
+    Home::new().vireo(&["plugin", "test", &format!("{ROOT}/tests/plugins/probe")]).success();
+}
+
+#[test]
+fn the_tutorial_makes_a_plugin_that_passes_its_test() {
+    let manual = fs::read_to_string(format!("{ROOT}/docs/plugins.md")).unwrap();
+    let mut examples =
+        manual.split("```lua\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let home = Home::new();
+    home.vireo(&["plugin", "new", "words"]).success();
+    home.write("words/init.lua", examples.next().unwrap());
+    home.write("words/tests/hello.lua", examples.next().unwrap());
+    home.vireo(&["plugin", "test", "words"]).success();
+}
+
+#[test]
 fn a_highlight_colours_its_text_and_moves_with_it() {
     let (_home, mut pty) = interface(
         r#"vireo.keymap.set("n", "Q", function() vireo.buf.highlight(0, "level.error", 0, 1, 0, 2) end)"#,

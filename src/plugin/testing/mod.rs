@@ -98,8 +98,8 @@ impl TestFile {
 
     fn command(&self, home: &Path, plugins: usize) -> io::Result<Command> {
         let inherited = VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?)));
-        let mut modules = OsString::from(self.plugin.join(FOLDER));
-        modules.push("/?.lua");
+        let patterns = ["?.lua", "?/init.lua"].map(|it| self.plugin.join(FOLDER).join(it));
+        let modules = patterns.map(OsString::from).join(";".as_ref());
         let (mut command, output) =
             (Command::new(env::current_exe()?), File::create(home.join("output"))?);
         command.arg("-l").arg(home.join("harness.lua")).arg(&self.path).arg(plugins.to_string());

@@ -65,10 +65,11 @@ impl Reader<'_> {
         let table = match &arg.value {
             Value::Nil | Value::Boolean(false) => return Ok(None),
             Value::Table(table) => table,
-            _ => {
-                let lines = self.lines(arg).map_err(|_| arg.expected("text or an element"))?;
+            Value::String(_) | Value::Integer(_) | Value::Number(_) => {
+                let lines = self.lines(arg)?;
                 return Ok(Some(Kind::Text { lines, wrap: false, align: Align::Left }.into()));
             }
+            _ => return Err(arg.expected("text or an element")),
         };
         let name = table.raw_get::<Option<String>>("type").ok().flatten();
         let found = OWN.iter().find(|(own, _)| Some(*own) == name.as_deref());

@@ -1,0 +1,18 @@
+local t = vireo.test
+
+vireo.input("/pin Run the tests.<CR>")
+vireo.input("<C-g>iaReview the diff.<CR>")
+t.reply("Hello.")
+t.send("Hi.")
+t.expect("│ Review the diff.")
+
+vireo.input("<Esc><leader>ii")
+t.expect("<CR> use  x remove")
+vireo.input("j<CR>")
+t.equal({ vireo.route.current().name, vireo.prompt.get() }, { "session", "Review the diff." })
+
+vireo.input("<Esc><leader>iix")
+t.expect("Remove this pin?")
+vireo.input("y")
+assert(vireo.plugins.reload("pins"))
+t.equal(vireo.kv.get("pins.all"), { "Run the tests." })
