@@ -12,8 +12,8 @@ use super::completion::words;
 use super::dialog::Dialog;
 use super::picker::{Item, Picker};
 use crate::protocol::{
-    Answer, Approval, ApprovalRequest, Level, Part, PartId, PermissionMode, ToolCall, ToolResult,
-    ToolStatus,
+    Answer, Approval, ApprovalRequest, Level, Part, PartId, PermissionMode, SessionId, ToolCall,
+    ToolResult, ToolStatus,
 };
 use crate::text::Token;
 use crate::transcript::{Row, command_rows, diff_rows};
@@ -43,35 +43,35 @@ pub(super) const COMMANDS: &[Command] = &[
 const REQUEST: &str = "Request";
 
 impl Ui {
-    fn seen_approval(&self) -> anyhow::Result<&Approval> {
-        let first = self.thread.approvals.first();
-        first.filter(|it| self.thread.seen == Some(it.part)).context("nothing waits for an answer")
+    fn seen_approval(&self) -> anyhow::Result<(SessionId, Approval)> {
+        let asker = self.thread.asker();
+        let first = asker.approvals.first().filter(|it| asker.seen == Some(it.part));
+        asker.id().cloned().zip(first.cloned()).context("nothing waits for an answer")
     }
 
     fn answer(&mut self, answer: Answer) -> Outcome {
-        self.answer_part(self.seen_approval()?.part, answer);
+        let (session, Approval { part, .. }) = self.seen_approval()?;
+        self.answer_part(session, part, answer);
         Ok(())
     }
 
-    fn answer_part(&mut self, part: PartId, answer: Answer) {
+    fn answer_part(&mut self, session: SessionId, part: PartId, answer: Answer) {
         self.close_overlay();
         if self.is_reading(REQUEST) {
             self.close_document();
         }
-        self.thread.withdraw(part);
-        if let Some(session) = self.thread.id().cloned() {
-            self.tell(ApprovalRequest::Answer { session, part, answer });
-        }
+        self.thread_of(&session).into_iter().for_each(|thread| thread.withdraw(part));
+        self.tell(ApprovalRequest::Answer { session, part, answer });
     }
 
     /// No rule is saved unseen: if they did not fit beside the key, they are listed first.
     fn allow_always(&mut self) -> Outcome {
-        let Approval { part, rules, .. } = self.seen_approval()?.clone();
+        let (session, Approval { part, rules, .. }) = self.seen_approval()?;
         ensure!(!rules.is_empty(), "no saved rule could allow this; allow it once instead");
         let listed = format!("Allow these from now on, in this project?\n{}", rules.join("\n"));
         let save = move |ui: &mut Ui, _: &str| {
             ui.notify(Level::Info, format!("Saved for this project: {}", rules.join(", ")));
-            ui.answer_part(part, Answer::Always);
+            ui.answer_part(session.clone(), part, Answer::Always);
         };
         match self.rules_on_screen {
             true => save(self, ""),
@@ -81,17 +81,19 @@ impl Ui {
     }
 
     fn deny_with_message(&mut self) -> Outcome {
-        let part = self.seen_approval()?.part;
-        let accept = move |ui: &mut Ui, message: &str| ui.answer_part(part, denial(message));
+        let (session, Approval { part, .. }) = self.seen_approval()?;
+        let accept = move |ui: &mut Ui, message: &str| {
+            ui.answer_part(session.clone(), part, denial(message))
+        };
         self.open_dialog(Dialog::new("Deny", "Tell the agent why, or what to do instead.", accept));
         Ok(())
     }
 
     fn view_approval(&mut self) -> Outcome {
-        if self.thread.approvals.is_empty() && self.thread.is_asking() {
+        if self.thread.asker().approvals.is_empty() && self.thread.asker().is_asking() {
             return self.view_question();
         }
-        let Approval { tool, subject, diff, .. } = self.seen_approval()?.clone();
+        let (_, Approval { tool, subject, diff, .. }) = self.seen_approval()?;
         let call = ToolCall {
             name: tool,
             arguments: serde_json::json!({ "command": subject }).to_string(),
@@ -152,10 +154,11 @@ impl Ui {
 
     /// The first waiting approval, or else question, in at most `height` rows.
     pub(super) fn request_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
-        let Some(approval) = self.thread.approvals.first() else {
+        self.thread.see_request();
+        let asker = self.thread.asker();
+        let Some(approval) = asker.approvals.first() else {
             return self.question_rows(width, height);
         };
-        self.thread.seen = Some(approval.part);
         let inner = width.saturating_sub(2);
 
         let has_rules = !approval.rules.is_empty();
@@ -192,12 +195,13 @@ impl Ui {
             body.push(self.more_row());
         }
 
-        let mut title = Label::new(format!("! {}", question(approval)), Token::Approval);
-        if let others @ 1.. = self.thread.approvals.len() + self.thread.questions.len() - 1 {
+        let title = format!("! {}{}", asker.side_mark(), question(approval));
+        let mut title = Label::new(title, Token::Approval);
+        if let others @ 1.. = self.thread.requests() - 1 {
             title = title.then(format!("  +{others} more"), Token::Warning);
         }
         // The keys already name the rules that are missing, but not the subagent that asks.
-        let call = approval.part.find(self.thread.reader.transcript.messages());
+        let call = approval.part.find(asker.reader.transcript.messages());
         let is_relayed = matches!(call, Some(Part::Tool(call)) if call.result.child.is_some());
         if is_relayed || !has_rules || approval.tool != "bash" {
             title = title.then(format!("  {}", approval.reason), Token::Muted);

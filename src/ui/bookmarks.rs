@@ -67,7 +67,8 @@ impl Ui {
                 messages.rfind(|it| !matches!(it.role, Role::Note { .. })).map(|it| it.id)
             }
         };
-        self.thread.id().cloned().zip(message).context("there is no conversation yet")
+        let message = message.context("there is no conversation yet")?;
+        Ok((self.begun()?, message))
     }
 
     fn bookmark_in_hand(&self) -> anyhow::Result<(SessionId, MessageId)> {

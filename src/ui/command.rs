@@ -10,7 +10,7 @@ use super::{
     themes, todos, upkeep, usage, view, which_key, window,
 };
 use crate::keymap::{self, Role};
-use crate::protocol::{Level, SessionRequest};
+use crate::protocol::{Level, SessionId, SessionRequest};
 use crate::text::did_you_mean;
 use crate::vim::{ExCall, Region};
 
@@ -20,8 +20,10 @@ const TABLES: &[&[Command]] = &[
     approvals::COMMANDS,
     attach::COMMANDS,
     bookmarks::COMMANDS,
+    super::branches::COMMANDS,
     completion::COMMANDS,
     connect::COMMANDS,
+    super::context::COMMANDS,
     document::COMMANDS,
     super::extend::COMMANDS,
     files::COMMANDS,
@@ -48,6 +50,7 @@ const TABLES: &[&[Command]] = &[
     super::language::COMMANDS,
     super::services::COMMANDS,
     sessions::COMMANDS,
+    super::side::COMMANDS,
     structure::COMMANDS,
     subagents::COMMANDS,
     tabs::COMMANDS,
@@ -252,6 +255,9 @@ impl Ui {
         if self.close_overlay() || self.leave_route() || is_document && self.close_document() {
             return Ok(());
         }
+        if force && content == Content::Context {
+            self.revert_context();
+        }
         if self.close_window(window.id) {
             let is_hidden = self.threads().all(|it| it.windows.showing(window.buffer).is_none());
             if force && is_hidden && content == Content::File {
@@ -271,9 +277,16 @@ impl Ui {
     }
 
     fn interrupt(&mut self) -> Outcome {
-        let busy = self.status().is_some() || self.prompt.is_sending();
-        if let Some(session) = self.thread.id().cloned().filter(|_| busy) {
+        let is_busy = |session: &&SessionId| self.activity.of(session).is_some();
+        let busy = match self.side_in_hand() {
+            _ if self.prompt.is_sending() => self.addressee().id(),
+            Some(side) => Some(side).filter(is_busy),
+            None => self.thread.family().filter_map(|thread| thread.id()).find(is_busy),
+        };
+        if let Some(session) = busy.cloned() {
             self.tell(SessionRequest::Interrupt { session });
+        } else if self.side_in_hand().is_some() {
+            self.leave_side();
         } else if self.input.repeats_idle_interrupt() {
             self.stop_and_quit()?;
         } else {

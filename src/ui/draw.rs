@@ -148,7 +148,7 @@ impl Ui {
                 title
             }
             None => {
-                let asking = if self.thread.is_asking() { REQUEST_ROWS } else { 0 };
+                let asking = if self.thread.asker().is_asking() { REQUEST_ROWS } else { 0 };
                 let most = (rows * 2 / 5).min(usize::from(area.height).saturating_sub(1 + asking));
                 self.extensions.prompt_room = most.max(1);
                 if !self.is_on_route() {

@@ -77,7 +77,8 @@ impl Ui {
     /// The list shrinks as it is walked, so a step starts from the session on screen and wraps.
     pub(super) fn step_inbox(&mut self, by: isize) -> Outcome {
         let items = &self.inbox.0;
-        let here = items.iter().position(|item| Some(&item.session) == self.session());
+        let is_here = |id| self.thread.family().any(|thread| thread.id() == Some(id));
+        let here = items.iter().rposition(|item| is_here(&item.session));
         let from = here.map_or(if by > 0 { -1 } else { 0 }, usize::cast_signed);
         let next = from.saturating_add(by).checked_rem_euclid(items.len().cast_signed());
         let next = next.context(EMPTY)?.cast_unsigned();

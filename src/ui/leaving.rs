@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
+use super::thread::Thread;
 use super::{Effect, Ui};
 use crate::protocol::{Level, SessionEvent, SessionId, SessionRequest};
 
@@ -84,16 +85,19 @@ impl Ui {
         let running = self.own_turns();
         self.ties.cut_off.extend(running);
         self.activity = Default::default();
-        for thread in self.threads_mut() {
-            (thread.approvals, thread.questions, thread.seen) = Default::default();
+        for session in self.attached() {
+            if let Some(thread) = self.thread_of(&session) {
+                (thread.approvals, thread.questions, thread.seen) = Default::default();
+            }
         }
     }
 
     /// The engine knows nothing of this interface, whether it is the same one or another.
     pub(super) fn regain_engine(&mut self) {
         self.notify(Level::Info, "An engine is connected again.");
-        let open: Vec<_> = self.threads().filter_map(|thread| thread.id().cloned()).collect();
-        open.into_iter().for_each(|session| self.session_event(session, SessionEvent::Lagged));
+        for session in self.attached() {
+            self.session_event(session, SessionEvent::Lagged);
+        }
         std::mem::take(&mut self.ties.cut_off).into_iter().for_each(|session| self.resume(session));
         self.load_inbox();
         if self.models.chosen.is_none() {
@@ -105,6 +109,10 @@ impl Ui {
     pub(super) fn adopt_orphan(&mut self, session: SessionId) {
         self.notify(Level::Warning, "The vireo that ran this session has stopped.");
         self.resume(session);
+    }
+
+    fn attached(&self) -> Vec<SessionId> {
+        self.threads().flat_map(Thread::family).filter_map(Thread::id).cloned().collect()
     }
 
     fn resume(&mut self, session: SessionId) {

@@ -8,10 +8,12 @@ mod approvals;
 mod attach;
 mod attention;
 mod bookmarks;
+mod branches;
 mod canvas;
 mod command;
 mod completion;
 mod connect;
+mod context;
 mod dialog;
 mod document;
 mod draw;
@@ -48,6 +50,7 @@ mod requests;
 mod script;
 mod services;
 mod sessions;
+mod side;
 mod status;
 mod structure;
 mod subagents;
@@ -310,6 +313,8 @@ impl Ui {
         self.save_draft_when_due();
         self.keep_files_when_due();
         self.page_in();
+        self.remember_panel();
+        self.relist_context_when_due();
         self.list_jobs_when_due();
     }
 
@@ -327,6 +332,7 @@ impl Ui {
     /// Points the editor at whatever has the keyboard now.
     fn refocus(&mut self) {
         self.remember_marks();
+        self.settle_address();
         self.editor.focus(self.keyboard().0);
         self.update_suggestions(false);
         if let Some(id) = self.focused_window() {

@@ -43,13 +43,14 @@ struct Asked {
 
 impl Ui {
     /// The first waiting question in at most `height` rows, saying so if some of it is left out.
-    pub(super) fn question_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
-        self.thread.seen = self.thread.questions.first().map(|question| question.part);
-        let Some(Question { text, choices, .. }) = self.thread.questions.first() else {
+    pub(super) fn question_rows(&self, width: u16, height: usize) -> Vec<Label> {
+        let asker = self.thread.asker();
+        let Some(Question { text, choices, .. }) = asker.questions.first() else {
             return Vec::new();
         };
         let inner = width.saturating_sub(2);
-        let mut rows: Vec<_> = wrap(text.trim(), Token::Approval, inner).take(height + 1).collect();
+        let text = format!("{}{}", asker.side_mark(), text.trim());
+        let mut rows: Vec<_> = wrap(&text, Token::Approval, inner).take(height + 1).collect();
         let mut keys = Vec::new();
         // A picker lists the choices itself, and has its own keys.
         if self.overlays.open.is_none() {
@@ -64,7 +65,7 @@ impl Ui {
                     .collect::<Vec<_>>()
             };
             rows.extend((1..).zip(choices).flat_map(choice));
-            let others = self.thread.questions.len() - 1;
+            let others = self.thread.requests() - 1;
             let others = if others > 0 { format!("+{others} more") } else { String::new() };
             let hints = [
                 self.hint("question.answer", "answer"),
@@ -91,8 +92,9 @@ impl Ui {
     }
 
     fn seen_question(&self) -> anyhow::Result<Rc<Asked>> {
-        let question = self.thread.questions.first().filter(|it| self.thread.seen == Some(it.part));
-        let (session, question) = self.thread.id().zip(question).context("no question waits")?;
+        let asker = self.thread.asker();
+        let question = asker.questions.first().filter(|it| asker.seen == Some(it.part));
+        let (session, question) = asker.id().zip(question).context("no question waits")?;
         Ok(Rc::new(Asked { session: session.clone(), question: question.clone() }))
     }
 

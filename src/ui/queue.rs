@@ -39,7 +39,9 @@ type Action = fn(&mut Ui, Queued) -> Outcome;
 impl Ui {
     /// Starts what an interrupted or failed turn left in the queue.
     pub(super) fn run_queue(&mut self) -> Outcome {
-        if let Some(session) = self.thread.id().cloned().filter(|_| !self.thread.queue.is_empty()) {
+        if let Some(session) =
+            self.addressee().id().cloned().filter(|_| !self.addressee().queue.is_empty())
+        {
             self.tell(SessionRequest::RunQueue { session, mode: self.effective_mode() });
         }
         Ok(())
@@ -47,7 +49,7 @@ impl Ui {
 
     /// The last `height` messages, and what can be done about them.
     pub(super) fn queue_rows(&self, width: u16, height: usize) -> Vec<Label> {
-        let queue = &self.thread.queue;
+        let queue = &self.addressee().queue;
         let Some((_, last)) = queue.last() else {
             return Vec::new();
         };
@@ -65,7 +67,7 @@ impl Ui {
         };
         let hints = match self.status() {
             // They would only compete with the request's keys.
-            _ if self.thread.is_asking() => return rows,
+            _ if self.thread.asker().is_asking() => return rows,
             None => [Label::new("held", Token::Warning), self.hint("prompt.send", "send"), change],
             Some(_) if last.delivery != Delivery::Queue || height < 2 => return rows,
             Some(_) => [self.hint("prompt.steer", "steer"), self.hint("prompt.now", "now"), change],
@@ -89,13 +91,13 @@ impl Ui {
 
     /// By its number from 1, or else the last.
     fn queued(&self, number: Option<usize>) -> Option<Queued> {
-        let queue = &self.thread.queue;
+        let queue = &self.addressee().queue;
         let (id, input) = queue.get(number.unwrap_or(queue.len()).checked_sub(1)?)?.clone();
-        Some(Queued { session: self.thread.id()?.clone(), id, input })
+        Some(Queued { session: self.addressee().id()?.clone(), id, input })
     }
 
     fn on_queued(&mut self, call: &Call, action: Action) -> Outcome {
-        let count = self.thread.queue.len();
+        let count = self.addressee().queue.len();
         ensure!(count > 0, "nothing is queued");
         let queued = self.queued(call.number());
         action(self, queued.with_context(|| format!("the queued messages are 1 to {count}"))?)

@@ -16,23 +16,9 @@ pub(super) const COMMANDS: &[Command] =
 impl Ui {
     /// A register that is named gets the quotation too.
     fn quote(&mut self, call: &Call) -> Outcome {
-        let (source, line) = (self.editor.current(), self.editor.buffer().cursor().line);
-        ensure!(source != self.prompt.buffer, "this is the prompt already");
-        let region = call.region.clone().unwrap_or(Region::Lines(line..line + 1));
-        let text = region.contents(self.editor.buffer().text()).text;
-        let text = Some(text.trim_end_matches('\n')).filter(|it| !it.trim().is_empty());
-        let text = text.context("there is nothing to quote")?;
-        let quotation = match self.files.get(source) {
-            Some(file) => {
-                let first = region.lines().start + 1;
-                let last = first + text.matches('\n').count();
-                let lines =
-                    if last > first { format!("{first}-{last}") } else { first.to_string() };
-                let language = file.path.extension().unwrap_or_default().to_string_lossy();
-                format!("{}:{lines}\n{}\n", file.name, fenced(text, &language))
-            }
-            None => quoted(text),
-        };
+        ensure!(self.editor.current() != self.prompt.buffer, "this is the prompt already");
+        let (text, cited) = self.excerpt(call).context("there is nothing to quote")?;
+        let quotation = cited.map_or_else(|| quoted(&text), |cited| cited + "\n");
         if let Some(name) = call.register {
             let register = Register::lines(quotation.clone());
             self.editor.set_named_register(name, register).map_err(anyhow::Error::msg)?;
@@ -41,8 +27,25 @@ impl Ui {
         Ok(())
     }
 
+    /// The text that an operator was given, unless it is blank. If it is a file's, also that text as
+    /// code, under its path and lines.
+    pub(super) fn excerpt(&self, call: &Call) -> Option<(String, Option<String>)> {
+        let line = self.editor.buffer().cursor().line;
+        let region = call.region.clone().unwrap_or(Region::Lines(line..line + 1));
+        let text = region.contents(self.editor.buffer().text()).text;
+        let text = Some(text.trim_end_matches('\n')).filter(|it| !it.trim().is_empty())?;
+        let cited = self.files.get(self.editor.current()).map(|file| {
+            let first = region.lines().start + 1;
+            let last = first + text.matches('\n').count();
+            let lines = if last > first { format!("{first}-{last}") } else { first.to_string() };
+            let language = file.path.extension().unwrap_or_default().to_string_lossy();
+            format!("{}:{lines}\n{}", file.name, fenced(text, &language))
+        });
+        Some((text.to_owned(), cited))
+    }
+
     /// Adds lines to the prompt with a blank line on each side, and leaves its cursor below them.
-    fn append_paragraph(&mut self, lines: &str) {
+    pub(super) fn append_paragraph(&mut self, lines: &str) {
         let Some(text) = self.editor.get(self.prompt.buffer).map(|it| it.text()) else { return };
         let last = (0..text.line_count()).rfind(|line| !text.line(*line).trim().is_empty());
         let (start, gap) = last.map_or((Pos::default(), ""), |line| (text.line_end(line), "\n\n"));
@@ -50,13 +53,13 @@ impl Ui {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let line = |line: &str| format!(">{}{line}\n", if line.is_empty() { "" } else { " " });
     text.split('\n').map(line).collect()
 }
 
 /// In a fence that is longer than any within.
-fn fenced(text: &str, language: &str) -> String {
+pub(super) fn fenced(text: &str, language: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest + 1).max(3));
     format!("{fence}{language}\n{text}\n{fence}")

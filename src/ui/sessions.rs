@@ -31,6 +31,7 @@ pub(super) const COMMANDS: &[Command] = &[
 impl Ui {
     /// The session on screen, for a command that needs one.
     pub(super) fn begun(&self) -> anyhow::Result<SessionId> {
+        anyhow::ensure!(self.side_in_hand().is_none(), "that works in the main conversation");
         self.thread.id().cloned().context("this session has not begun")
     }
 
@@ -89,31 +90,33 @@ impl Ui {
 
     /// Gives a session that has just been attached a tab.
     fn adopt(&mut self, snapshot: Result<Box<Snapshot>, Failure>) -> Outcome {
-        let snapshot = *snapshot?;
+        let mut snapshot = *snapshot?;
         if let Some(tab) = self.tab_of(Some(&snapshot.info.id)) {
             return self.go_to_tab(tab);
         }
-        let unfinished = snapshot.info.open_turn.filter(|_| snapshot.status == Status::Idle);
-        let unfinished = unfinished.map(|_| snapshot.info.id.clone());
-        let odds = snapshot.settings.as_ref().and_then(|turn| self.flags.at_odds_with(turn));
+        self.resume_if_cut_off(&snapshot);
         self.activity.adopt(&snapshot);
+        let sides = std::mem::take(&mut snapshot.sides);
         let thread = Thread::of(snapshot, &mut self.editor);
         self.open_tab(thread);
-        match (unfinished, odds) {
-            (Some(session), None) => {
-                self.tell(SessionRequest::Resume { session, mode: self.permission_mode })
-            }
-            (Some(_), Some(flag)) => {
-                self.notify(
-                    Level::Warning,
-                    format!("The interrupted turn is not resumed: {flag} differs from it."),
-                );
-            }
-            (None, _) => {}
-        }
+        self.load_sides(sides);
         self.load_bookmarks();
         self.list_interrupted();
         Ok(())
+    }
+
+    pub(super) fn resume_if_cut_off(&mut self, Snapshot { info, status, settings, .. }: &Snapshot) {
+        if info.open_turn.is_none() || *status != Status::Idle {
+            return;
+        }
+        let (session, mode) = (info.id.clone(), self.permission_mode);
+        match settings.as_ref().and_then(|turn| self.flags.at_odds_with(turn)) {
+            None => self.tell(SessionRequest::Resume { session, mode }),
+            Some(flag) => self.notify(
+                Level::Warning,
+                format!("The interrupted turn is not resumed: {flag} differs from it."),
+            ),
+        }
     }
 
     /// There is one tab at most for a session that has not begun.

@@ -32,6 +32,7 @@ impl Ui {
     pub(super) fn placeholder(&self) -> &'static str {
         match self.status() {
             _ if self.thread.parent().is_some() => "A subagent takes no messages",
+            None if self.addressed_side().is_some() => "Follow up in the side panel",
             None => "Ask, or describe a change",
             Some((Status::Limited { .. }, _)) => "Type to send something else now",
             Some(_) => "Type to queue a message",
@@ -70,9 +71,10 @@ impl Ui {
 
     /// What runs beside the turn, on one row: with the keys for it, if they fit.
     pub(super) fn beside_row(&self, width: u16) -> Option<Label> {
-        let both = [self.subagent_label(), self.job_label()].into_iter().flatten();
+        let all =
+            [self.subagent_label(), self.job_label(), self.side_label()].into_iter().flatten();
         let (bare, hinted): (Vec<_>, Vec<_>) =
-            both.map(|(label, hint)| (label.clone(), label.with_hint(hint, u16::MAX))).unzip();
+            all.map(|(label, hint)| (label.clone(), label.with_hint(hint, u16::MAX))).unzip();
         let hinted = Label::join(hinted, " · ");
         let row = if hinted.width() <= width.into() { hinted } else { Label::join(bare, " · ") };
         Some(row).filter(|row| !row.is_empty())

@@ -65,12 +65,12 @@ impl Ui {
     }
 
     pub(super) fn thread_of(&mut self, session: &SessionId) -> Option<&mut Thread> {
-        self.threads_mut().find(|thread| thread.id() == Some(session))
+        self.threads_mut().find_map(|thread| thread.member(session))
     }
 
-    /// The tab of a session, or of the one that has not begun.
+    /// The tab of a session or a side conversation, or of the one that has not begun.
     pub(super) fn tab_of(&self, session: Option<&SessionId>) -> Option<usize> {
-        self.threads().position(|thread| thread.id() == session)
+        self.threads().position(|thread| thread.family().any(|it| it.id() == session))
     }
 
     pub(super) fn tab_at(&self, at: Position) -> Option<usize> {
@@ -157,7 +157,7 @@ impl Ui {
         let look =
             Look::from(if index == self.tabs.current { Token::TabCurrent } else { Token::Tab });
         let title = thread.info.as_ref().map_or("new", |info| &info.title);
-        let (state, token) = match thread.id().and_then(|id| self.activity.of(id)) {
+        let (state, token) = match thread.asker().id().and_then(|id| self.activity.of(id)) {
             Some((Status::Waiting, _)) => ("! ", Token::Warning),
             Some(_) => ("● ", Token::Info),
             None => match &thread.unseen {
@@ -196,6 +196,7 @@ impl Ui {
         let overlay = self.overlays.open.take();
         self.refocus();
         let typing = self.editor.mode() == Mode::Insert;
+        self.address(None);
         (self.thread.draft, self.thread.focus) = (self.shelve_draft(), self.focus);
         let result = change(&mut self.tabs, &mut self.thread);
         self.thread.unseen = None;
@@ -216,7 +217,9 @@ impl Ui {
         result
     }
 
-    fn release(&mut self, thread: Thread) {
+    pub(super) fn release(&mut self, mut thread: Thread) {
+        thread.sides.all.drain(..).for_each(|side| self.release(side));
+        thread.context.iter().for_each(|context| self.editor.remove_buffer(context.buffer));
         self.editor.remove_buffer(thread.reader.buffer);
         thread.draft.iter().for_each(|draft| self.editor.remove_buffer(draft.buffer));
         if let Some(session) = thread.id().cloned() {

@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use super::context::ContextBuffer;
 use super::jobs::Jobs;
 use super::models::Picks;
 use super::paging::Paging;
 use super::prompt::Shelved;
 use super::reader::Reader;
+use super::side::Sides;
 use super::todos::Todos;
 use super::window::Windows;
 use super::{Focus, Ui};
@@ -26,9 +28,11 @@ pub(super) struct Thread {
     /// `None` until the first message makes a session.
     pub info: Option<SessionInfo>,
     /// The last record that it has.
-    seq: Seq,
+    pub seq: Seq,
     pub reader: Reader,
     pub windows: Windows,
+    pub sides: Sides,
+    pub context: Option<ContextBuffer>,
     /// While another tab is on screen: its draft, and where the keyboard was.
     pub draft: Option<Shelved>,
     pub focus: Focus,
@@ -73,6 +77,8 @@ impl Activity {
             self.subagents.insert(info.id.clone());
             self.set(info.id.clone(), status.clone());
             self.busy.entry(info.id.clone()).and_modify(|(_, since)| *since = info.created);
+        } else if info.is_side() {
+            self.set(info.id.clone(), status.clone());
         }
     }
 
@@ -101,6 +107,8 @@ impl Thread {
             seq: Seq(0),
             windows: Windows::new(reader.buffer),
             reader,
+            sides: Sides::default(),
+            context: None,
             draft: None,
             focus: Focus::Prompt,
             settings: None,
@@ -175,15 +183,16 @@ impl Thread {
 }
 
 impl Ui {
-    /// What the session on screen is doing, and since when, unless it is idle.
+    /// What the prompt's conversation is doing, and since when, unless it is idle.
     pub(super) fn status(&self) -> Option<&(Status, Timestamp)> {
-        self.activity.of(self.thread.id()?)
+        self.activity.of(self.addressee().id()?)
     }
 
     pub(super) fn session_event(&mut self, session: SessionId, event: SessionEvent) {
         if let SessionEvent::Recorded(Record { change, .. }) = &event {
             match change {
                 Change::ToolFinished { .. } => self.check_files(),
+                Change::Promoted => self.drop_side(&session),
                 Change::Cleared { .. } => self.attempt(|ui| ui.close_subagents(&session)),
                 _ => {}
             }

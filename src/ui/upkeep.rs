@@ -47,6 +47,10 @@ impl Ui {
     /// Lets go of a session that is no more.
     pub(super) fn bury(&mut self, session: &SessionId) {
         self.attempt(|ui| ui.close_subagents(session));
+        self.drop_side(session);
+        if self.session() == Some(session) && self.addressed_side().is_some() {
+            self.leave_side();
+        }
         let lost = self.thread_of(session).filter(|thread| !thread.deleting);
         if let Some(title) = lost.map(|thread| thread.title().to_owned()) {
             self.notify(Level::Warning, format!("“{title}” was deleted elsewhere."));

@@ -9,9 +9,11 @@ use super::canvas::Canvas;
 use super::command::{Call, Command, Outcome};
 use super::document::Document;
 use super::reader::{Read, Reader};
+use super::side::Sides;
 use super::text_view::{Decor, TextView};
+use super::thread::Thread;
 use super::window::WindowId;
-use super::{Focus, Ui};
+use super::{Focus, Ui, context};
 use crate::text::{Pos, Token};
 use crate::transcript::Edge;
 use crate::vim::{BufferId, Editor};
@@ -100,8 +102,11 @@ impl Ui {
         let focused = self.has_keyboard(id);
         let Self { thread, document, editor, files, quickfix, extensions, services, .. } = self;
         let window = thread.windows.get_mut(id);
-        match reader_of(window.buffer, &mut thread.reader, document) {
+        match reader_of(window.buffer, &mut thread.reader, &mut thread.sides, document) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
+            None if thread.context.as_ref().is_some_and(|it| it.buffer == window.buffer) => {
+                Box::new(TextView { editor, window, focused, decor: context::DECOR })
+            }
             None => {
                 let plain = || extensions.pane(window.buffer).map(|_| Decor::PLAIN);
                 let decor = files.decor(window.buffer, editor, &services.lsp).or_else(plain);
@@ -114,8 +119,9 @@ impl Ui {
     /// The view of a window that shows the transcript or a document.
     pub(super) fn read_in(&mut self, id: WindowId) -> Option<Read<'_>> {
         let focused = self.has_keyboard(id);
-        let window = self.thread.windows.get_mut(id);
-        let reader = reader_of(window.buffer, &mut self.thread.reader, &mut self.document)?;
+        let Thread { windows, reader, sides, .. } = &mut self.thread;
+        let window = windows.get_mut(id);
+        let reader = reader_of(window.buffer, reader, sides, &mut self.document)?;
         Some(Read::new(reader, window, &mut self.editor, focused))
     }
 
@@ -179,8 +185,11 @@ impl Ui {
 fn reader_of<'u>(
     buffer: BufferId,
     transcript: &'u mut Reader,
+    sides: &'u mut Sides,
     document: &'u mut Option<Document>,
 ) -> Option<&'u mut Reader> {
-    let mut readers = [transcript].into_iter().chain(document.as_mut().map(|it| &mut it.reader));
-    readers.find(|reader| reader.buffer == buffer)
+    let readers = [transcript].into_iter().chain(document.as_mut().map(|it| &mut it.reader));
+    readers
+        .chain(sides.all.iter_mut().map(|side| &mut side.reader))
+        .find(|reader| reader.buffer == buffer)
 }

@@ -191,3 +191,20 @@ fn a_key_that_a_command_printed_is_not_stored_with_a_tools_result() {
     let mode = std::fs::metadata(home.path(".local/share/vireo/vireo.db")).unwrap().permissions();
     assert_eq!(std::os::unix::fs::PermissionsExt::mode(&mode) & 0o777, 0o600);
 }
+
+#[test]
+fn a_fork_has_the_conversation_up_to_a_message_and_outlives_its_parent() {
+    let (mock, home) = start("anthropic");
+    mock.respond_with(|_| Reply::text("ok"));
+    home.vireo(&["run", "one"]).success();
+    home.vireo(&["run", "--continue", "two"]).success();
+    let (parent, reply) = (newest(&home), home.messages()[1]["id"].to_string());
+    let fork = |at: &[&str]| home.vireo(&[&["session", "fork", &parent], at].concat());
+    let (whole, part) = (fork(&[]).success().stdout, fork(&["--at", &reply]).success().stdout);
+    fork(&["--at", "9999"]).failure("9999");
+    home.vireo(&["session", "delete", &parent]).success();
+    for (id, said) in [(whole, &["one", "two", "next"][..]), (part, &["one", "next"])] {
+        home.vireo(&["run", "--session", id.trim_end(), "next"]).success();
+        assert_eq!(mock.requests().pop().unwrap().user_texts(), said);
+    }
+}

@@ -135,7 +135,8 @@ impl Ui {
         // What a subagent asks, its parent asks too.
         let parent = self.thread.parent().filter(|_| self.thread.is_asking());
         let waits_unseen = |(id, status): &(&SessionId, &Status)| {
-            ![self.thread.id(), parent].contains(&Some(id)) && **status == Status::Waiting
+            ![self.thread.id(), self.thread.asker().id(), parent].contains(&Some(id))
+                && **status == Status::Waiting
         };
         json!({
             "waiting": self.activity.iter().filter(waits_unseen).count(),
@@ -172,7 +173,7 @@ impl Ui {
 
     fn status_state(&self) -> Value {
         let mut state = json!(self.status().map_or(&Status::Idle, |(status, _)| status));
-        state["queued"] = self.thread.queue.len().into();
+        state["queued"] = self.addressee().queue.len().into();
         if let Some((_, since)) = self.status() {
             // It changes when the spinner's timer calls for a frame, and not with each token.
             let step = Timestamp::now().0 / SPINNER_STEP_MS * SPINNER_STEP_MS;

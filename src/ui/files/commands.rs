@@ -63,6 +63,7 @@ impl Ui {
     /// With `!`, a file that is open loses its changes.
     pub(in crate::ui) fn edit(&mut self, call: &Call, split: Option<Axis>) -> Outcome {
         let (path, at) = match call.args.as_str() {
+            "" if self.active_content() == Content::Context => return self.open_context(call.bang),
             "" => {
                 let File { buffer, path, .. } = self.open_file_named("")?;
                 self.ensure_saved(|it| it == *buffer && !call.bang, "e")?;
@@ -104,6 +105,10 @@ impl Ui {
     fn write(&mut self, call: &Call) -> Outcome {
         let (source, force) = (self.editor.current(), call.bang);
         let target = match call.args.as_str() {
+            "" if self.active_content() == Content::Context => {
+                ensure!(call.region.is_none(), "the context is written as a whole");
+                return self.write_context(force, |_| Ok(()));
+            }
             "" => self.open_file_named("")?.path.clone(),
             written => self.locate(&self.file_named(written)?),
         };
@@ -154,6 +159,9 @@ impl Ui {
         force: bool,
         then: fn(&mut Ui) -> Outcome,
     ) -> Outcome {
+        if matches!(buffers[..], [only] if self.content(only) == Content::Context) {
+            return self.write_context(force, then);
+        }
         buffers.retain(|it| self.files.get(*it).is_some_and(|it| it.is_modified(&self.editor)));
         match buffers.pop() {
             Some(buffer) => {

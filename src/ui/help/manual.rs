@@ -19,6 +19,7 @@ const PAGES: &[(&str, &str)] = docs![
     "interface",
     "turns",
     "transcript",
+    "branches",
     "windows",
     "editing",
     "keymaps",

@@ -12,6 +12,7 @@ use ratatui::layout::Rect;
 
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
+use super::side::question_in;
 use super::{Effect, Focus, Host, Ui};
 use crate::protocol::{
     Delivery, Failure, Input, Level, Part, SessionId, SessionInfo, SessionRequest, SlashCommand,
@@ -63,7 +64,7 @@ pub(super) struct Prompt {
     /// The buffer's tick and the number of unacknowledged messages when the draft was last saved.
     saved: Option<(u64, usize)>,
     /// Sent by the user, but there is no session or model to take them yet.
-    waiting: VecDeque<(String, Delivery)>,
+    waiting: VecDeque<Waiting>,
     /// Sent to the engine, which has not replied yet.
     in_flight: VecDeque<String>,
     recall: Option<Recall>,
@@ -78,7 +79,14 @@ pub(super) struct Prompt {
     pub area: Rect,
 }
 
-/// The draft of a tab that is not on screen, with its undo history.
+struct Waiting {
+    text: String,
+    delivery: Delivery,
+    /// The side conversation that it follows up on.
+    side: Option<SessionId>,
+}
+
+/// The draft of a conversation that the prompt is not turned to, with its undo history.
 pub(super) struct Shelved {
     pub buffer: BufferId,
     owner: String,
@@ -130,7 +138,7 @@ impl Prompt {
     }
 
     fn unacknowledged(&self) -> impl Iterator<Item = &String> {
-        self.in_flight.iter().chain(self.waiting.iter().map(|(text, _)| text))
+        self.in_flight.iter().chain(self.waiting.iter().map(|it| &it.text))
     }
 }
 
@@ -166,7 +174,7 @@ impl Ui {
     pub(super) fn load_draft(&mut self) {
         if self.prompt.owner.is_none() {
             let owner = self
-                .thread
+                .addressee()
                 .id()
                 .map_or_else(|| self.memory.own_draft(&self.directory), SessionId::to_string);
             self.put_back(self.memory.draft(&owner));
@@ -215,40 +223,66 @@ impl Ui {
 
     /// Sends the messages that were waiting, if there is somewhere to send them now.
     pub(super) fn send_waiting(&mut self) {
-        while let Some((text, delivery)) = self.prompt.waiting.front().filter(|_| self.opening == 0)
+        while let Some(Waiting { text, delivery, side }) =
+            self.prompt.waiting.front().filter(|_| self.opening == 0)
         {
-            let command = shell_command(text).map(str::to_owned);
+            let (command, question) = (shell_command(text).map(str::to_owned), question_in(text));
             let settings = self.models.chosen.clone().map(|model| self.turn_settings(model));
             if command.is_none() && self.models.searching {
                 return;
             }
-            let request = match (self.thread.id().cloned(), command, settings) {
-                (_, None, None) => {
+            let parts = vec![Part::text(question.unwrap_or(text))];
+            let input = settings.map(|settings| Input { parts, settings, delivery: *delivery });
+            let begins_side = question.is_some() && side.is_none();
+            let session = match side.as_ref().or(self.thread.id()) {
+                _ if command.is_none() && input.is_none() => {
                     self.take_back_waiting();
                     return self.open_connect();
                 }
-                (None, ..) => return self.create_session(),
-                (Some(session), Some(command), _) => SessionRequest::Shell { session, command },
-                (Some(session), None, Some(settings)) => SessionRequest::Send {
-                    session,
-                    input: Input { parts: vec![Part::text(text)], settings, delivery: *delivery },
-                },
-            };
-            self.prompt.in_flight.extend(self.prompt.waiting.pop_front().map(|(text, _)| text));
-            let session = self.thread.id().cloned().unwrap_or_default();
-            self.try_ask(request, move |ui, sent: Result<(), _>| {
-                let text = ui.prompt.in_flight.pop_front().unwrap_or_default();
-                if let Err(failure) = sent {
-                    ui.put_back(text);
-                    ui.refused(&session, failure);
+                None if begins_side => {
+                    self.take_back_waiting();
+                    return self.notify(Level::Error, "there is no conversation to ask beside yet");
                 }
-            });
+                None => return self.create_session(),
+                Some(session) => session.clone(),
+            };
+            self.prompt.in_flight.extend(self.prompt.waiting.pop_front().map(|it| it.text));
+            match (command, input) {
+                (Some(command), _) => {
+                    self.post(session.clone(), SessionRequest::Shell { session, command });
+                }
+                (None, Some(input)) if begins_side => self.begin_side(session, input),
+                (None, Some(input)) => {
+                    self.post(session.clone(), SessionRequest::Send { session, input });
+                }
+                (None, None) => {}
+            }
         }
+    }
+
+    fn post(&mut self, session: SessionId, request: SessionRequest) {
+        self.try_ask(request, move |ui, sent: Result<(), _>| {
+            ui.acknowledge(&session, sent);
+        });
+    }
+
+    /// Takes the reply to the oldest message in flight. One that was refused is back in the prompt.
+    pub(super) fn acknowledge<T>(
+        &mut self,
+        session: &SessionId,
+        reply: Result<T, Failure>,
+    ) -> Option<T> {
+        let text = self.prompt.in_flight.pop_front().unwrap_or_default();
+        let take_back = |failure| {
+            self.put_back(text);
+            self.refused(session, failure);
+        };
+        reply.map_err(take_back).ok()
     }
 
     pub(super) fn take_back_waiting(&mut self) {
         let waiting = take(&mut self.prompt.waiting);
-        self.put_back(paragraphs(waiting.iter().map(|(text, _)| text)));
+        self.put_back(paragraphs(waiting.iter().map(|it| &it.text)));
     }
 
     fn send(&mut self) -> Outcome {
@@ -287,7 +321,7 @@ impl Ui {
     pub fn send_text(&mut self, text: Option<String>, host: &mut dyn Host) -> Outcome {
         match text {
             Some(text) if text.trim().is_empty() => bail!("there is nothing to send"),
-            Some(text) => self.submit(text, Delivery::Queue),
+            Some(text) => self.submit_to(None, text, Delivery::Queue),
             None => self.send()?,
         }
         self.run_slashed(host)
@@ -301,9 +335,17 @@ impl Ui {
     }
 
     pub(super) fn submit(&mut self, text: String, delivery: Delivery) {
-        self.prompt.waiting.push_back((text, delivery));
-        self.close_document();
-        self.follow_transcript();
+        self.submit_to(self.addressed_side().cloned(), text, delivery);
+    }
+
+    fn submit_to(&mut self, side: Option<SessionId>, text: String, delivery: Delivery) {
+        if side.is_some() {
+            self.follow_transcript();
+        } else if question_in(&text).is_none() {
+            self.close_document();
+            self.follow_transcript();
+        }
+        self.prompt.waiting.push_back(Waiting { text, delivery, side });
         self.send_waiting();
     }
 

@@ -14,7 +14,8 @@ const MARKER_CELLS: u16 = 2;
 impl Ui {
     /// The rows in view: at most `most`, scrolled no more than it takes to show the cursor.
     pub(in crate::ui) fn prompt_rows(&mut self, width: u16, most: usize) -> Vec<Row> {
-        self.prompt.area.width = width.saturating_sub(MARKER_CELLS).max(1);
+        let marker = MARKER_CELLS + cells(self.addressee().side_mark().len());
+        self.prompt.area.width = width.saturating_sub(marker).max(1);
         let Some((all, cursor)) = self.all_prompt_rows() else { return Vec::new() };
         let focused = self.editor.current() == self.prompt.buffer;
         let cursor = if focused { spotlight(&self.editor) } else { cursor };
@@ -39,7 +40,8 @@ impl Ui {
             false => "⋮ ",
         };
         let look = if focused { Token::PromptMarker } else { Token::Muted };
-        let body = Rect { height: area.height, ..canvas.label(area, &Label::new(marker, look)) };
+        let marker = Label::new(self.addressee().side_mark(), Token::Warning).then(marker, look);
+        let body = Rect { height: area.height, ..canvas.label(area, &marker) };
         self.prompt.area = Rect { width: self.prompt.area.width, ..body };
         if text.size() == 0 {
             canvas.label(body, &Label::new(self.placeholder(), Token::Placeholder));

@@ -3,6 +3,7 @@
 mod reading;
 mod rig;
 mod screens;
+mod side;
 mod turns;
 mod windows;
 
@@ -129,6 +130,9 @@ fn random_keys(ui: &Ui, random: &mut fastrand::Rng) -> Vec<Key> {
         "<Esc>:grep a<CR>:copen<CR>",
         "<Esc><C-w>s",
         "<Esc><Space>f",
+        "<Esc>:btw why<CR>",
+        "<Esc><Space>b",
+        "<Esc>:context<CR>",
     ];
     match random.u8(..10) {
         0 | 1 => Key::sequence(random.choice(whole).unwrap()),

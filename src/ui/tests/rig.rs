@@ -194,6 +194,30 @@ impl Rig {
             Request::Session(SessionRequest::List { .. }) => {
                 Reply::Sessions(self.sessions.keys().map(|id| self.info(id)).collect())
             }
+            Request::Session(SessionRequest::AskAside { session, input, .. }) => {
+                let id = format!("side{}", self.sessions.len());
+                let talk = Talk::default().user(&input.text()).reply("Because of the 時計.");
+                self.sessions.insert(id.clone(), talk.0.clone());
+                let fork = Some(Fork { of: session, at: Seq(1), side: true, promoted: None });
+                let info = SessionInfo { fork, ..self.info(&id) };
+                let page = Page { messages: talk.0, has_earlier: false };
+                Reply::Snapshot(Snapshot { info, page, ..Snapshot::default() }.into())
+            }
+            Request::Context(ContextRequest::List { session, .. }) => {
+                let item = |message: &Message| ContextItem {
+                    part: PartId { message: message.id, index: 0 },
+                    kind: if message.role == Role::User { "you" } else { "reply" }.into(),
+                    gist: crate::ui::canvas::gist(&message.text()),
+                    treatment: Treatment::Kept,
+                    whole_tokens: 2000,
+                    kept_tokens: 2000,
+                };
+                Reply::Context(ContextListing {
+                    fixed: vec![("the system prompt".into(), 600)],
+                    items: self.sessions[&session.0].iter().map(item).collect(),
+                    miss_price: Some(0.00001),
+                })
+            }
             Request::Find(FindRequest::Bookmarks { .. }) => Reply::Found(Vec::new()),
             Request::Job(_) => Reply::Jobs(Vec::new()),
             Request::Session(SessionRequest::CatchUp { session, .. }) => {

@@ -58,7 +58,10 @@ impl Ui {
         if self.active_content() == Content::Document {
             return self.hint("document.close", "close");
         }
-        let shown = self.thread.windows.showing(self.thread.reader.buffer);
+        if self.active_content() == Content::Context && self.focus == Focus::Window {
+            return self.context_hint();
+        }
+        let shown = self.thread.windows.showing(self.addressee().reader.buffer);
         match shown.and_then(|id| self.read_in(id)?.more_below()) {
             Some(true) => Label::new("↓ new below", Token::Accent),
             Some(false) => Label::new("↓ more below", Token::Muted),
@@ -71,6 +74,11 @@ impl Ui {
         let look = if active { Token::WindowBarCurrent } else { Token::WindowBar };
         let buffer = self.thread.windows.get_mut(id).buffer;
         match (self.content(buffer), &self.document, self.files.get(buffer)) {
+            (Content::Side, ..) => self.side_title(buffer, look),
+            (Content::Context, ..) => {
+                let totals = self.thread.context.as_mut().map(|it| it.title(&self.editor));
+                Label::new("Context", look).append(totals.unwrap_or_default())
+            }
             (Content::Document, Some(document), _) => Label::new(&document.title, look),
             (_, _, Some(file)) => Label::new(&file.name, look).append(file.state(&self.editor)),
             (Content::Pane, ..) => {

@@ -53,6 +53,9 @@ pub(super) struct Windows {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Content {
     Transcript,
+    /// A side conversation.
+    Side,
+    Context,
     Document,
     File,
     Quickfix,
@@ -68,6 +71,11 @@ impl WindowId {
 }
 
 impl Window {
+    fn new(buffer: BufferId) -> Self {
+        let (back, forward, readings, area) = Default::default();
+        Self { id: WindowId::next(), buffer, back, forward, readings, area }
+    }
+
     /// What it showed last.
     pub fn alternate(&self) -> Option<BufferId> {
         self.forward.last().or(self.back.last()).copied()
@@ -76,9 +84,8 @@ impl Window {
 
 impl Windows {
     pub fn new(buffer: BufferId) -> Self {
-        let (id, (back, forward, readings, area)) = (WindowId::next(), Default::default());
-        let window = Window { id, buffer, back, forward, readings, area };
-        Self { layout: Layout::Window(id), all: vec![window], area: Rect::ZERO }
+        let window = Window::new(buffer);
+        Self { layout: Layout::Window(window.id), all: vec![window], area: Rect::ZERO }
     }
 
     pub fn count(&self) -> usize {
@@ -124,6 +131,29 @@ impl Windows {
         beside.or(other(at.x, at.y.wrapping_sub(1)).map(|above| (above, Axis::Rows)))
     }
 
+    /// Opens a window along the right or the bottom, if there is room, and does not enter it.
+    pub fn add_at_end(&mut self, buffer: BufferId, axis: Axis) -> bool {
+        let window = Window::new(buffer);
+        let fits = self.make_room(None, axis, Side::Second, window.id);
+        if fits {
+            self.all.insert(0, window);
+        }
+        fits
+    }
+
+    /// Splits a window, or all of them, for a new one. Says whether there was room.
+    fn make_room(&mut self, old: Option<WindowId>, axis: Axis, side: Side, new: WindowId) -> bool {
+        let mut layout = self.layout.clone();
+        layout.split(old, axis, side, new);
+        layout.equalize();
+        let fits = layout.span(axis) * axis.least() <= axis.length(self.area);
+        let fits = self.count() < MOST && (fits || self.area.is_empty());
+        if fits {
+            self.layout = layout;
+        }
+        fits
+    }
+
     /// Makes a window longer by some cells, or shorter.
     pub fn grow(&mut self, id: WindowId, axis: Axis, by: i32) {
         self.layout.grow(self.area, id, axis, by);
@@ -152,7 +182,7 @@ impl Windows {
         self.layout.arrange(self.area)
     }
 
-    fn activate(&mut self, id: WindowId) {
+    pub fn activate(&mut self, id: WindowId) {
         self.all.sort_by_key(|window| window.id == id);
     }
 
@@ -171,6 +201,10 @@ impl Ui {
     pub(super) fn content(&self, buffer: BufferId) -> Content {
         match &self.document {
             _ if buffer == self.thread.reader.buffer => Content::Transcript,
+            _ if self.thread.sides.in_buffer(buffer).is_some() => Content::Side,
+            _ if self.thread.context.as_ref().is_some_and(|it| it.buffer == buffer) => {
+                Content::Context
+            }
             Some(document) if buffer == document.reader.buffer => Content::Document,
             _ if self.files.get(buffer).is_some() => Content::File,
             _ if self.extensions.pane(buffer).is_some() => Content::Pane,
@@ -186,6 +220,8 @@ impl Ui {
     pub(super) fn window_scopes(&self) -> Vec<Scope> {
         let names: &[&str] = match self.active_content() {
             Content::Transcript => &["transcript", "reader", "window"],
+            Content::Side => &["side", "transcript", "reader", "window"],
+            Content::Context => &["context", "window"],
             Content::Document => &["document", "reader", "window"],
             Content::Quickfix => &["quickfix", "window"],
             Content::File => &["file", "window"],
@@ -216,12 +252,12 @@ impl Ui {
     }
 
     /// Goes to the window that shows a buffer. If none does, the last one that is not the
-    /// quickfix list's or a script's will.
+    /// quickfix list's, a script's or the side panel will.
     pub(super) fn enter_buffer(&mut self, buffer: BufferId) {
         let windows = &self.thread.windows;
-        let free = windows
-            .iter()
-            .find(|it| !matches!(self.content(it.buffer), Content::Quickfix | Content::Pane));
+        let free = windows.iter().find(|it| {
+            !matches!(self.content(it.buffer), Content::Quickfix | Content::Pane | Content::Side)
+        });
         let id = windows.showing(buffer).unwrap_or(free.unwrap_or(windows.active()).id);
         self.enter_window(id);
         self.show_buffer(buffer);
@@ -244,9 +280,9 @@ impl Ui {
         }
     }
 
-    /// Brings the end of the conversation into view, in the active window if no other shows it.
+    /// Brings the end of the prompt's conversation into view, in the active window if no other shows it.
     pub(super) fn follow_transcript(&mut self) {
-        let buffer = self.thread.reader.buffer;
+        let buffer = self.addressee().reader.buffer;
         if self.thread.windows.showing(buffer).is_none() {
             self.show_buffer(buffer);
         }
@@ -264,15 +300,8 @@ impl Ui {
         let side = edge.unwrap_or(if after { Side::Second } else { Side::First });
         let windows = &mut self.thread.windows;
         let (old, new) = (windows.active().id, WindowId::next());
-        let mut layout = windows.layout.clone();
-        layout.split(edge.is_none().then_some(old), axis, side, new);
-        layout.equalize();
-        let fits = layout.span(axis) * axis.least() <= axis.length(windows.area);
-        ensure!(
-            windows.count() < MOST && (fits || windows.area.is_empty()),
-            "there is no room for another window"
-        );
-        windows.layout = layout;
+        let fits = windows.make_room(edge.is_none().then_some(old), axis, side, new);
+        ensure!(fits, "there is no room for another window");
         windows.all.push(Window { id: new, ..windows.active().clone() });
         self.copy_text_view(old, new);
         self.enter_window(new);

@@ -3,6 +3,8 @@
 mod agents;
 mod approvals;
 mod attachments;
+mod branches;
+mod context;
 mod conversation;
 mod delegating;
 mod detaching;
@@ -11,6 +13,7 @@ mod keys;
 mod prompt;
 mod queue;
 mod reading;
+mod side;
 mod terminal;
 mod themes;
 mod upkeep;
