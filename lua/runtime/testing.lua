@@ -1,12 +1,12 @@
 -- Runs one file of `vireo plugin test`, as a script. The scripted model is reached through two files.
 
 local home = os.getenv("HOME")
-local test = vireo.test
+local test = {}
 local PATIENCE, WIDTH, HEIGHT = 10000, 120, 40
 local REPLY = { text = "string", tool = "string", args = "table", error = "string" }
 
 local function screen(opts)
-  local rows = test.screen(opts.width or WIDTH, opts.height or HEIGHT)
+  local rows = vireo.test.screen(opts.width or WIDTH, opts.height or HEIGHT)
   return table.concat(rows, "\n")
 end
 
@@ -90,6 +90,10 @@ function test.equal(got, wanted)
   if got ~= wanted then
     error(("wanted %s, got %s"):format(wanted, got), 2)
   end
+end
+
+for name, member in pairs(test) do
+  vireo.test[name] = member
 end
 
 -- The answer comes once the server halves have started.

@@ -19,7 +19,10 @@
 ---@field parameters? table a JSON schema for the arguments
 ---@field read_only? boolean it changes nothing, and so runs unasked
 ---@field file? string the parameter that holds the one file that it reads or changes
----@field run fun(args: table, ctx: vireo.ToolContext): (string|{ output: string, summary?: string })?, string? gives nil and why to fail
+---@field run vireo.ToolFunction
+
+---It gives nil and why to fail.
+---@alias vireo.ToolFunction fun(args: table, ctx: vireo.ToolContext): string|{ output: string, summary?: string }|nil, string?
 
 ---@class vireo.ToolCall: vireo.Origin
 ---@field tool string
@@ -34,6 +37,8 @@
 ---@field subject string the command, path or URL; for a plugin's tool, its arguments
 ---@field mode "read-only"|"ask"|"auto-edit"|"full-access"
 ---@field verdict "allow"|"ask" what the rules and the mode say
+
+---@alias vireo.Ruling "allow"|"ask"|"deny"
 
 ---@class vireo.TurnStart: vireo.Origin
 ---@field turn integer
@@ -70,7 +75,7 @@ vireo.hook = {}
 ---@return fun() unregister
 ---@overload fun(name: "tool.before", handler: (fun(call: vireo.ToolCall): false?, string?), opts?: vireo.HookOptions): fun()
 ---@overload fun(name: "tool.after", handler: fun(call: vireo.ToolCall, result: vireo.ToolResult), opts?: vireo.HookOptions): fun()
----@overload fun(name: "permission", handler: (fun(request: vireo.PermissionRequest): ("allow"|"ask"|"deny")?, string?), opts?: vireo.HookOptions): fun()
+---@overload fun(name: "permission", handler: (fun(request: vireo.PermissionRequest): vireo.Ruling?, string?), opts?: vireo.HookOptions): fun()
 ---@overload fun(name: "turn.start", handler: fun(turn: vireo.TurnStart), opts?: vireo.HookOptions): fun()
 ---@overload fun(name: "turn.end", handler: fun(turn: vireo.TurnEnd), opts?: vireo.HookOptions): fun()
 ---@overload fun(name: "prompt", handler: fun(prompt: vireo.Prompt), opts?: vireo.HookOptions): fun()

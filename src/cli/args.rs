@@ -94,7 +94,7 @@ pub enum Command {
     /// List or remove the rules that "always" has saved for this project
     #[command(subcommand)]
     Permission(Permission),
-    /// Install, list, update, remove or start a plugin
+    /// Install, list, update, remove, start or test a plugin
     #[command(subcommand, visible_alias = "plug")]
     Plugin(super::plugin::Command),
     /// Enter a sandbox, and become a command. For the engine's own use

@@ -9,9 +9,9 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{Place, output};
-use crate::config::{Diagnostic, Origin, Owner};
+use crate::config::{Config, Diagnostic, Origin, Owner};
 use crate::package::{self, Install, Installed, Outcome, Resolved, Spec, Standing, Update};
-use crate::plugin::TestFile;
+use crate::plugin::{Ledger, TestFile};
 use crate::text::did_you_mean;
 
 #[derive(clap::Subcommand)]
@@ -116,15 +116,15 @@ fn report(Installed { resolved, config, outcome, trusted }: &Installed) -> io::R
     Ok(())
 }
 
-/// The specs of the user's config and of a trusted project's.
-fn specs(here: &Place) -> Vec<Spec> {
+/// The user's and a trusted project's.
+fn config(here: &Place) -> Config {
     let (setup, problems) = here.load();
     problems.iter().for_each(output::problem);
-    setup.config.plugins.specs
+    setup.config
 }
 
 fn fetch_all(here: &Place) -> anyhow::Result<ExitCode> {
-    let (specs, mut code) = (specs(here), ExitCode::SUCCESS);
+    let (specs, mut code) = (config(here).plugins.specs, ExitCode::SUCCESS);
     if specs.is_empty() {
         output::line("No plugins are listed. Add one with `vireo plugin install SPEC`.")?;
     }
@@ -139,7 +139,8 @@ fn fetch_all(here: &Place) -> anyhow::Result<ExitCode> {
 
 fn list(here: &Place, as_json: bool) -> anyhow::Result<()> {
     let (mut plugins, mut problems) = (Vec::new(), Vec::new());
-    for found in package::resolve(&specs(here), &here.paths) {
+    let (config, ledger) = (config(here), Ledger::new(&here.paths));
+    for found in package::resolve(&config.plugins.specs, &here.paths) {
         match found {
             Ok(resolved) => {
                 problems.extend(resolved.warnings.clone());
@@ -150,6 +151,7 @@ fn list(here: &Place, as_json: bool) -> anyhow::Result<()> {
     }
     problems.iter().for_each(output::problem);
     if as_json {
+        let describe = |it| describe(it, ledger.would_start(it, &config));
         return Ok(output::json(&plugins.iter().map(describe).collect::<Vec<_>>())?);
     }
     if plugins.is_empty() && problems.is_empty() {
@@ -158,17 +160,19 @@ fn list(here: &Place, as_json: bool) -> anyhow::Result<()> {
     let row = |it: &Resolved| {
         let file = it.target.file_name().unwrap_or_default().to_string_lossy();
         let name = it.name.clone().unwrap_or_else(|| file.into_owned());
-        [name, version(it), scope(&it.spec).into(), it.spec.text.clone()]
+        let state = if ledger.would_start(it, &config) { "" } else { "disabled" };
+        [name, version(it), scope(&it.spec).into(), it.spec.text.clone(), state.into()]
     };
     Ok(output::table(&plugins.iter().map(row).collect::<Vec<_>>())?)
 }
 
-fn describe(plugin: &Resolved) -> Value {
+fn describe(plugin: &Resolved, is_enabled: bool) -> Value {
     json!({
         "name": plugin.name,
         "spec": plugin.spec.text,
         "scope": scope(&plugin.spec),
         "source": plugin.source.as_str(),
+        "enabled": is_enabled,
         "requested": plugin.requested(),
         "version": plugin.version,
         "revision": plugin.revision,
@@ -213,7 +217,7 @@ fn choose(here: &Place, names: &[String]) -> anyhow::Result<Vec<(String, Spec)>>
         let name = found.and_then(|found| found.ok()?.name);
         (name.unwrap_or_else(|| spec.text.clone()), spec)
     };
-    let mut all: Vec<_> = specs(here).into_iter().map(named).collect();
+    let mut all: Vec<_> = config(here).plugins.specs.into_iter().map(named).collect();
     let means =
         |typed: &String, (name, spec): &(String, Spec)| typed == name || *typed == spec.text;
     for typed in names {

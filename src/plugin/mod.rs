@@ -8,6 +8,7 @@ mod server;
 mod testing;
 mod tui;
 
+pub use runtime::Ledger;
 pub use server::extend;
 pub use testing::TestFile;
 pub use tui::{Instance, Nobody, Plugins, Script};

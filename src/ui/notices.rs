@@ -99,12 +99,18 @@ impl Ui {
 
     pub(super) fn plugin_event(&mut self, event: PluginEvent) {
         match event {
-            // Both VMs read the same config, and find the same faults in it.
-            PluginEvent::Problem { text, .. }
-                if self.notices.on_screen().any(|it| it.text == text) => {}
-            PluginEvent::Problem { level, text } | PluginEvent::Notice { level, text } => {
-                self.notify(level, text);
+            PluginEvent::Problem { level, text } => {
+                // Both VMs read the same config, and find the same faults in it.
+                let is_known = self.problems.iter().any(|it| it.to_string() == text);
+                if let Some((place, message)) = text.split_once(": ").filter(|_| !is_known) {
+                    self.problems
+                        .push(Diagnostic { level, ..Diagnostic::error(place, None, message) });
+                }
+                if !is_known {
+                    self.notify(level, text);
+                }
             }
+            PluginEvent::Notice { level, text } => self.notify(level, text),
             PluginEvent::Message(_) | PluginEvent::Listed(_) => {}
         }
     }

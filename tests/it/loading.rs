@@ -20,6 +20,14 @@ fn home_with(plugins: &[(&str, &str)]) -> Home {
     home
 }
 
+/// With the plugin `acme`, and a model that is never asked anything.
+fn connected(body: &str) -> (Mock, Home) {
+    let mock = Mock::start("anthropic");
+    let home = Home::with_model("anthropic", &mock.url(), "plugins = ['./acme.lua']");
+    home.user_file("acme.lua", module("acme", body));
+    (mock, home)
+}
+
 /// A folder with a manifest, whose module gives no id.
 fn package(home: &Home, name: &str, manifest: &str, body: &str) {
     let manifest = format!("name = '{name}'\ntui.entry = 'init.lua'\n{manifest}");
@@ -190,6 +198,10 @@ fn layers_merge_and_a_switch_made_while_running_outlasts_them() {
     let switch = "assert(vireo.plugins.activate('a')) assert(vireo.plugins.deactivate('d'))";
     assert_eq!(heard(&home, switch), "b c! d a");
     assert_eq!(heard(&home, "print(plugin('d').enabled)"), "a b c! false");
+    let listed = home.vireo(&["plugin", "list"]).success().stdout;
+    let disabled: Vec<_> = listed.lines().filter(|it| it.ends_with("disabled")).collect();
+    assert_eq!(words(&disabled.concat()).split(' ').next(), Some("d.lua"), "{listed}");
+    assert_eq!(disabled.len(), 1);
 }
 
 #[test]
@@ -305,9 +317,7 @@ fn a_thousand_loads_leave_no_registration_and_no_memory() {
 #[test]
 fn a_plugin_is_mended_and_reloaded_without_a_restart() {
     let body = "api.keymap.set('n', 'gz', function() api.ui.toast((require('word'))) end)";
-    let mock = Mock::start("anthropic");
-    let home = Home::with_model("anthropic", &mock.url(), "plugins = ['./acme.lua']");
-    home.user_file("acme.lua", module("acme", "error('broke')"));
+    let (_mock, home) = connected("error('broke')");
     let mut pty = Pty::start(&home, &[]);
     pty.send(ESC).wait_for("broke");
     home.user_file("acme.lua", module("acme", body));
@@ -353,4 +363,29 @@ fn a_plugin_that_holds_all_the_memory_is_unloaded() {
         vireo.sleep(1)
         print(plugin('acme').error, select(2, vireo.test.holdings()) < 1e7)";
     assert_eq!(heard(&home_with(&[("acme", body)]), code), "out of memory true");
+}
+
+#[test]
+fn a_plugin_that_multiplies_its_tasks_is_unloaded() {
+    let body = "local function twice() api.schedule(twice) api.schedule(twice) end twice()";
+    let code = "vireo.wait(60000, function() return not plugin('acme').active end)
+        vireo.sleep(1)
+        print(plugin('acme').error)";
+    assert_eq!(heard(&home_with(&[("acme", body)]), code), "too many tasks");
+}
+
+#[test]
+fn a_slow_timer_does_not_run_between_each_two_keys() {
+    let body = "api.keymap.set('n', 'gz', function()
+          local runs = 0
+          api.keymap.set('n', 'gy', function() print('it ran ' .. runs .. ' times') end)
+          api.every(1, function() runs = runs + 1 os.execute('sleep 0.2') end)
+          api.defer_fn(function() print('begun') end, 1)
+        end)";
+    let (_mock, home) = connected(body);
+    let mut pty = Pty::start(&home, &[]);
+    pty.send(ESC).send("gz").wait_for("begun");
+    let screen = pty.send(&"l".repeat(100)).send("gy").wait_for(" times");
+    let runs = screen.split("it ran ").nth(1).unwrap().split(' ').next().unwrap();
+    assert!(runs.parse::<u32>().unwrap() < 50, "{runs}");
 }

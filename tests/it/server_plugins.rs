@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::home::{Finished, Home, assert_has};
 use crate::support::mock::{Mock, Reply, Request};
-use crate::support::pty::{CTRL_C, Pty};
+use crate::support::pty::{CTRL_C, ESC, Pty};
 
 const ALL: &[&str] = &["--permission-mode", "full-access"];
 const ECHO: &str = r#"api.tool.register({
@@ -431,6 +431,22 @@ fn the_user_approves_a_tool_sees_its_progress_and_interrupts_its_process() {
     pty.quit();
     assert!(!rig.has("went on"));
     assert_has(&rig.home.vireo(&["permission", "list"]).stdout, "tool(slow)");
+}
+
+#[test]
+fn a_broken_server_half_is_an_error_until_it_is_mended_and_cleanups_run_on_quitting() {
+    let rig = Rig::new("error('broke')");
+    let mut pty = Pty::start(&rig.home, &[]);
+    let errors = ":lua print('errors: ' .. vireo.state.attention().errors)";
+    pty.send(ESC).wait_for("broke");
+    pty.say(errors).wait_for("errors: 1");
+    pty.say(":plugin reload acme").wait_for("broke");
+    pty.say(errors).wait_for("errors: 1");
+    rig.plugin("acme", "api.lifecycle.on_dispose(function() api.fs.write('gone', '') end)");
+    pty.say(":plugin reload acme").wait_for("acme is running");
+    pty.say(errors).wait_for("errors: 0");
+    pty.quit();
+    assert!(rig.has("gone"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Half;
-use crate::config::Paths;
+use crate::config::{Config, Paths};
 use crate::package::Resolved;
 use crate::protocol::Timestamp;
 use crate::store::State;
@@ -74,7 +74,7 @@ impl Meta {
 }
 
 impl Ledger {
-    pub(super) fn new(paths: &Paths) -> Self {
+    pub fn new(paths: &Paths) -> Self {
         let (state, switches, loads, unsaved) = Default::default();
         Self { folder: paths.state.clone(), state, switches, loads, unsaved }
     }
@@ -95,9 +95,19 @@ impl Ledger {
         Ok(self.state.get_or_init(|| state))
     }
 
-    /// What the user last said of a plugin while vireo ran.
-    pub(super) fn switch_of(&self, id: &str) -> Option<bool> {
-        self.switches.borrow_mut().get_or_insert_with(|| self.read(SWITCHES)).get(id).copied()
+    /// What the user last said of a plugin while vireo ran, or else what the config says.
+    pub(super) fn is_enabled(&self, id: &str, config: &Config) -> bool {
+        let mut switches = self.switches.borrow_mut();
+        let switched = switches.get_or_insert_with(|| self.read(SWITCHES)).get(id);
+        *switched.or(config.plugins.enabled.get(id)).unwrap_or(&true)
+    }
+
+    /// Runs none of its code, so it goes by the id that the plugin last had, or else by its name.
+    pub fn would_start(&self, package: &Resolved, config: &Config) -> bool {
+        let loads = [Half::Tui, Half::Server].map(|half| self.read::<Meta>(&loads_key(half)));
+        let own = loads.iter().flat_map(BTreeMap::values).filter(|it| it.spec == package.spec.text);
+        let id = own.max_by_key(|it| it.last_time).map(|it| &it.id).or(package.name.as_ref());
+        id.is_none_or(|id| self.is_enabled(id, config))
     }
 
     pub(super) fn switch(&self, id: &str, on: bool) {

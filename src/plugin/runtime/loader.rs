@@ -174,10 +174,10 @@ impl Loader {
         limits.chain(farewells.iter().map(|it| it.until)).chain(now).min()
     }
 
-    /// Stops a plugin that has used up the memory.
-    pub fn evict(&self, owner: Owner) {
+    /// Stops a plugin that has used up what all of them share.
+    pub fn evict(&self, owner: Owner, why: &str) {
         if let Some(at) = self.find(|it| matches!(it.state, State::Active(own) if own == owner)) {
-            self.change(at, |it| (it.goal, it.error) = (Goal::Off, Some("out of memory".into())));
+            self.change(at, |it| (it.goal, it.error) = (Goal::Off, Some(why.into())));
         }
     }
 
@@ -500,8 +500,7 @@ impl Runtime {
     }
 
     fn is_enabled(&self, id: &str) -> bool {
-        let configured = || self.setup.config.plugins.enabled.get(id).copied();
-        self.ledger.switch_of(id).or_else(configured).unwrap_or(true)
+        self.ledger.is_enabled(id, &self.setup.config)
     }
 
     fn resolve(&self, spec: Spec) -> anyhow::Result<Resolved> {

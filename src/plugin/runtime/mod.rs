@@ -202,6 +202,7 @@ impl Runtime {
     pub fn poll_while_loading(&self, side: &mut dyn Side) {
         for _ in 0..MAX_LOADING_POLLS {
             let before = self.plugins_revision();
+            self.tasks.rest_until.take();
             self.poll(side);
             if self.plugins_revision() == before {
                 break;
@@ -247,7 +248,7 @@ impl Runtime {
             self.lua.gc_collect()?;
             // What it still holds would starve every other plugin.
             if self.lua.used_memory() > (MAX_MEMORY_MB << 20) / 2 {
-                self.loader.evict(owner);
+                self.loader.evict(owner, "out of memory");
             }
         }
         self.lives.borrow_mut().note_run(owner);

@@ -10,17 +10,20 @@ use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Thread};
 use serde_json::Value as Json;
 use tokio::task::AbortHandle;
 
 use super::worker::Worker;
-use super::{Answer, Owner, Reply, Runtime, Side, json};
+use super::{Answer, Half, Owner, Reply, Runtime, Side, json};
 
 const MAX_SLEEPERS: usize = 10_000;
 /// How long one poll goes on waking tasks, so that keys are read in between.
 const SLICE: Duration = Duration::from_millis(10);
+/// A poll that holds up the interface for this long is followed by a pause as long, in which keys
+/// are answered without a slow timer between each two.
+const REST: Duration = Duration::from_millis(100);
 
 type Ticket = u64;
 type Values = Box<dyn FnOnce(&Lua) -> mlua::Result<MultiValue> + Send>;
@@ -33,6 +36,8 @@ pub(super) struct Tasks {
     watched: RefCell<Vec<(Thread, Weak<Outcome>)>>,
     kept: Arc<Kept>,
     last: Cell<Ticket>,
+    /// No task is woken before this.
+    pub rest_until: Cell<Option<Instant>>,
     /// For whom the caller of the API function in hand runs, if it could sleep.
     waiter: Cell<Option<Owner>>,
 }
@@ -118,9 +123,9 @@ impl Task {
 
 impl Tasks {
     pub fn new(wake: Arc<dyn Fn() + Send + Sync>) -> Self {
-        let (sleepers, alarms, watched, last, waiter) = Default::default();
+        let (sleepers, alarms, watched, last, rest_until, waiter) = Default::default();
         let kept = Arc::new(Kept { queue: Mutex::default(), wake });
-        Self { sleepers, alarms, watched, kept, last, waiter }
+        Self { sleepers, alarms, watched, kept, last, rest_until, waiter }
     }
 
     pub fn allow_waiting(&self, waiter: Option<Owner>) {
@@ -129,7 +134,8 @@ impl Tasks {
 
     pub fn deadline(&self) -> Option<Instant> {
         let kept = (!self.kept.queue().is_empty()).then(Instant::now);
-        kept.or_else(|| self.alarms.borrow().first().map(|(at, _)| *at))
+        let due = kept.or_else(|| self.alarms.borrow().first().map(|(at, _)| *at))?;
+        self.rest_until.get().max(Some(due))
     }
 
     /// Ends the waits that `unwanted` picks. Their coroutines never wake.
@@ -239,6 +245,9 @@ impl Runtime {
 
     pub(super) fn resume_tasks(&self, side: &mut dyn Side) {
         let began = Instant::now();
+        if self.tasks.rest_until.get().is_some_and(|until| began < until) {
+            return;
+        }
         while began.elapsed() < SLICE
             && let Some((ticket, values)) = self.tasks.next_due(began)
         {
@@ -248,6 +257,9 @@ impl Runtime {
             if thread.is_resumable() {
                 self.resume(side, runner, &thread, values);
             }
+        }
+        if began.elapsed() >= REST && self.loader.half == Half::Tui && !self.is_script {
+            self.tasks.rest_until.set(Some(Instant::now() + REST));
         }
     }
 
@@ -279,7 +291,14 @@ impl Runtime {
         let Tasks { sleepers, last, waiter, .. } = &self.tasks;
         let runner =
             waiter.get().context("this code has to answer at once and cannot wait; use `spawn`")?;
-        ensure!(self.tasks.count() < MAX_SLEEPERS, "{MAX_SLEEPERS} tasks are waiting already");
+        if self.tasks.count() >= MAX_SLEEPERS {
+            // No other plugin could wait for anything.
+            if sleepers.borrow().values().filter(|it| it.owner == owner).count() > MAX_SLEEPERS / 2
+            {
+                self.loader.evict(owner, "too many tasks");
+            }
+            bail!("{MAX_SLEEPERS} tasks are waiting already");
+        }
         last.set(last.get() + 1);
         let sleeper =
             Sleeper { owner, runner, thread: self.lua.current_thread(), alarm, work: None };

@@ -14,6 +14,8 @@ type Sequel = Box<dyn FnOnce(&Vm)>;
 pub struct Halves {
     /// As the engine last listed them.
     servers: RefCell<Vec<PluginInfo>>,
+    /// Whether that list has changed since the interface last followed it.
+    pub have_changed: Cell<bool>,
     /// What is to be done now that the engine has answered.
     sequels: RefCell<Vec<Sequel>>,
     /// Until the interface has started, nothing waits for the engine.
@@ -33,13 +35,18 @@ impl Halves {
         let halves = Rc::clone(self);
         ui.try_ask(request, move |_, reply: Result<Vec<PluginInfo>, Failure>| match reply {
             Ok(servers) => {
-                halves.servers.replace(servers);
+                halves.list(servers);
                 halves.sequels.borrow_mut().push(Box::new(|vm| then(vm, promise)));
             }
             Err(failure) => {
                 promise.into_iter().for_each(|it| it.settle(Err(failure.clone().into())))
             }
         });
+    }
+
+    fn list(&self, servers: Vec<PluginInfo>) {
+        self.servers.replace(servers);
+        self.have_changed.set(true);
     }
 
     pub fn are_due(&self) -> bool {
@@ -49,8 +56,17 @@ impl Halves {
 
 impl Vm {
     /// Gives this half its order, and returns the same for the other.
-    pub fn begin_order(&self, order: PluginOrder, id: &str) -> anyhow::Result<PluginRequest> {
+    pub fn begin_order(
+        &self,
+        ui: &mut Ui,
+        order: PluginOrder,
+        id: &str,
+    ) -> anyhow::Result<PluginRequest> {
         let id = id.to_owned();
+        // If its server half fails as it did before, that is news again.
+        let failed =
+            self.whole_plugins().into_iter().find(|it| it.id == id).and_then(|it| it.error);
+        ui.retract(|problem| Some(problem.to_string()) == failed);
         match order {
             PluginOrder::Reload => {
                 self.runtime.reload_plugin(&id).map(|()| PluginRequest::Reload { id })
@@ -79,9 +95,7 @@ impl Vm {
 
     pub fn hear_halves(&self, event: &Event) {
         match event {
-            Event::Plugin(PluginEvent::Listed(servers)) => {
-                drop(self.halves.servers.replace(servers.clone()))
-            }
+            Event::Plugin(PluginEvent::Listed(servers)) => self.halves.list(servers.clone()),
             Event::Plugin(PluginEvent::Message(PluginMessage { plugin, name, data })) => {
                 // It fails only if this VM is far behind, and then so are its own events.
                 let _ = self.events.emit(channel(plugin.as_deref(), name), data.clone());

@@ -145,7 +145,7 @@ impl Scripts for Vm {
     }
 
     fn order(&self, ui: &mut Ui, order: PluginOrder, id: &str) -> anyhow::Result<()> {
-        let request = self.begin_order(order, id)?;
+        let request = self.begin_order(ui, order, id)?;
         let id = id.to_owned();
         self.halves.ask(ui, request, None, |vm, _| vm.ordered.borrow_mut().push(id));
         Ok(())

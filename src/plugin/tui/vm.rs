@@ -116,7 +116,7 @@ impl Vm {
     pub fn follow_loads(&self, ui: &mut Ui) {
         let revision = self.runtime.plugins_revision();
         let is_followed = self.followed.borrow().0 == revision && self.ordered.borrow().is_empty();
-        if is_followed || self.runtime.is_loading() {
+        if self.runtime.is_loading() || !self.halves.have_changed.take() && is_followed {
             return;
         }
         let plugins = self.whole_plugins();

@@ -27,7 +27,7 @@ pub const CHANGING: Functions = &[
 
 fn order(context: &mut Context, args: &mut Args, order: PluginOrder) -> Reply {
     let id = args.next("id").string()?;
-    let request = context.vm.begin_order(order, &id)?;
+    let request = context.vm.begin_order(context.ui, order, &id)?;
     outcome(context, request, move |vm, promise| {
         promise.into_iter().for_each(|promise| vm.runtime.await_plugin(&id, promise));
     })
