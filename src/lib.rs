@@ -3,6 +3,7 @@
 //! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
 
 mod app;
+mod checkpoint;
 mod cli;
 mod client;
 mod config;
@@ -35,5 +36,6 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod bench {
     pub use crate::app::bench::*;
+    pub use crate::checkpoint::bench::*;
     pub use crate::vim::bench::*;
 }

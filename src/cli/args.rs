@@ -134,6 +134,21 @@ pub struct Run {
     pub prompt: Vec<String>,
 }
 
+#[derive(clap::Args)]
+pub struct Crossing {
+    #[arg(value_parser = session_id)]
+    pub id: SessionId,
+    /// Move the conversation, and no file
+    #[arg(long, conflicts_with = "files")]
+    pub conversation: bool,
+    /// Move the files, and not the conversation
+    #[arg(long)]
+    pub files: bool,
+    /// Print what is staged as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
 #[derive(Subcommand)]
 pub enum Session {
     /// List this directory's sessions, newest first
@@ -157,6 +172,10 @@ pub enum Session {
         #[arg(long, value_name = "MESSAGE", value_parser = clap::value_parser!(i64).range(1..))]
         at: Option<i64>,
     },
+    /// Take back a session's last turn, and what it did to the files
+    Undo(Crossing),
+    /// Bring back the turn that was undone last
+    Redo(Crossing),
     /// Give a session a title of your own
     Rename {
         #[arg(value_parser = session_id)]

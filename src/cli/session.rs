@@ -3,13 +3,13 @@
 use anyhow::{Context, bail};
 use serde_json::json;
 
-use super::args::{Format, NoteLevel, Resume, Session};
+use super::args::{Crossing, Format, NoteLevel, Resume, Session};
 use super::{Place, markdown, output};
 use crate::client::Client;
 use crate::config::Flags;
 use crate::protocol::{
-    Change, Grouping, Level, MessageId, Note, SessionEvent, SessionId, SessionInfo, SessionRequest,
-    Snapshot, Spending, Status, Timestamp,
+    Change, Extent, Grouping, Level, MessageId, Move, Note, SessionEvent, SessionId, SessionInfo,
+    SessionRequest, Snapshot, Spending, Staging, Status, Timestamp, UndoRequest,
 };
 use crate::store::State;
 use crate::text::figures;
@@ -52,6 +52,8 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
                 client.call::<SessionInfo>(SessionRequest::Fork { session, at, fork })?.id.0,
             )?;
         }
+        Session::Undo(how) => cross(&mut client, how, Move::Back(1))?,
+        Session::Redo(how) => cross(&mut client, how, Move::Forward(1))?,
         Session::Rename { id, title } => {
             client.call::<()>(SessionRequest::Rename { session: id, title: title.join(" ") })?;
         }
@@ -79,6 +81,23 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
         }
     }
     Ok(())
+}
+
+/// Prints all that is staged afterwards.
+fn cross(client: &mut Client, how: Crossing, to: Move) -> anyhow::Result<()> {
+    let extent = match how {
+        Crossing { conversation: true, .. } => Extent::Conversation,
+        Crossing { files: true, .. } => Extent::Files,
+        _ => Extent::Both,
+    };
+    let staging: Staging = client.call(UndoRequest::Move { session: how.id, to, extent })?;
+    if how.json {
+        return Ok(output::json(&staging)?);
+    }
+    if staging == Staging::default() {
+        output::progress("The session is as its last turn left it.");
+    }
+    Ok(output::table(&staging.rows())?)
 }
 
 fn compact(

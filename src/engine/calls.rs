@@ -15,9 +15,10 @@ use super::hosted::Errand;
 use super::languages::Proofreader;
 use super::means::Means;
 use super::run::{Halt, Run};
-use super::subagent;
 use super::turn::Turn;
 use super::work::Stop;
+use super::{checkpoints, subagent};
+use crate::checkpoint::Reach;
 use crate::protocol::{Change, MessageId, Part, PartId, Secret, ToolCall, ToolResult, ToolStatus};
 use crate::tool::{Call, Context, Stamps, ToolError, Toolbox};
 
@@ -134,12 +135,16 @@ impl<'t> Workbench<'t> {
                 match approvals::pass(hooks, &self.means.rulebook, id, &call, &tool).await? {
                     Passage::Allowed => {
                         run.record(Change::ToolStarted { id })?;
-                        let (access, running) = (tool.access(), execute(run, id, tool));
+                        // A hook that formats the file makes a change that goes with the call's.
+                        let is_followed_up = !tool.is_read_only() && hooks.follow_calls();
+                        let (access, running) =
+                            (tool.access(), checkpoints::execute(run, id, tool));
                         let ending = self
                             .proofreader
                             .around(run, &self.means.rulebook, access, running)
                             .await?;
-                        hooks.after(&call, ending).await
+                        let reach = is_followed_up.then_some(Reach::Anything);
+                        checkpoints::around(run, reach, hooks.after(&call, ending)).await?
                     }
                     Passage::Refused(result) => Ending::Failed(result),
                 }
@@ -191,7 +196,7 @@ pub(super) async fn run_users_command(run: &Run) -> Result<(), Stop> {
     call.arguments =
         json!({ "command": call.subject(), "timeout": USERS_COMMAND_SECONDS }).to_string();
     let ending = match Toolbox::new(None)?.prepare(&call, &context(run)) {
-        Ok(command) => execute(run, id, command).await?,
+        Ok(command) => checkpoints::execute(run, id, command).await?,
         Err(error) => Ending::Failed(error.into()),
     };
     finish(run, id, ending)?;
@@ -210,7 +215,7 @@ fn context(run: &Run) -> Context {
     }
 }
 
-async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
+pub(super) async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending, Stop> {
     let (progress, mut output) = mpsc::channel::<String>(PROGRESS_BACKLOG);
     let mut running = pin!(call.run(progress, run.halted()));
     let mut feed = Feed::new(run);

@@ -233,6 +233,10 @@ impl<'t> Hooks<'t> {
         }
     }
 
+    pub fn follow_calls(self) -> bool {
+        self.listener(Hook::AfterTool).is_some()
+    }
+
     /// A hook may be there to hide something, so a result that it has not seen is not passed on.
     pub async fn after(self, call: &ToolCall, ending: Ending) -> Ending {
         let Some(extension) = self.listener(Hook::AfterTool) else { return ending };

@@ -8,10 +8,12 @@ mod amendment;
 mod approvals;
 mod branches;
 mod calls;
+mod checkpoints;
 mod clients;
 mod compaction;
 mod confinement;
 mod context;
+mod diff;
 mod door;
 mod epoch;
 mod export;
@@ -42,6 +44,7 @@ mod subagent;
 mod tests;
 mod title;
 mod turn;
+mod undo;
 mod watching;
 mod window;
 mod work;
@@ -51,6 +54,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use tokio::runtime::{self, Runtime};
@@ -65,10 +69,11 @@ use self::peers::Peers;
 use self::post::Post;
 pub use self::post::serve_interface;
 use self::run::{Halt, Run};
+use crate::checkpoint::Checkpoints;
 use crate::config::{Config, Layers, Paths};
 use crate::protocol::{
     EngineRequest, Failure, FileRequest, Reply, Request, RequestId, Secret, SessionEvent,
-    SessionId, Status,
+    SessionId, Status, UndoRequest,
 };
 use crate::provider::Providers;
 use crate::store::Store;
@@ -150,6 +155,7 @@ struct Core {
     languages: languages::Languages,
     sandboxes: confinement::Sandboxes,
     store: OnceCell<Rc<Store>>,
+    checkpoints: Arc<Checkpoints>,
     /// Cancels the user's latest search through files.
     grep: RefCell<CancellationToken>,
     clients: Clients,
@@ -164,6 +170,7 @@ impl Core {
         let core = Rc::new(Self {
             providers: setup.providers(),
             extension: extension::Slot::default(),
+            checkpoints: Checkpoints::new(&setup.paths).into(),
             setup,
             post,
             letters,
@@ -184,8 +191,11 @@ impl Core {
     }
 
     async fn serve(self: Rc<Self>, mut letters: mpsc::UnboundedReceiver<Letter>) {
-        let outputs = self.outputs();
-        task::spawn_blocking(move || tool::prune_outputs(&outputs));
+        let (outputs, checkpoints) = (self.outputs(), Arc::clone(&self.checkpoints));
+        task::spawn_blocking(move || {
+            tool::prune_outputs(&outputs);
+            checkpoints.prune();
+        });
         let halt = loop {
             match letters.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
                 Letter::Connect(client, audience, emit) => self.connect(client, audience, emit),
@@ -268,6 +278,17 @@ impl Core {
             Request::Plugin(request) => {
                 return self.answer_later(client, id, core.plugins(request));
             }
+            Request::Undo(UndoRequest::Move { session, to, extent }) => {
+                undo::travel(self, session, to, extent).await
+            }
+            Request::Undo(UndoRequest::Staging { session }) => {
+                let answer = async move { undo::staging(&core, session).await.map(Reply::Staging) };
+                return self.answer_later(client, id, answer);
+            }
+            Request::Diff(request) => {
+                let answer = async move { diff::handle(&core, request).await };
+                return self.answer_later(client, id, answer);
+            }
             Request::Find(request) => {
                 return self.answer_later(client, id, async move {
                     finding::handle(&core, request).await
@@ -302,7 +323,13 @@ impl Core {
         if matches!(request, FileRequest::Grep { .. }) {
             self.grep.replace(cancel.clone()).cancel();
         }
-        let work = task::spawn_blocking(move || tool::user_files::answer(request, &cancel));
+        let checkpoints = Arc::clone(&self.checkpoints);
+        let work = task::spawn_blocking(move || match &request {
+            FileRequest::Write { path, .. } => {
+                checkpoints.as_user(&path.clone(), || tool::user_files::answer(request, &cancel))
+            }
+            _ => tool::user_files::answer(request, &cancel),
+        });
         work.await.map_err(Failure::invalid)?
     }
 

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use super::input;
 use super::run::{Halt, Run};
 use super::turn::{self, Turn};
 use super::work::{self, Work};
+use super::{input, undo};
 use crate::protocol::{Change, Delivery, Failure, Input, InputId, PermissionMode, Status, TurnId};
 use crate::store::{Mark, StoreError};
 
 pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
+    undo::refuse_cut_off(&run)?;
     let (mut input, means) = input::admit(&run, input)?;
     if run.status() == Status::Idle {
         run.set_mode(input.settings.permission_mode);
@@ -45,6 +46,7 @@ fn is_answering(run: &Run) -> Result<bool, StoreError> {
 }
 
 pub(super) fn start(run: Rc<Run>, mode: PermissionMode) -> Result<(), Failure> {
+    undo::refuse_cut_off(&run)?;
     if run.status() == Status::Idle {
         run.set_mode(mode);
         if let Some(turn) = begin_next(&run)? {
@@ -66,6 +68,7 @@ pub(super) fn deliver(
     delivery: Delivery,
     mode: PermissionMode,
 ) -> Result<(), Failure> {
+    undo::refuse_cut_off(&run)?;
     let mut input = Input { delivery, ..find(&run, id)? };
     if run.status() == Status::Idle && delivery != Delivery::Queue {
         run.set_mode(mode);

@@ -7,7 +7,7 @@ use super::run::{Halt, Run};
 use super::work::{self, Work};
 use super::{
     ClientId, Core, approvals, branches, export, input, means, queue, recovery, side, title, turn,
-    watching,
+    undo, watching,
 };
 use crate::protocol::{
     Change, Failure, FailureCode, Note, Outcome, Reply, Seq, SessionEvent, SessionId,
@@ -146,6 +146,7 @@ pub(super) async fn interrupt(core: &Rc<Core>, session: &SessionId) -> Result<()
 fn shell(run: Rc<Run>, command: String) -> Result<(), Failure> {
     let line =
         title::tidy(&command).ok_or_else(|| Failure::invalid("there is no command to run"))?;
+    undo::refuse_cut_off(&run)?;
     turn::supersede(&run)?;
     if run.history().is_empty() {
         run.record(Change::TitleSet { title: format!("!{line}") })?;

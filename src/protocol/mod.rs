@@ -7,6 +7,7 @@
 mod approval;
 mod change;
 mod context;
+mod diff;
 mod engine;
 mod file;
 mod finding;
@@ -23,12 +24,14 @@ mod session;
 mod tool;
 mod tree;
 mod turn;
+mod undo;
 mod usage;
 mod wire;
 
 pub use approval::*;
 pub use change::*;
 pub use context::*;
+pub use diff::*;
 pub use engine::*;
 pub use file::*;
 pub use finding::*;
@@ -46,6 +49,7 @@ pub use session::*;
 pub use tool::*;
 pub use tree::*;
 pub use turn::*;
+pub use undo::*;
 pub use usage::*;
 pub use wire::*;
 
@@ -58,6 +62,8 @@ pub enum Request {
     Inbox(InboxRequest),
     Engine(EngineRequest),
     File(FileRequest),
+    Diff(DiffRequest),
+    Undo(UndoRequest),
     Find(FindRequest),
     Model(ModelRequest),
     Library(LibraryRequest),
@@ -83,6 +89,8 @@ domains! {
     Inbox(InboxRequest),
     Engine(EngineRequest),
     File(FileRequest),
+    Diff(DiffRequest),
+    Undo(UndoRequest),
     Find(FindRequest),
     Model(ModelRequest),
     Library(LibraryRequest),
@@ -144,6 +152,9 @@ replies! {
     File(FileText),
     Branch(Branch),
     Written(FileVersion),
+    Diff(Diff),
+    Reverted(RevertId),
+    Staging(Staging),
     Found(Vec<Found>),
     Model(Option<ModelInfo>),
     Models(ModelList),

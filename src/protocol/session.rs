@@ -189,6 +189,8 @@ pub enum SessionEvent {
     Answered(PartId),
     /// One of its background commands has ended.
     JobEnded,
+    /// A call, an undo or a revert of the session has changed files.
+    FilesChanged,
     /// The client fell behind and is no longer attached: [`SessionRequest::CatchUp`] mends that.
     Lagged,
     /// Why the session now needs the user, if it does. Sent to every client.

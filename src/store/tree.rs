@@ -8,7 +8,8 @@ use super::database::Json;
 use super::span::{END, Order, Span, Table, number};
 use super::{Mark, Result, Store};
 use crate::protocol::{
-    Change, Effect, MessageId, Role, Seq, SessionId, Staged, Timestamp, Tree, TurnId, TurnNode,
+    Change, Effect, Message, MessageId, Role, Seq, SessionId, Staged, Timestamp, Tree, TurnId,
+    TurnNode,
 };
 
 const PROMPT_CHARS: usize = 120;
@@ -37,6 +38,22 @@ impl Store {
             node.prompt = line.chars().take(PROMPT_CHARS).collect();
         }
         Ok(tree)
+    }
+
+    /// The oldest that a clearing has left.
+    pub fn first_turn(&self, session: &SessionId) -> Result<Option<TurnId>> {
+        let _moment = self.moment()?;
+        let log = self.log(self.readable(session)?.key)?;
+        Ok(self.select(Table::Turns, "id").first(&log, Order::Oldest, number)?.map(TurnId))
+    }
+
+    /// All that was said from the start of a turn to the start of the next, on whichever branch.
+    pub fn turn_messages(&self, session: &SessionId, turn: TurnId) -> Result<Vec<Message>> {
+        let _moment = self.moment()?;
+        let log = self.log(self.readable(session)?.key)?;
+        let later = log.within(turn.0 + 1..=END);
+        let next = self.select(Table::Turns, "id").first(&later, Order::Oldest, number)?;
+        Ok(self.read_page(&log.within(turn.0..=next.unwrap_or(END) - 1), usize::MAX)?.messages)
     }
 
     /// The change that takes the head to `turn`, unless it is there or there is no such turn.

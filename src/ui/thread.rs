@@ -212,6 +212,7 @@ impl Ui {
                 self.bury(&session);
             }
             (SessionEvent::Inbox(item), _) => self.set_inbox_item(&session, item.map(|it| *it)),
+            (SessionEvent::FilesChanged, _) => self.check_files(),
             (_, None) => {}
             (SessionEvent::Orphaned, Some(_)) => self.adopt_orphan(session),
             (SessionEvent::Lagged, Some(thread)) => {

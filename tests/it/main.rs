@@ -28,3 +28,4 @@ mod sandbox;
 
 mod interface;
 mod sessions;
+mod undo;

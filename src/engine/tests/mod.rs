@@ -7,6 +7,7 @@ mod delegating;
 mod editing;
 mod side;
 mod turns;
+mod undoing;
 mod watching;
 
 use std::fs;
@@ -42,6 +43,7 @@ struct Viewer {
     /// Every status of the session that it was told.
     statuses: Vec<Status>,
     lagged: bool,
+    file_changes: usize,
 }
 
 impl Rig {
@@ -109,7 +111,7 @@ fn bash(command: &str) -> Says {
 impl Viewer {
     fn new(sender: Sender, parcels: Receiver<Parcel>, session: SessionId) -> Self {
         let (view, statuses, lagged) = Default::default();
-        Self { sender, parcels, session, view, statuses, lagged }
+        Self { sender, parcels, session, view, statuses, lagged, file_changes: 0 }
     }
 
     fn call<T: TryFrom<Reply>>(&mut self, request: impl Into<Request>) -> Result<T, Failure> {
@@ -214,6 +216,7 @@ impl Viewer {
             SessionEvent::Lagged => self.lagged = true,
             SessionEvent::Deleted => self.view = Snapshot::default(),
             SessionEvent::Broken { error } => panic!("{error}"),
+            SessionEvent::FilesChanged => self.file_changes += 1,
             SessionEvent::JobEnded | SessionEvent::Inbox(_) | SessionEvent::Orphaned => {}
         }
         None

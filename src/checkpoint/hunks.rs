@@ -1,0 +1,136 @@
+//! The difference between two states of a file, as hunks that can be taken back one by one.
+
+use std::fmt::Write as _;
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use similar::{ChangeTag, TextDiff};
+
+use super::objects::{Blob, Objects};
+use super::state::{State, Swap};
+use crate::protocol::{ChangedFile, FileStatus, Hunk, HunkId, Skip};
+use crate::text::TextFile;
+
+/// After this, what is left to compare counts as changed.
+pub(super) const PATIENCE: Duration = Duration::from_millis(500);
+
+pub(super) struct Difference {
+    pub file: ChangedFile,
+    swap: Swap,
+    /// Old and new, if both are text.
+    texts: Option<[TextFile; 2]>,
+    /// The old and the new lines of each hunk.
+    lines: Vec<[Range<usize>; 2]>,
+}
+
+impl Difference {
+    /// `None` if there is none. A folder counts as nothing.
+    pub fn of(objects: &Objects, path: String, mut swap: Swap) -> Option<Self> {
+        let flat = |state: State| if state.is_folder() { State::Absent } else { state };
+        let status = match (flat(swap.before), flat(swap.after)) {
+            (old, new) if old == new && old.skip().is_none() => return None,
+            (State::Absent, _) => FileStatus::Added,
+            (_, State::Absent) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
+        };
+        let [old, new] = [&mut swap.before, &mut swap.after].map(|state| {
+            let bytes = state.blob().map_or(Ok(Vec::new()), |blob| objects.get(blob));
+            TextFile::decode(bytes.inspect_err(|_| *state = State::Skipped(Skip::Lost)).ok()?)
+        });
+        let texts = old.zip(new).filter(|_| swap.skip().is_none());
+        let file = ChangedFile {
+            path,
+            status,
+            added: 0,
+            removed: 0,
+            note: String::new(),
+            hunks: Vec::new(),
+        };
+        let mut difference = Self { file, swap, texts: texts.map(Into::into), lines: Vec::new() };
+        difference.compare_lines();
+        difference.file.note = difference.note();
+        if difference.file.hunks.is_empty() {
+            let id = hunk_id(&difference.file, &format!("{swap:?}"));
+            difference.file.hunks.push(Hunk { id, text: String::new() });
+        }
+        Some(difference)
+    }
+
+    /// The swap that would put one hunk into the file as it is without that.
+    pub fn only(&self, objects: &Objects, id: &HunkId) -> Result<Swap> {
+        let index = self.file.hunks.iter().position(|hunk| hunk.id == *id);
+        let index = index.context("that hunk has changed since it was shown")?;
+        let (Some([old, new]), State::File { mode, .. }, 2..) =
+            (&self.texts, self.swap.after, self.lines.len())
+        else {
+            return Ok(self.swap);
+        };
+        let [was, is] = self.lines[index].clone();
+        let was = &old.text()[bytes_of(old.text(), was)];
+        let is = bytes_of(new.text(), is);
+        let unreadable = |text: &str| text.matches(char::REPLACEMENT_CHARACTER).count();
+        ensure!(
+            unreadable(was) <= unreadable(&new.text()[is.clone()]),
+            "that hunk holds bytes that are not text"
+        );
+        let blob = objects.put(&new.splice([(is, was)])?)?;
+        Ok(Swap { before: State::File { mode, blob }, after: self.swap.after })
+    }
+
+    fn compare_lines(&mut self) {
+        let Some(texts) = &self.texts else { return };
+        let [old, new] =
+            texts.each_ref().map(|it| it.text().split_inclusive('\n').collect::<Vec<_>>());
+        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+        for hunk in diff.unified_diff().iter_hunks() {
+            let (mut body, mut lines) = (String::new(), [None::<Range<usize>>, None]);
+            for change in hunk.iter_changes() {
+                self.file.added += usize::from(change.tag() == ChangeTag::Insert);
+                self.file.removed += usize::from(change.tag() == ChangeTag::Delete);
+                let _ = write!(body, "{}{}", change.tag(), change.value());
+                if !body.ends_with('\n') {
+                    body.push_str("\n\\ No newline at end of file\n");
+                }
+                for (lines, index) in lines.iter_mut().zip([change.old_index(), change.new_index()])
+                {
+                    index.inspect(|&index| lines.get_or_insert(index..index).end = index + 1);
+                }
+            }
+            let id = hunk_id(&self.file, &body);
+            self.file.hunks.push(Hunk { id, text: format!("{}\n{body}", hunk.header()) });
+            self.lines.push(lines.map(Option::unwrap_or_default));
+        }
+    }
+
+    fn note(&self) -> String {
+        use State::{File, Link};
+        match (self.swap.before, self.swap.after) {
+            (State::Skipped(why), _) | (_, State::Skipped(why)) => why.to_string(),
+            (Link { .. }, _) | (_, Link { .. }) => "link".into(),
+            (File { mode: old, .. }, File { mode: new, .. }) if old != new => {
+                format!("mode {old:o} → {new:o}")
+            }
+            _ if self.texts.is_none() => "binary".into(),
+            _ if !self.lines.is_empty() => String::new(),
+            (File { .. }, File { .. }) => "line ends or encoding".into(),
+            _ => "empty".into(),
+        }
+    }
+}
+
+/// One that none of the file's hunks has yet.
+fn hunk_id(file: &ChangedFile, body: &str) -> HunkId {
+    let mut id =
+        HunkId(Blob::of(format!("{}\0{body}", file.path).as_bytes()).to_string()[..16].into());
+    let twins = file.hunks.iter().filter(|hunk| hunk.id.0.starts_with(&id.0)).count();
+    if twins > 0 {
+        let _ = write!(id.0, "-{twins}");
+    }
+    id
+}
+
+fn bytes_of(text: &str, lines: Range<usize>) -> Range<usize> {
+    let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
+    offset(lines.start)..offset(lines.end)
+}
