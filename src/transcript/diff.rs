@@ -95,6 +95,11 @@ impl Diff {
         self.lines[line].number?.checked_sub(1)
     }
 
+    /// The line that it replaces or is replaced by.
+    pub fn partner(&self, line: usize) -> Option<usize> {
+        self.lines[line].partner
+    }
+
     /// With its sign, as in the diff.
     pub fn text(&self, line: usize) -> &str {
         &self.hunks[self.lines[line].source.clone()]
@@ -165,7 +170,7 @@ impl Diff {
     }
 
     /// The bytes that the line's partner lacks, or none if the two have too little in common.
-    fn changed_words(&self, line: usize) -> Vec<Range<usize>> {
+    pub fn changed_words(&self, line: usize) -> Vec<Range<usize>> {
         let Some(partner) = self.lines[line].partner else { return Vec::new() };
         let pair = [line.min(partner), line.max(partner)].map(|line| self.text(line));
         if pair.iter().any(|text| text.len() > MAX_COMPARED_BYTES || !text.starts_with(['+', '-']))

@@ -6,8 +6,8 @@ use super::window::Content;
 use super::{
     Effect, Ui, agents, approvals, attach, bookmarks, completion, connect, document, files, find,
     health, help, home, inbox, jobs, keys, leaving, models, notices, overlay, picker, place,
-    prompt, questions, queue, quickfix, quote, script, sessions, structure, subagents, tabs,
-    themes, todos, upkeep, usage, view, which_key, window,
+    prompt, questions, queue, quickfix, quote, review, script, sessions, structure, subagents,
+    tabs, themes, todos, undo, undo_tree, upkeep, usage, view, which_key, window,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionId, SessionRequest};
@@ -46,6 +46,7 @@ const TABLES: &[&[Command]] = &[
     queue::COMMANDS,
     quickfix::COMMANDS,
     quote::COMMANDS,
+    review::COMMANDS,
     script::COMMANDS,
     super::language::COMMANDS,
     super::services::COMMANDS,
@@ -56,6 +57,8 @@ const TABLES: &[&[Command]] = &[
     tabs::COMMANDS,
     themes::COMMANDS,
     todos::COMMANDS,
+    undo::COMMANDS,
+    undo_tree::COMMANDS,
     upkeep::COMMANDS,
     usage::COMMANDS,
     view::COMMANDS,
@@ -227,7 +230,9 @@ impl Ui {
     pub(super) fn run_ex(&mut self, ExCall { name, bang, args, range }: ExCall) -> Outcome {
         // A motion or a text object has to be asked for by the editor, which waits for its answer.
         let runs_alone = |it: &&Command| matches!(it.role, Role::Action | Role::Operator);
-        if let Some(command) = Command::named(&name).filter(runs_alone) {
+        let stand_in = undo::stand_in(&name, &args);
+        stand_in.map_or(Ok(()), |_| self.ensure_in_conversation(&name))?;
+        if let Some(command) = Command::named(stand_in.unwrap_or(&name)).filter(runs_alone) {
             let (region, args) = (range.map(Region::Lines), args.trim().to_owned());
             let call = Call { region, bang, args, ..Call::default() };
             return command.run_typed(self, &format!(":{name}"), &call);

@@ -175,6 +175,7 @@ impl Ui {
         if !is_covered {
             rows.extend(self.todo_rows(width, height * 2 / 3));
             rows.extend(self.beside_row(width));
+            rows.extend(self.stage_rows(width, (height / 3).clamp(2, 8)));
         }
         rows.extend(self.delay_rows(width));
         rows.extend(self.models.progress.as_ref().map(connect::progress_label));

@@ -47,6 +47,7 @@ mod quickfix;
 mod quote;
 mod reader;
 mod requests;
+mod review;
 mod script;
 mod services;
 mod sessions;
@@ -62,6 +63,8 @@ mod text_view;
 mod themes;
 mod thread;
 mod todos;
+mod undo;
+mod undo_tree;
 mod upkeep;
 mod usage;
 mod view;
@@ -132,6 +135,7 @@ pub struct Ui {
     tabs: Tabs,
     files: Files,
     quickfix: Quickfix,
+    review: Option<review::Review>,
     home: Home,
     overlays: Overlays,
     notices: Notices,
@@ -231,6 +235,7 @@ impl Ui {
             tabs: Tabs::default(),
             files: Files::default(),
             quickfix: Quickfix::new(&mut editor),
+            review: None,
             home: Home::default(),
             overlays: Overlays::new(editor.add_buffer(BufferKind::OneLine)),
             extensions: Extensions::new(&mut editor),
@@ -316,6 +321,8 @@ impl Ui {
         self.remember_panel();
         self.relist_context_when_due();
         self.list_jobs_when_due();
+        self.fetch_staging_when_due();
+        self.refresh_review_when_due();
     }
 
     /// The session on screen, if it has begun.

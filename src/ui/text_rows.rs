@@ -57,20 +57,30 @@ impl Row {
     pub fn paint(
         &self,
         canvas: &mut Canvas,
-        mut place: Rect,
+        place: Rect,
         text: &Text,
         marks: &Marks,
         color: impl Fn(usize) -> Option<Token>,
     ) {
-        let line = text.line(self.line);
+        let look = |byte| color(byte).map(Look::from).unwrap_or_default();
+        self.paint_line(canvas, place, &text.line(self.line), marks, look);
+    }
+
+    pub fn paint_line(
+        &self,
+        canvas: &mut Canvas,
+        mut place: Rect,
+        line: &str,
+        marks: &Marks,
+        look: impl Fn(usize) -> Look,
+    ) {
         for glyph in wrap::glyphs(&line[self.bytes.clone()]) {
             let bytes = self.bytes.start + glyph.source.start..self.bytes.start + glyph.source.end;
-            let tokens =
-                [color(bytes.start), glyph.escaped.then_some(Token::Escaped), marks.at(&bytes)];
+            let tokens = [glyph.escaped.then_some(Token::Escaped), marks.at(&bytes)];
             canvas.glyph(
                 &mut place,
                 &glyph,
-                tokens.into_iter().flatten().fold(Look::default(), Look::with),
+                tokens.into_iter().flatten().fold(look(bytes.start), Look::with),
             );
         }
         // A selected line break shows as one cell.

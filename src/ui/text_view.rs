@@ -3,10 +3,13 @@
 //! The window's top row and cursor are pinned in the buffer, so they stay on their text when it is
 //! changed through another window or from the disk.
 
+use std::ops::RangeInclusive;
+
 use ratatui::layout::{Position, Rect};
 
 use super::Ui;
 use super::canvas::{Canvas, Label, cells};
+use super::review::Sheet;
 use super::text_rows::{Row, Rows};
 use super::view::{Marks, View, spotlight};
 use super::window::{Window, WindowId};
@@ -43,6 +46,8 @@ pub(super) enum Colors<'u> {
     Syntax(Option<&'u mut Highlights>),
     /// Each line is `WHERE| TEXT`.
     List,
+    /// It paints itself.
+    Diff(&'u Sheet),
 }
 
 #[derive(Clone, Copy)]
@@ -66,8 +71,19 @@ impl Decor<'_> {
         diagnostics: &[],
     };
 
-    /// The cells before the text.
+    /// The cells before the text of a line.
+    fn indent(&self, text: &Text, area: Rect, line: usize) -> u16 {
+        match self.colors {
+            Colors::Diff(sheet) => sheet.indent(area, line),
+            _ => self.gutter(text, area),
+        }
+    }
+
+    /// The cells that the text cannot use.
     pub fn gutter(&self, text: &Text, area: Rect) -> u16 {
+        if let Colors::Diff(sheet) = self.colors {
+            return sheet.gutter(area);
+        }
         let digits = (text.line_count().ilog10() + 1).max(3) as u16;
         if self.numbered && area.width >= NUMBERED_CELLS { digits + 1 } else { 0 }
     }
@@ -87,6 +103,7 @@ impl Decor<'_> {
             Colors::Syntax(Some(highlights)) => {
                 highlights.lines(canvas.highlighter, text.rope(), first.line..last.line + 1)
             }
+            Colors::Diff(sheet) => return sheet.paint(canvas, area, text, rows, marks_of),
             _ => Vec::new(),
         };
         let gutter = self.gutter(text, area);
@@ -216,7 +233,9 @@ impl View for TextView<'_> {
         else {
             return;
         };
-        let x = area.x + self.decor.gutter(text, area) + shown[at].column_of(text, cursor.col);
+        let x = area.x
+            + self.decor.indent(text, area, cursor.line)
+            + shown[at].column_of(text, cursor.col);
         canvas.caret = Some(Position::new(x.min(area.right()), area.y + cells(at)));
         let lines = shown[0].line..shown[shown.len() - 1].line + 1;
         self.editor.set_view(self.window.buffer, Some(width), lines);
@@ -273,7 +292,9 @@ impl View for TextView<'_> {
     fn pos_at(&mut self, at: Position) -> Option<Pos> {
         let (shown, area, text) = (self.shown(), self.window.area, self.rows()?.text);
         let row = shown.get(usize::from(at.y.saturating_sub(area.y))).or(shown.last())?;
-        Some(row.pos_at(text, at.x.saturating_sub(area.x + self.decor.gutter(text, area))))
+        Some(
+            row.pos_at(text, at.x.saturating_sub(area.x + self.decor.indent(text, area, row.line))),
+        )
     }
 }
 
@@ -287,6 +308,15 @@ impl Ui {
             self.editor.pin(buffer, Pin::Top.key(*id), Pos::new(top, 0));
             self.editor.pin(buffer, Pin::Cursor.key(*id), Pos::new(line, 0));
         }
+    }
+
+    /// Scrolls the active window so that it shows the first of some lines, and as many of the
+    /// others as fit.
+    pub(super) fn reveal_lines(&mut self, lines: RangeInclusive<usize>) {
+        let Window { id, buffer, area, .. } = *self.thread.windows.active();
+        let top = self.editor.pinned(buffer, Pin::Top.key(id)).unwrap_or_default().line;
+        let top = top.max((lines.end() + 1).saturating_sub(area.height.into())).min(*lines.start());
+        self.editor.pin(buffer, Pin::Top.key(id), Pos::new(top, 0));
     }
 
     /// Has a new window look at its buffer as an old one does.

@@ -11,6 +11,7 @@ use super::prompt::Shelved;
 use super::reader::Reader;
 use super::side::Sides;
 use super::todos::Todos;
+use super::undo::Stage;
 use super::window::Windows;
 use super::{Focus, Ui};
 use crate::protocol::{
@@ -46,6 +47,7 @@ pub(super) struct Thread {
     pub seen: Option<PartId>,
     pub todos: Todos,
     pub jobs: Jobs,
+    pub stage: Stage,
     /// How its last turn ended, if that was while another tab was on screen.
     pub unseen: Option<Outcome>,
     pub paging: Paging,
@@ -119,6 +121,7 @@ impl Thread {
             seen: None,
             todos: Todos::default(),
             jobs: Jobs::default(),
+            stage: Stage::default(),
             unseen: None,
             paging: Paging::default(),
             deleting: false,
@@ -162,6 +165,7 @@ impl Thread {
         (self.info, self.seq, self.settings) = (Some(info), seq, settings);
         self.queue = queue;
         self.todos.set(todos);
+        self.stage.doubt();
         (self.approvals, self.questions, self.seen) = (approvals, questions, None);
         self.jobs.due = Some(Instant::now());
     }
@@ -171,6 +175,7 @@ impl Thread {
         self.info.iter_mut().for_each(|info| info.apply(&record));
         record.update_queue(&mut self.queue);
         self.seq = record.seq;
+        self.stage.follow(&record.change);
         match record.change {
             Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
@@ -264,6 +269,8 @@ impl Ui {
             }
         };
         self.activity.set(session, status);
+        // Another process may have moved them meanwhile.
+        self.check_files();
     }
 
     /// Fetches the messages that each window was on, and puts the window back there.

@@ -100,7 +100,9 @@ pub(super) fn spotlight(editor: &Editor) -> Pos {
 impl Ui {
     pub(super) fn view(&mut self, id: WindowId) -> Box<dyn View + '_> {
         let focused = self.has_keyboard(id);
-        let Self { thread, document, editor, files, quickfix, extensions, services, .. } = self;
+        let Self {
+            thread, document, editor, files, quickfix, extensions, services, review, ..
+        } = self;
         let window = thread.windows.get_mut(id);
         match reader_of(window.buffer, &mut thread.reader, &mut thread.sides, document) {
             Some(reader) => Box::new(Read::new(reader, window, editor, focused)),
@@ -110,7 +112,9 @@ impl Ui {
             None => {
                 let plain = || extensions.pane(window.buffer).map(|_| Decor::PLAIN);
                 let decor = files.decor(window.buffer, editor, &services.lsp).or_else(plain);
-                let decor = decor.unwrap_or_else(|| quickfix.decor());
+                let diff =
+                    || Some(review.as_ref().filter(|it| it.buffer == window.buffer)?.decor());
+                let decor = decor.or_else(diff).unwrap_or_else(|| quickfix.decor());
                 Box::new(TextView { editor, window, focused, decor })
             }
         }

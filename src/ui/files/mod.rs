@@ -180,6 +180,7 @@ impl Ui {
 
     /// Looks whether the open files have changed on disk.
     pub(super) fn check_files(&mut self) {
+        self.doubt_review();
         let open: Vec<_> = self
             .files
             .open
@@ -295,6 +296,7 @@ impl Ui {
                 .for_each(|file| file.agree(saved.clone(), FileVersion::clone(&version)));
             ui.forget_kept(|it| it == buffer);
             ui.check_language(&path);
+            ui.doubt_review();
             ui.report_done(format!("Wrote {name}: {}", figures::counted(lines, "line")));
             then(ui)
         })

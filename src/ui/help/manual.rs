@@ -20,6 +20,7 @@ const PAGES: &[(&str, &str)] = docs![
     "turns",
     "transcript",
     "branches",
+    "undo",
     "windows",
     "editing",
     "keymaps",
@@ -54,12 +55,15 @@ pub(super) fn pages() -> impl Iterator<Item = Page> {
     PAGES.iter().map(|(name, text)| Page { name, text: unwrap(text), is_reference: *name == "api" })
 }
 
-/// With each `{MODE COMMAND}` replaced by the keys that run that command in the prompt.
+/// With each `{MODE COMMAND}` replaced by the keys that run that command in the prompt, or else in
+/// the transcript.
 pub(super) fn tutor(editor: &Editor) -> String {
     let scopes = ["prompt", "transcript", "reader", "window"].map(Scope::view);
+    let (prompt, transcript) = scopes.split_at(1);
     let keys = |found: &Captures| {
         let mode = if &found[1] == "i" { MapMode::Insert } else { MapMode::Normal };
-        let keys = editor.keymap.resolver(mode, &scopes).keys_for(&found[2]).into_iter().next();
+        let keys_in = |scopes| editor.keymap.resolver(mode, scopes).keys_for(&found[2]);
+        let keys = [prompt, transcript].into_iter().flat_map(keys_in).next();
         format!("`{}`", keys.map_or_else(|| format!(":{}", &found[2]), |keys| Key::notation(&keys)))
     };
     let text = unwrap(TUTOR);

@@ -1,6 +1,7 @@
 //! The interface with no process around it, under input that nobody would think to write down.
 
 mod reading;
+mod reviewing;
 mod rig;
 mod screens;
 mod side;

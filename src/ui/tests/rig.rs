@@ -12,6 +12,8 @@ pub struct Rig {
     pub sessions: BTreeMap<String, Vec<Message>>,
     /// By path from the project.
     pub files: BTreeMap<String, String>,
+    pub diff: Diff,
+    pub staging: Staging,
     /// How many messages the interface has been sent.
     pub served: usize,
     /// What it has asked of the process.
@@ -73,11 +75,19 @@ impl Rig {
 
     /// As vireo starts, with `talk` as the session `s` of an earlier run.
     pub fn at_home(talk: Talk) -> Self {
-        let (files, served, effects) = Default::default();
+        let (files, diff, staging, served, effects) = Default::default();
         let (frame, sessions) =
             (Buffer::empty(Rect::new(0, 0, 80, 24)), [("s".into(), talk.0)].into());
-        let mut rig =
-            Self { ui: unstarted("whichkeydelay=0"), frame, sessions, files, served, effects };
+        let mut rig = Self {
+            ui: unstarted("whichkeydelay=0"),
+            frame,
+            sessions,
+            files,
+            diff,
+            staging,
+            served,
+            effects,
+        };
         rig.ui.start(Start::New, Vec::new());
         rig.settle();
         rig
@@ -219,6 +229,8 @@ impl Rig {
                 })
             }
             Request::Find(FindRequest::Bookmarks { .. }) => Reply::Found(Vec::new()),
+            Request::Undo(_) => Reply::Staging(self.staging.clone()),
+            Request::Diff(DiffRequest::Hunks { .. }) => Reply::Diff(self.diff.clone()),
             Request::Job(_) => Reply::Jobs(Vec::new()),
             Request::Session(SessionRequest::CatchUp { session, .. }) => {
                 let page = self.page(&session, PageAt::Before(MessageId(i64::MAX)), 50);

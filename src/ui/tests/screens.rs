@@ -27,6 +27,7 @@ fn views(width: u16, height: u16) -> String {
         let mut rig =
             Rig::new(talk()).with_file("src/net.rs", FILE).with_file("説明 📄.md", "# wait");
         rig.sessions.insert("t".into(), Talk::default().user("文書 pass 📝").0);
+        (rig.diff, rig.staging) = (super::reviewing::diff(), super::reviewing::staging());
         rig.resize(width, height);
         for keys in keys {
             rig.keys(keys);
@@ -47,6 +48,9 @@ fn views(width: u16, height: u16) -> String {
         ("side panel", opened(&["i/btw なぜ?<CR>", "<C-g>bbそれで"]).screen()),
         ("context", opened(&[":context<CR>gppjdd"]).screen()),
         ("context bill", opened(&[":context<CR>jdd:w<CR>"]).screen()),
+        ("staged", opened(&["<Tab>u"]).screen()),
+        ("diff", opened(&[":diff<CR>/clock<CR>gcc時計?<CR>"]).screen()),
+        ("side by side", opened(&[":diff<CR>gl]f]f"]).screen()),
         ("tabs", opened(&[":sessions t<CR>"]).screen()),
         ("file picker", opened(&["<Space>ff"]).screen()),
         ("grep picker", opened(&["<Space>fgsleep"]).screen()),

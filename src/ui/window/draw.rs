@@ -5,6 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use super::{Content, WindowId};
 use crate::text::Token;
 use crate::ui::canvas::{Canvas, Label};
+use crate::ui::review::Review;
 use crate::ui::{Focus, Ui};
 
 impl Ui {
@@ -58,6 +59,9 @@ impl Ui {
         if self.active_content() == Content::Document {
             return self.hint("document.close", "close");
         }
+        if self.active_content() == Content::Review {
+            return self.review_hint();
+        }
         if self.active_content() == Content::Context && self.focus == Focus::Window {
             return self.context_hint();
         }
@@ -83,6 +87,9 @@ impl Ui {
             (_, _, Some(file)) => Label::new(&file.name, look).append(file.state(&self.editor)),
             (Content::Pane, ..) => {
                 Label::new(self.extensions.pane(buffer).map_or("", |it| &it.spec.title), look)
+            }
+            (Content::Review, ..) => {
+                Label::new(self.review.as_ref().map(Review::title).unwrap_or_default(), look)
             }
             (Content::Quickfix, ..) => Label::new(self.quickfix.title(), look),
             _ => Label::new("Conversation", look),

@@ -61,6 +61,7 @@ pub(super) enum Content {
     Quickfix,
     /// A script's.
     Pane,
+    Review,
 }
 
 impl WindowId {
@@ -208,6 +209,7 @@ impl Ui {
             Some(document) if buffer == document.reader.buffer => Content::Document,
             _ if self.files.get(buffer).is_some() => Content::File,
             _ if self.extensions.pane(buffer).is_some() => Content::Pane,
+            _ if self.review.as_ref().is_some_and(|it| it.buffer == buffer) => Content::Review,
             _ => Content::Quickfix,
         }
     }
@@ -224,6 +226,7 @@ impl Ui {
             Content::Context => &["context", "window"],
             Content::Document => &["document", "reader", "window"],
             Content::Quickfix => &["quickfix", "window"],
+            Content::Review => &["diff", "window"],
             Content::File => &["file", "window"],
             Content::Pane => {
                 let pane = self.extensions.pane(self.thread.windows.active().buffer);

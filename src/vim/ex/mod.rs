@@ -44,10 +44,10 @@ const COMMANDS: &[ExCommand] = &[
     ex("v[global]", "Run a command on the lines that do not match", |e, it| job::global(e, it, false)).whole_line(),
     ex("norm[al]", "Run Normal-mode keys", job::normal).whole_line(),
     ex("sil[ent]", "Run a command without messages, or with ! without errors", job::silent).whole_line(),
-    ex("u[ndo]", "Undo, or go to a numbered state", lines::undo).edits(),
-    ex("red[o]", "Redo", |e, _| e.redo(1)).edits(),
-    ex("ea[rlier]", "Go to an older state of the text", |e, it| e.earlier(it.number()?.unwrap_or(1))).edits(),
-    ex("lat[er]", "Go to a newer state of the text", |e, it| e.later(it.number()?.unwrap_or(1))).edits(),
+    ex("u[ndo]", "Undo, or go to a numbered state", lines::undo).travels(),
+    ex("red[o]", "Redo", |e, _| e.redo(1)).travels(),
+    ex("ea[rlier]", "Go to an older state of the text", |e, it| e.earlier(it.number()?.unwrap_or(1))).travels(),
+    ex("lat[er]", "Go to a newer state of the text", |e, it| e.later(it.number()?.unwrap_or(1))).travels(),
     ex("ma[rk]", "Set a mark", lines::mark),
     ex("k", "Set a mark", lines::mark),
     ex("delm[arks]", "Delete marks", lines::delete_marks),
@@ -72,6 +72,8 @@ struct ExCommand {
     /// A `|` does not end its argument, unless the command itself says so.
     whole_line: bool,
     edits: bool,
+    /// It moves through the history. The host may have one where the text has none, or one with times.
+    travels: bool,
 }
 
 const fn ex(
@@ -79,12 +81,16 @@ const fn ex(
     description: &'static str,
     run: fn(&mut Editor, &Args) -> Outcome,
 ) -> ExCommand {
-    ExCommand { spelling, description, run, whole_line: false, edits: false }
+    ExCommand { spelling, description, run, whole_line: false, edits: false, travels: false }
 }
 
 impl ExCommand {
     const fn edits(self) -> Self {
         Self { edits: true, ..self }
+    }
+
+    const fn travels(self) -> Self {
+        Self { travels: true, ..self }
     }
 
     const fn whole_line(self) -> Self {
@@ -218,7 +224,12 @@ impl Editor {
             let length = rest.find(|c| !is_word(c)).unwrap_or(rest.len()).max(name.len());
             return self.pass_on(&rest[..length], &rest[length..], range);
         };
-        if command.edits && self.buffer.kind == BufferKind::ReadOnly {
+        let is_read_only = self.buffer.kind == BufferKind::ReadOnly;
+        let is_worded = || split_at_bar(after).0.contains(char::is_alphabetic);
+        if command.travels && (is_read_only || is_worded()) {
+            return self.pass_on(&command.spelling.replace(['[', ']'], ""), after, range);
+        }
+        if command.edits && is_read_only {
             return Err(Stop::ReadOnly);
         }
         // `:s!a!b!` has no bang.

@@ -16,6 +16,7 @@ mod reading;
 mod side;
 mod terminal;
 mod themes;
+mod undoing;
 mod upkeep;
 
 use crate::support::home::Home;
