@@ -21,6 +21,7 @@ mod process;
 mod protocol;
 mod provider;
 mod sandbox;
+mod server;
 mod store;
 mod syntax;
 mod text;
@@ -29,6 +30,7 @@ mod tool;
 mod transcript;
 mod ui;
 mod vim;
+mod workspace;
 
 pub use cli::main;
 

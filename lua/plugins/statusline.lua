@@ -16,6 +16,7 @@ local MODES = {
   V = { "V-LINE", "mode.visual" },
   ["\22"] = { "V-BLOCK", "mode.visual" },
   c = { "COMMAND", "mode.command" },
+  t = { "TERMINAL", "mode.insert" },
 }
 
 ---@param editor vireo.EditorState

@@ -27,6 +27,43 @@ vireo.client = {}
 ---@return string? code such as `"session-not-found"`
 function vireo.client.request(name, params) end
 
+---@class vireo.Workspace
+---@field name string `"main"` for the project's own checkout
+---@field root string
+---@field directory string where a session begins in it
+---@field current boolean whether the session on screen is in it
+---@field branch? string
+---@field changed integer files with changes that are not committed
+---@field ahead integer commits that `main` lacks
+---@field busy boolean whether a turn runs in it
+---@field problem? string why git cannot tell what it holds
+
+---The project's git worktrees. Each of these asks the engine, and outside a repository gives nil and
+---why. To make, merge or remove one, request `"workspace.create"`, `".merge"` or `".remove"`.
+vireo.workspace = {}
+
+---That of the session on screen.
+---@return vireo.Workspace?
+---@return string? error
+function vireo.workspace.current() end
+
+---`main`, and then the others by name.
+---@return vireo.Workspace[]?
+---@return string? error
+function vireo.workspace.list() end
+
+---Shows a new session in a workspace, where later ones begin too.
+---@param name string
+---@return vireo.Workspace?
+---@return string? error
+function vireo.workspace.set(name) end
+
+---As `vireo.client`, but a request that needs a `directory` is given that workspace's.
+---@param name string
+---@return { request: fun(name: string, params?: table): any, string?, string? }?
+---@return string? error
+function vireo.workspace.client(name) end
+
 ---Runs a handler, as a task, after each event of that name.
 ---@param name string one of vireo's, or a dotted one that a plugin emits
 ---@param handler fun(data: any)

@@ -6,7 +6,7 @@
 ---@alias vireo.Position [integer, integer]
 
 ---`""` is Normal, Visual and Operator-pending; `"!"` is Insert and the command line.
----@alias vireo.MapMode "n"|"x"|"v"|"o"|"i"|"c"|""|"!"|"normal"|"visual"|"operator"|"insert"|"cmdline"
+---@alias vireo.MapMode "n"|"x"|"v"|"o"|"i"|"c"|"t"|""|"!"|"normal"|"visual"|"operator"|"insert"|"cmdline"|"terminal"
 
 ---How much lies between two places: whether the later one's character counts, or whole lines do.
 ---@alias vireo.Reach "exclusive"|"inclusive"|"linewise"
@@ -65,7 +65,7 @@
 ---@field silent? boolean has no effect, since no mapping echoes
 
 ---@class vireo.Mapping
----@field mode "normal"|"visual"|"operator"|"insert"|"cmdline"
+---@field mode "normal"|"visual"|"operator"|"insert"|"cmdline"|"terminal"
 ---@field scope string
 ---@field key string
 ---@field cmd string a command's id, or the keys that it types

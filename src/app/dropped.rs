@@ -2,18 +2,30 @@
 //!
 //! A terminal pastes their absolute paths: quoted for a shell, as `file:` URLs, or bare, a line each.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use reqwest::Url;
 
 /// A longer paste is not looked at.
 const MAX_BYTES: usize = 16 * 1024;
+const MAX_UPLOAD_BYTES: u64 = 20 << 20;
 
 /// The files that `text` names, if it holds nothing else and they all exist.
 pub fn files(text: &str) -> Option<Vec<PathBuf>> {
     let text = Some(text).filter(|text| text.len() <= MAX_BYTES)?.trim();
     let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty()).map(str::to_owned);
     all_files(lines.collect()).or_else(|| all_files(shlex::split(text)?))
+}
+
+/// For a server.
+pub fn read(file: &Path) -> anyhow::Result<Vec<u8>> {
+    anyhow::ensure!(
+        file.metadata()?.len() <= MAX_UPLOAD_BYTES,
+        "it is over {} MiB",
+        MAX_UPLOAD_BYTES >> 20
+    );
+    Ok(fs::read(file)?)
 }
 
 fn all_files(names: Vec<String>) -> Option<Vec<PathBuf>> {

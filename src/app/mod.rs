@@ -14,7 +14,7 @@ mod memory;
 mod terminal;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -37,7 +37,7 @@ use crate::protocol::{Ending, Event, Level, Request, RequestId, SessionId};
 use crate::syntax::Highlighter;
 use crate::theme::{Colors, Themes};
 use crate::ui::{
-    self, Alert, Caret, CaretShape, Effect, Facts, Host, Pointer, Start, Surroundings, Ui,
+    self, Alert, Caret, CaretShape, Effect, Facts, Host, Pointer, Remote, Start, Surroundings, Ui,
     load_keymaps,
 };
 
@@ -47,6 +47,8 @@ const ROWS_PER_NOTCH: isize = 3;
 pub struct Launch {
     pub setup: Setup,
     pub engine: Box<dyn Transport>,
+    /// The server that the engine is in, unless it is a child.
+    pub remote: Option<Remote>,
     pub flags: Flags,
     pub directory: PathBuf,
     pub start: Start,
@@ -56,7 +58,7 @@ pub struct Launch {
 /// Runs the interface until the user leaves, and returns the session that was on screen and the
 /// exit status.
 pub fn run(
-    Launch { setup, engine, flags, directory, start, mut problems }: Launch,
+    Launch { setup, engine, remote, flags, directory, start, mut problems }: Launch,
 ) -> anyhow::Result<(Option<SessionId>, u8)> {
     let inbox = Inbox::default();
     let mouse = setup.config.mouse.unwrap_or(true);
@@ -76,6 +78,7 @@ pub fn run(
         themes,
         memory,
     });
+    ui.remote = remote;
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
     let mut outside = Outside { terminal, inbox, link };
     // First, since `keymap.toml` may name the commands that Lua registers.
@@ -101,6 +104,7 @@ pub fn run(
     // The terminal is given back before the engine is waited for.
     drop(terminal);
     link.close(match result {
+        _ if app.ui.remote.is_some() => None,
         Ok(Exit::Quit) => Some(Ending::Stop),
         Ok(Exit::Signal(SIGINT | SIGTERM)) => Some(Ending::Suspend),
         // A terminal that cannot be written to has hung up, too.
@@ -192,6 +196,9 @@ impl App {
         match event {
             TerminalEvent::Input(Input::Key(key)) => ui.key(key, outside),
             TerminalEvent::Input(Input::Paste(text)) => match dropped::files(&text) {
+                Some(files) if ui.needs_upload(&files) => {
+                    files.iter().for_each(|it| upload(ui, it))
+                }
                 Some(files) => ui.paste_files(text, &files, outside),
                 None => ui.paste(text, outside),
             },
@@ -238,6 +245,7 @@ impl App {
                     }
                 }
                 Effect::PasteImage => match clipboard::save_image(&self.pasted) {
+                    Ok(file) if self.ui.remote.is_some() => upload(&mut self.ui, &file),
                     Ok(file) => self.ui.attach(&file),
                     Err(error) => self.ui.notify(Level::Error, format!("{error:#}")),
                 },
@@ -296,6 +304,14 @@ impl App {
             .and_then(|_| terminal.set_mouse(!self.ui.editor.options.mouse.is_empty()))
             .and_then(|()| self.ui.title().map_or(Ok(()), |title| terminal.set_title(&title)))
             .context("cannot write to the terminal")
+    }
+}
+
+/// Attaches a file of this machine's, which a server cannot read by itself.
+fn upload(ui: &mut Ui, file: &Path) {
+    match dropped::read(file) {
+        Ok(bytes) => ui.upload(&file.file_name().unwrap_or_default().to_string_lossy(), &bytes),
+        Err(error) => ui.notify(Level::Error, format!("cannot attach {}: {error}", file.display())),
     }
 }
 

@@ -25,6 +25,9 @@ pub struct Args {
     /// Run a Lua file with no terminal. All that follows it is the script's
     #[arg(short = 'l', num_args = 1.., allow_hyphen_values = true, value_names = ["FILE", "ARG"])]
     pub script: Vec<OsString>,
+    /// Work in this git worktree of the project, which is made if there is none
+    #[arg(long, short, global = true, value_name = "NAME")]
+    pub workspace: Option<String>,
     /// Read no user or project files
     #[arg(long, global = true)]
     pub clean: bool,
@@ -56,6 +59,13 @@ pub enum Command {
     /// List, export, tidy or delete sessions
     #[command(subcommand)]
     Session(Session),
+    /// List, make, merge or remove the project's git worktrees
+    #[command(subcommand)]
+    Workspace(super::workspace::Command),
+    /// Serve this project's engine over HTTP
+    Serve(super::http::Serve),
+    /// Open the interface on a server's engine
+    Attach(super::http::Attach),
     /// List the engines that are running, and their turns
     Ps {
         /// Print a JSON array

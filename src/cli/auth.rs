@@ -16,12 +16,21 @@ const MAX_KEY_BYTES: u64 = 16 * 1024;
 pub fn main(here: &Place, command: Auth) -> anyhow::Result<()> {
     let (setup, problems) = here.load();
     problems.iter().filter(|it| it.level == Level::Error).for_each(output::problem);
+    interruptible(async { run(&Providers::from_env(&setup.config, &setup.paths), command).await })
+}
+
+/// A line from the terminal, which does not show it.
+pub fn read_unechoed(prompt: &str) -> anyhow::Result<String> {
+    interruptible(read_secret(prompt)).map(|secret| secret.0)
+}
+
+/// An interrupt drops `work`, so that it can put the terminal back as it was.
+fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         let mut interrupt = signal(SignalKind::interrupt())?;
-        let providers = Providers::from_env(&setup.config, &setup.paths);
         tokio::select! {
-            result = run(&providers, command) => result,
+            result = work => result,
             _ = interrupt.recv() => anyhow::bail!("interrupted"),
         }
     });
@@ -83,10 +92,14 @@ fn report(
 }
 
 async fn read_key(provider: &str) -> anyhow::Result<Secret> {
+    read_secret(&format!("Paste the key for {provider}, then press Enter:")).await
+}
+
+async fn read_secret(prompt: &str) -> anyhow::Result<Secret> {
     let is_typed = io::stdin().is_terminal();
     let _unechoed = is_typed.then(Unechoed::start).transpose()?;
     if is_typed {
-        output::progress(format!("Paste the key for {provider}, then press Enter:"));
+        output::progress(prompt);
     }
     let read = tokio::task::spawn_blocking(move || {
         let (mut stdin, mut bytes) = (io::stdin().lock().take(MAX_KEY_BYTES + 1), Vec::new());

@@ -91,12 +91,12 @@ pub fn list(here: &Place, json: bool) -> anyhow::Result<()> {
         return Ok(output::json(&engines)?);
     }
     let mut rows = vec![["pid", "engine", "directory", "session", "state", ""].map(String::from)];
-    for EngineInfo { pid, kind, directory, turns, jobs, .. } in engines {
+    for EngineInfo { pid, kind, directory, turns, jobs, terminals, .. } in engines {
         let mut work: Vec<_> = turns.into_iter().map(describe).collect();
-        if jobs > 0 || work.is_empty() {
-            let state = if jobs > 0 { counted(jobs, "job") } else { "idle".to_owned() };
-            work.push([String::new(), state, String::new()]);
-        }
+        let others = [(jobs, "job"), (terminals, "terminal")].into_iter().filter(|it| it.0 > 0);
+        let mut states: Vec<_> = others.map(|(count, what)| counted(count, what)).collect();
+        states.extend((work.is_empty() && states.is_empty()).then(|| "idle".to_owned()));
+        work.extend(states.into_iter().map(|state| [String::new(), state, String::new()]));
         let place = directory.display();
         rows.extend(work.into_iter().map(|[session, state, title]| {
             [pid.to_string(), kind.to_string(), place.to_string(), session, state, title]

@@ -3,6 +3,7 @@
 mod args;
 mod auth;
 mod engines;
+mod http;
 mod keys;
 mod log;
 mod markdown;
@@ -16,6 +17,7 @@ mod script;
 mod session;
 mod shell;
 mod watch;
+mod workspace;
 
 use std::env;
 use std::path::PathBuf;
@@ -52,6 +54,13 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
     let directory = env::current_dir().context("cannot tell the current directory")?;
     ensure!(directory.to_str().is_some(), "the path {} is not UTF-8", directory.display());
     let here = Place { paths, directory, clean: args.clean, pure: args.pure };
+    let here = match (args.workspace, &args.command) {
+        (Some(_), Some(Command::Attach(_))) => {
+            anyhow::bail!("attach first, and then use :workspace")
+        }
+        (Some(name), _) => workspace::enter(here, name)?,
+        (None, _) => here,
+    };
     match args.command {
         None if !args.script.is_empty() => {
             let here = here.of_session(&args.resume)?;
@@ -64,6 +73,11 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
             return run::main(&here.of_session(&resume)?, &args.flags, &resume, run);
         }
         Some(Command::Session(command)) => session::main(here, &args.flags, command)?,
+        Some(Command::Serve(serve)) => http::serve(&here, &args.flags, serve)?,
+        Some(Command::Attach(attach)) => {
+            return http::attach(here, args.flags, args.resume, attach);
+        }
+        Some(Command::Workspace(command)) => workspace::main(&here, command)?,
         Some(Command::Ps { json }) => engines::list(&here, json)?,
         Some(Command::Stop { targets }) => engines::stop(&here, &targets)?,
         Some(Command::Engine { directory }) => {
@@ -91,7 +105,8 @@ fn start(resume: Resume) -> Start {
 fn interface(here: &Place, flags: Flags, start: Start) -> anyhow::Result<ExitCode> {
     let (setup, problems) = here.load();
     let (engine, directory) = (Box::new(engines::child(here)), here.directory.clone());
-    let (session, status) = app::run(Launch { setup, engine, flags, directory, start, problems })?;
+    let (session, status) =
+        app::run(Launch { setup, engine, remote: None, flags, directory, start, problems })?;
     if let Some(session) = session {
         output::progress(format!("To go on with this session: vireo --session {session}"));
     }

@@ -22,13 +22,14 @@ const PARTING: Duration = Duration::from_secs(10);
 
 /// A way to reach an engine, as often as it takes.
 pub trait Transport: Send {
-    /// Also gives what takes encoded [`Frame`]s to the engine, on another thread.
+    /// Also gives what takes [`Frame`]s to the engine, on another thread.
     fn open(&mut self) -> anyhow::Result<Sink>;
     /// Waits for an event. The error says what ended the connection.
     fn next(&mut self) -> anyhow::Result<Event>;
 }
 
-pub type Sink = Box<dyn FnMut(&[String]) -> Result<(), Failure> + Send>;
+/// Gives a refusal for each request that it knows has not got there.
+pub type Sink = Box<dyn FnMut(Vec<Frame>) -> Vec<Event> + Send>;
 
 pub struct Link {
     shared: Arc<Shared>,
@@ -163,20 +164,7 @@ impl Shared {
             let frames = mem::take(&mut state.unsent);
             drop(state);
 
-            let mut lines = Vec::new();
-            for line in frames.iter().map(Frame::encode) {
-                match line {
-                    Ok(line) => lines.push(line),
-                    Err(refusal) => refusal.0.into_iter().for_each(|it| self.deliver(*it)),
-                }
-            }
-            if let Err(failure) = sink(&lines) {
-                for frame in frames {
-                    if let Frame::Request { id, .. } = frame {
-                        self.deliver(Event::refusal(id, failure.clone()));
-                    }
-                }
-            }
+            sink(frames).into_iter().for_each(|refusal| self.deliver(refusal));
             self.change(|state| state.is_sending = false);
         }
     }

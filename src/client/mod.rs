@@ -3,6 +3,7 @@
 //! The interface has a [`Link`], which neither waits nor gives up. A command that has no event loop
 //! has a [`Client`], which makes one request at a time.
 
+mod http;
 mod link;
 mod socket;
 
@@ -10,6 +11,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, bail};
+pub use http::Server;
 pub use link::{Link, Transport};
 pub use socket::{ChildEngine, Socket};
 

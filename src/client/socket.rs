@@ -109,12 +109,17 @@ impl Transport for ChildEngine {
     fn open(&mut self) -> anyhow::Result<Sink> {
         let (_, socket) = self.running.insert(self.start()?);
         let mut stream = socket.lines.get_ref().try_clone()?;
-        Ok(Box::new(move |lines| {
+        Ok(Box::new(move |frames| {
+            let (mut lines, mut refusals) = (String::new(), Vec::new());
+            for frame in frames {
+                match frame.encode() {
+                    Ok(line) => lines.extend([&line, "\n"]),
+                    Err(undeliverable) => refusals.extend(undeliverable.0.map(|refusal| *refusal)),
+                }
+            }
             // If that fails the engine has gone, and the reading side says how.
-            let _ = lines
-                .iter()
-                .try_for_each(|line| stream.write_all([line, "\n"].concat().as_bytes()));
-            Ok(())
+            let _ = stream.write_all(lines.as_bytes());
+            refusals
         }))
     }
 

@@ -20,6 +20,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod workspaces;
 
 use std::collections::BTreeMap;
 use std::path::Path;

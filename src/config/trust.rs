@@ -12,9 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::files::{MAX_FILE_BYTES, read_bytes};
-use super::{
-    FILE, Origin, Owner, Paths, UserFile, plugins, project_root, read_text, write_private,
-};
+use super::{FILE, Origin, Owner, Paths, UserFile, plugins, read_text, write_private};
 use crate::text::decode;
 
 /// The servers that a project shares with other agents, at its root.
@@ -67,7 +65,7 @@ struct Record {
 
 impl Project {
     pub fn containing(directory: &Path, paths: &Paths) -> Self {
-        let root = project_root(directory).to_owned();
+        let root = paths.origin_of(directory);
         let name = hex(&Sha256::digest(root.as_os_str().as_encoded_bytes()));
         Self { record: paths.data.join("trust").join(name).with_extension("json"), root }
     }

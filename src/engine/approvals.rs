@@ -9,7 +9,7 @@ use super::means::Rulebook;
 use super::run::Run;
 use super::work::Stop;
 use super::{Core, side};
-use crate::config::{Rule, project_root};
+use crate::config::Rule;
 use crate::permission::Verdict;
 use crate::protocol::{
     Access, Answer, Approval, ApprovalRequest, Failure, PartId, Question, Reply, Response,
@@ -31,7 +31,7 @@ pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply,
             };
             if answer == Answer::Always {
                 for rule in rules {
-                    run.store.save_rule(project_root(&run.directory), &rule)?;
+                    run.store.save_rule(&core.setup.paths.origin_of(&run.directory), &rule)?;
                 }
             }
             run.desk.answer(part, answer);
@@ -43,10 +43,12 @@ pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply,
             }
         }
         ApprovalRequest::ListRules { directory } => {
-            return Ok(Reply::Rules(core.store()?.saved_rules(project_root(&directory))?));
+            return Ok(Reply::Rules(
+                core.store()?.saved_rules(&core.setup.paths.origin_of(&directory))?,
+            ));
         }
         ApprovalRequest::RemoveRule { directory, rule } => {
-            if !core.store()?.remove_rule(project_root(&directory), &rule)? {
+            if !core.store()?.remove_rule(&core.setup.paths.origin_of(&directory), &rule)? {
                 return invalid(&format!("this project has no saved rule `{rule}`"));
             }
         }

@@ -4,7 +4,7 @@
 //! catches up from the store once it gets that far.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
@@ -13,7 +13,8 @@ use tokio::sync::mpsc;
 use super::run::Halt;
 use super::window;
 use crate::protocol::{
-    Change, Event, Failure, Reply, Request, RequestId, Seq, SessionEvent, SessionId,
+    Change, Event, Failure, Reply, Request, RequestId, Seq, SessionEvent, SessionId, TerminalEvent,
+    TerminalId,
 };
 use crate::store::{Store, StoreError};
 
@@ -72,7 +73,6 @@ impl Sender {
     }
 
     /// A further client of the same engine.
-    #[cfg(test)]
     pub fn another(&self, emit: impl Fn(Parcel) + Send + 'static) -> Self {
         Self::new(self.0.letters.clone()).connect(Audience::Watcher, emit)
     }
@@ -139,6 +139,7 @@ struct Client {
     emit: Emit,
     backlog: Arc<AtomicUsize>,
     attached: HashMap<SessionId, Watch>,
+    terminals: HashSet<TerminalId>,
 }
 
 /// A client's place in a session that it watches.
@@ -158,7 +159,8 @@ impl Clients {
         emit: Emit,
         news: impl Iterator<Item = (SessionId, SessionEvent)>,
     ) {
-        let client = Client { audience, emit, backlog: Arc::default(), attached: HashMap::new() };
+        let (backlog, attached, terminals) = Default::default();
+        let client = Client { audience, emit, backlog, attached, terminals };
         news.for_each(|(session, event)| client.send(&session, event));
         self.0.borrow_mut().insert(id, client);
     }
@@ -256,6 +258,40 @@ impl Clients {
     /// To the clients that are attached.
     pub fn publish(&self, session: &SessionId, event: SessionEvent) {
         self.0.borrow_mut().values_mut().for_each(|client| client.follow(session, &event));
+    }
+
+    pub fn watch_terminal(&self, id: ClientId, terminal: &TerminalId, watches: bool) {
+        if let Some(client) = self.0.borrow_mut().get_mut(&id) {
+            client.terminals.remove(terminal);
+            client.terminals.extend(watches.then(|| terminal.clone()));
+        }
+    }
+
+    pub fn watched_terminals(&self) -> HashSet<TerminalId> {
+        self.0.borrow().values().flat_map(|client| &client.terminals).cloned().collect()
+    }
+
+    /// To the clients that are attached.
+    pub fn show_terminal(&self, terminal: &TerminalId, event: &TerminalEvent) {
+        for client in self.0.borrow_mut().values_mut().filter(|it| it.terminals.contains(terminal))
+        {
+            let (event, bytes) = match event {
+                TerminalEvent::Updated(_)
+                    if client.backlog.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES =>
+                {
+                    (TerminalEvent::Lagged, 0)
+                }
+                TerminalEvent::Updated(update) => {
+                    let rows = update.scrolled.iter().chain(update.rows.iter().map(|(_, row)| row));
+                    (event.clone(), rows.map(|row| size_of_val(row) + row.len()).sum())
+                }
+                event => (event.clone(), 0),
+            };
+            if matches!(event, TerminalEvent::Lagged | TerminalEvent::Closed) {
+                client.terminals.remove(terminal);
+            }
+            client.emit(Event::Terminal { terminal: terminal.clone(), event }, EVENT_BYTES + bytes);
+        }
     }
 
     /// Follows a claim: sends attached clients what another process has written, up to `head`, and

@@ -1,7 +1,8 @@
 //! A trusted project's language servers, and what they add to a turn.
 
-use std::cell::{OnceCell, RefCell};
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,21 +26,22 @@ const EVENT_GAP: Duration = Duration::from_millis(100);
 const MAX_REPORTED: usize = 1000;
 
 #[derive(Default)]
-pub(super) struct Languages(OnceCell<Arc<Hub>>);
+pub(super) struct Languages(RefCell<HashMap<PathBuf, Arc<Hub>>>);
 
 impl Languages {
     pub async fn stop(&self) {
-        if let Some(hub) = self.0.get() {
+        for hub in self.0.take().into_values() {
             hub.stop().await;
         }
     }
 }
 
-/// If `directory` is in the trusted project, and there is any server.
+/// If `directory` is in the trusted project, and there is any server. Each workspace has its own.
 pub(super) fn hub(core: &Rc<Core>, directory: &Path) -> Option<Arc<Hub>> {
     let config = &core.setup.config.lsp;
-    let project = config.project().filter(|it| *it == project_root(directory))?;
-    let hub = core.languages.0.get_or_init(|| {
+    config.project().filter(|it| **it == core.setup.paths.origin_of(directory))?;
+    let mut hubs = core.languages.0.borrow_mut();
+    let hub = hubs.entry(project_root(directory).to_owned()).or_insert_with_key(|project| {
         let hub = Arc::new(Hub::new(config, &core.site(project)));
         let (core, project, watched) = (Rc::clone(core), project.clone(), Arc::clone(&hub));
         task::spawn_local(async move {

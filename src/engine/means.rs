@@ -120,7 +120,7 @@ impl Rulebook {
 
     /// Made anew each time, since another session or process may have saved or removed a rule.
     pub fn policy(&self, core: &Core, store: &Store) -> Result<Arc<Policy>, StoreError> {
-        let saved = store.saved_rules(&self.workspace.project_root)?;
+        let saved = store.saved_rules(&core.setup.paths.origin_of(&self.workspace.directory))?;
         let saved: Vec<Rule> = saved.iter().filter_map(|rule| rule.parse().ok()).collect();
         let policy = Policy::new(self.workspace.clone(), &core.setup.config.permission, &saved);
         Ok(Arc::new(policy.under(&self.rights).reading(self.open_paths.clone())))

@@ -40,6 +40,7 @@ mod side;
 mod sources;
 mod step;
 mod subagent;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod title;
@@ -52,7 +53,7 @@ mod work;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -60,7 +61,7 @@ use std::thread::{self, JoinHandle};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::{self, LocalSet};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::clients::{Audience, ClientId, Clients, Emit, Letter};
 pub use self::clients::{Parcel, Sender};
@@ -72,12 +73,13 @@ use self::run::{Halt, Run};
 use crate::checkpoint::Checkpoints;
 use crate::config::{Config, Layers, Paths};
 use crate::protocol::{
-    EngineRequest, Failure, FileRequest, Reply, Request, RequestId, Secret, SessionEvent,
-    SessionId, Status, UndoRequest,
+    EngineKind, EngineRequest, Failure, FileRequest, Reply, Request, RequestId, Secret,
+    SessionEvent, SessionId, Status, TerminalRequest, UndoRequest, WorkspaceRequest,
 };
 use crate::provider::Providers;
 use crate::store::Store;
 use crate::tool::{self, Jobs};
+use crate::workspace;
 
 /// What an engine starts from.
 #[derive(Clone)]
@@ -109,12 +111,25 @@ pub struct Engine {
 impl Engine {
     /// Returns at once, with one client. `emit` is called on the engine's thread and must not block.
     pub fn start(setup: Setup, emit: impl Fn(Parcel) + Send + 'static) -> io::Result<Self> {
+        Self::spawn(setup, Post::of_command(), emit, None)
+    }
+
+    /// For a server, whose clients each take [`Sender::another`]. It drops `alive` when it has ended.
+    pub fn start_server(setup: Setup, directory: &Path, alive: DropGuard) -> io::Result<Self> {
+        Self::spawn(setup, Post::new(EngineKind::Server, directory), drop, Some(alive))
+    }
+
+    fn spawn(
+        setup: Setup,
+        post: Post,
+        emit: impl Fn(Parcel) + Send + 'static,
+        alive: Option<DropGuard>,
+    ) -> io::Result<Self> {
         let ((letters, inbox), runtime) = (mpsc::unbounded_channel(), runtime()?);
         let first_client = Sender::new(letters.clone()).connect(Audience::Watcher, emit);
         let thread = thread::Builder::new().name("engine".into()).spawn(move || {
-            block_on(runtime, async {
-                Core::new(setup, Post::of_command(), letters).serve(inbox).await
-            });
+            block_on(runtime, async { Core::new(setup, post, letters).serve(inbox).await });
+            drop(alive);
         })?;
         Ok(Self { first_client, thread: Some(thread) })
     }
@@ -149,6 +164,7 @@ struct Core {
     letters: mpsc::UnboundedSender<Letter>,
     door: Door,
     peers: Peers,
+    terminals: terminal::Terminals,
     providers: Providers,
     extension: extension::Slot,
     mcp: mcp::Hubs,
@@ -179,6 +195,7 @@ impl Core {
             mcp: mcp::Hubs::default(),
             languages: languages::Languages::default(),
             sandboxes: confinement::Sandboxes::default(),
+            terminals: terminal::Terminals::default(),
             store: OnceCell::new(),
             grep: RefCell::default(),
             clients: Clients::default(),
@@ -220,6 +237,7 @@ impl Core {
             run.ended.cancelled().await;
         }
         self.extension.close().await;
+        self.terminals.close().await;
         self.door.close().await;
         tokio::join!(self.mcp.stop(), self.languages.stop());
     }
@@ -275,6 +293,13 @@ impl Core {
             Request::Library(request) => means::list(self, request),
             Request::Job(request) => jobs::handle(self, request),
             Request::File(request) => return self.answer_later(client, id, core.files(request)),
+            Request::Terminal(TerminalRequest::List) => {
+                return self.answer_later(client, id, terminal::list(core, client));
+            }
+            Request::Terminal(request) => terminal::handle(self, client, request),
+            Request::Workspace(request) => {
+                return self.answer_later(client, id, core.workspaces(request));
+            }
             Request::Plugin(request) => {
                 return self.answer_later(client, id, core.plugins(request));
             }
@@ -324,12 +349,18 @@ impl Core {
             self.grep.replace(cancel.clone()).cancel();
         }
         let checkpoints = Arc::clone(&self.checkpoints);
+        let uploads = self.setup.paths.cache.join("uploads");
         let work = task::spawn_blocking(move || match &request {
-            FileRequest::Write { path, .. } => {
-                checkpoints.as_user(&path.clone(), || tool::user_files::answer(request, &cancel))
-            }
-            _ => tool::user_files::answer(request, &cancel),
+            FileRequest::Write { path, .. } => checkpoints
+                .as_user(&path.clone(), || tool::user_files::answer(request, &uploads, &cancel)),
+            _ => tool::user_files::answer(request, &uploads, &cancel),
         });
+        work.await.map_err(Failure::invalid)?
+    }
+
+    async fn workspaces(self: Rc<Self>, request: WorkspaceRequest) -> Result<Reply, Failure> {
+        let (paths, busy) = (self.setup.paths.clone(), self.store()?.busy_directories()?);
+        let work = task::spawn_blocking(move || workspace::answer(&request, &paths, &busy));
         work.await.map_err(Failure::invalid)?
     }
 

@@ -9,15 +9,17 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::{task, time};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::clients::Letter;
+use super::clients::{Audience, Letter};
 use super::door::{Outbox, Outgoing};
 use super::{ClientId, Core, inbox};
 use crate::protocol::{
     ApprovalRequest, CatchUp, ContextRequest, Event, Failure, FailureCode, Frame, JobRequest,
-    Reply, Request, RequestId, SessionEvent, SessionId, SessionRequest, Status,
+    Reply, Request, RequestId, SessionEvent, SessionId, SessionRequest, Status, TerminalEvent,
+    TerminalRequest,
 };
 use crate::store::Store;
 
@@ -47,7 +49,8 @@ struct Forwarded {
     peer: ClientId,
     client: ClientId,
     id: RequestId,
-    session: SessionId,
+    /// `None` if it is about terminals.
+    session: Option<SessionId>,
     /// The request, if it only reads and so can be asked again.
     reading: Option<SessionRequest>,
     _timer: DropGuard,
@@ -89,9 +92,55 @@ pub(super) fn forward(
     id: RequestId,
     request: Request,
 ) -> Result<Option<Request>, Failure> {
-    let Some((session, peer)) = destination(core, client, &request)? else {
-        return Ok(Some(request));
+    let (session, peer) = match &request {
+        Request::Terminal(request) => (None, terminal_owner(core, client, request)),
+        request => destination(core, client, request)?.unzip(),
     };
+    let Some(peer) = peer else { return Ok(Some(request)) };
+    send(core, peer, (client, id), session, request);
+    Ok(None)
+}
+
+/// The replies of all that answer.
+pub(super) async fn ask_all(core: &Rc<Core>, request: Request) -> Vec<Reply> {
+    let (emit, mut parcels) = mpsc::unbounded_channel();
+    let asker = core.admit(Audience::Watcher, move |parcel| drop(emit.send(parcel)));
+    let peers: Vec<_> = core.peers.links.borrow().keys().copied().collect();
+    for peer in &peers {
+        send(core, *peer, (asker.client(), RequestId(0)), None, request.clone());
+    }
+    let mut results = Vec::new();
+    while results.len() < peers.len()
+        && let Some(parcel) = parcels.recv().await
+    {
+        if let Event::Reply { result, .. } = parcel.open() {
+            results.push(result);
+        }
+    }
+    results.into_iter().flatten().collect()
+}
+
+fn terminal_owner(core: &Core, client: ClientId, request: &TerminalRequest) -> Option<ClientId> {
+    use TerminalRequest as Ask;
+    match request {
+        Ask::Attach { terminal }
+        | Ask::Input { terminal, .. }
+        | Ask::Resize { terminal, .. }
+        | Ask::Close { terminal } => {
+            core.peers.at(terminal.socket()).filter(|_| !core.peers.has(client))
+        }
+        Ask::Open { .. } | Ask::List | Ask::Detach { .. } => None,
+    }
+}
+
+/// Has a peer answer a client's request.
+fn send(
+    core: &Rc<Core>,
+    peer: ClientId,
+    (client, id): (ClientId, RequestId),
+    session: Option<SessionId>,
+    request: Request,
+) {
     let reading = match &request {
         Request::Session(
             it @ (SessionRequest::Attach { .. }
@@ -107,10 +156,9 @@ pub(super) fn forward(
     let core = Rc::clone(core);
     task::spawn_local(answered.run_until_cancelled_owned(async move {
         time::sleep(PATIENCE).await;
-        let message = "the vireo that runs this session does not answer; is it suspended?";
+        let message = "the vireo that runs this does not answer; is it suspended?";
         hear(&core, peer, Event::refusal(asked, Failure::new(FailureCode::EngineLost, message)));
     }));
-    Ok(None)
 }
 
 /// The session that a request is about, and the peer that must answer it. Nothing goes on twice.
@@ -183,6 +231,13 @@ pub(super) fn hear(core: &Core, peer: ClientId, event: Event) {
             }
         }
         Event::Session { session, event } => pass_on(core, peer, &session, event),
+        Event::Terminal { terminal, event } => {
+            let is_awaited = core.peers.forwarded.borrow().values().any(|it| it.session.is_none());
+            if !is_awaited && !core.clients.watched_terminals().contains(&terminal) {
+                core.peers.ask(peer, TerminalRequest::Detach { terminal: terminal.clone() }.into());
+            }
+            core.clients.show_terminal(&terminal, &event);
+        }
         _ => {}
     }
 }
@@ -198,8 +253,13 @@ fn pass_on(core: &Core, peer: ClientId, session: &SessionId, event: SessionEvent
             set_status(core, peer, session, status);
         }
         event => {
-            let is_awaited =
-                || core.peers.forwarded.borrow().values().any(|it| it.session == *session);
+            let is_awaited = || {
+                core.peers
+                    .forwarded
+                    .borrow()
+                    .values()
+                    .any(|it| it.session.as_ref() == Some(session))
+            };
             if !core.clients.relay(peer, session, &event) && !is_awaited() {
                 core.peers.ask(peer, SessionRequest::Detach { session: session.clone() }.into());
             }
@@ -234,8 +294,11 @@ impl Forwarded {
             ) => Some(records.last().map_or(after, |record| record.seq)),
             _ => None,
         };
+        if let Ok(Reply::Terminal(screen)) = &result {
+            core.clients.watch_terminal(client, &screen.info.id, true);
+        }
         core.clients.reply(client, id, result);
-        let Some(seen) = seen else { return };
+        let Some((seen, session)) = seen.zip(session) else { return };
         core.clients.attach_through(Some(peer), client, &session, seen);
         // It may have changed hands while the reply was on its way.
         let owner = core.store().ok().and_then(|store| store.owner(&session));
@@ -250,6 +313,10 @@ impl Forwarded {
 pub(super) async fn part(core: &Core, peer: ClientId, mismatch: Option<Failure>) {
     let peers = &core.peers;
     let Some(Peer { socket, .. }) = peers.links.borrow_mut().remove(&peer) else { return };
+    // Attaching again, its watchers learn that it is gone, and keep what they have of it.
+    for terminal in core.clients.watched_terminals().iter().filter(|it| it.socket() == socket) {
+        core.clients.show_terminal(terminal, &TerminalEvent::Lagged);
+    }
     let left: Vec<_> = {
         let busy = peers.busy.borrow();
         busy.iter().filter(|(_, it)| it.0 == peer).map(|(session, _)| session.clone()).collect()
@@ -262,7 +329,7 @@ pub(super) async fn part(core: &Core, peer: ClientId, mismatch: Option<Failure>)
     let unanswered: Vec<_> =
         peers.forwarded.borrow_mut().extract_if(|_, it| it.peer == peer).collect();
     for (_, Forwarded { client, id, reading, .. }) in unanswered {
-        let message = "the vireo that ran this session has stopped; try again";
+        let message = "the vireo that ran this has stopped; try again";
         let lost = || Failure::new(FailureCode::EngineLost, message);
         match reading {
             Some(request) => core.mail(Letter::Request(client, id, Box::new(request.into()))),

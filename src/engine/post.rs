@@ -13,7 +13,6 @@ use tokio::task;
 use super::clients::Letter;
 use super::run::Halt;
 use super::{ClientId, Core, Setup, door};
-use crate::config::project_root;
 use crate::protocol::{
     Ending, EngineInfo, EngineKind, Failure, FailureCode, Request, RunningTurn, SessionRequest,
     VERSION,
@@ -69,8 +68,13 @@ pub fn serve_interface(setup: Setup, directory: &Path, parent: UnixStream) -> io
 
 /// An engine with a process of its own leaves its turns resumable when that is told to end.
 pub(super) fn heed_signals(core: &Rc<Core>) {
-    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
-    for mut signals in kinds.into_iter().filter(|_| !core.post.is_command()).flat_map(signal) {
+    let kinds: &[_] = match core.post.kind.get() {
+        EngineKind::Command => &[],
+        // A hang-up is left as it was, for the sake of `nohup`.
+        EngineKind::Server => &[SignalKind::terminate(), SignalKind::interrupt()],
+        _ => &[SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()],
+    };
+    for mut signals in kinds.iter().copied().flat_map(signal) {
         let core = Rc::clone(core);
         task::spawn_local(async move {
             signals.recv().await;
@@ -82,6 +86,7 @@ pub(super) fn heed_signals(core: &Rc<Core>) {
 /// Whether nothing is running. If something is, the question comes up again when that has ended.
 pub(super) fn can_retire(core: &Rc<Core>) -> bool {
     let run = core.runs.borrow().values().next().map(|run| run.ended.clone());
+    let run = run.or_else(|| core.terminals.running().pop());
     let jobs = core.jobs.borrow().values().find(|jobs| running(jobs) > 0).map(Jobs::endings);
     if run.is_none() && jobs.is_none() {
         return true;
@@ -123,14 +128,18 @@ pub(super) fn vet(core: &Core, client: ClientId, request: &Request) -> Result<()
         let busy = || Err(Failure::new(FailureCode::SessionBusy, message));
         return if core.peers.has(client) { busy() } else { Ok(()) };
     }
+    let origin = |directory: &Path| core.setup.paths.origin_of(directory);
     // A session that is gone is reported by the request itself.
     match core.store()?.head(session).map(|head| head.info.directory) {
-        Ok(directory) if project_root(&directory) != project_root(&core.post.directory) => {
+        Ok(directory) if origin(&directory) != origin(&core.post.directory) => {
             let place = directory.display();
-            Err(Failure::invalid(format!(
-                "that session is in {place}; run `vireo --session {session}`"
-            )))
+            let message = format!("that session is in {place}; run `vireo --session {session}`");
+            Err(Failure::new(FailureCode::OtherProject, message))
         }
+        Ok(directory) if !directory.is_dir() => Err(Failure::invalid(format!(
+            "the session's directory {} is gone",
+            directory.display()
+        ))),
         _ => Ok(()),
     }
 }
@@ -149,9 +158,11 @@ pub(super) fn describe(core: &Core) -> EngineInfo {
         version: VERSION.to_owned(),
         kind: core.post.kind.get(),
         directory: core.post.directory.clone(),
+        home: env::home_dir(),
         model: core.setup.config.model.clone(),
         permission_mode: core.setup.config.permission_mode,
         turns,
         jobs: core.jobs.borrow().values().map(running).sum(),
+        terminals: core.terminals.running().len(),
     }
 }

@@ -27,6 +27,9 @@ pub(super) async fn handle(
     match request {
         Ask::Create { session, directory } => {
             check_id(&session)?;
+            if !directory.is_absolute() {
+                return Err(Failure::invalid("a session's directory is an absolute path"));
+            }
             let info = store.create(&session, &directory, None)?;
             core.clients.attach(client, &session, Seq(1));
             return Ok(Reply::Session(info));

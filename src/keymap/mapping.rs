@@ -124,11 +124,12 @@ pub enum MapMode {
     Operator,
     Insert,
     Cmdline,
+    Terminal,
 }
 
 impl MapMode {
-    pub const ALL: [Self; 5] =
-        [Self::Normal, Self::Visual, Self::Operator, Self::Insert, Self::Cmdline];
+    pub const ALL: [Self; 6] =
+        [Self::Normal, Self::Visual, Self::Operator, Self::Insert, Self::Cmdline, Self::Terminal];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -137,6 +138,7 @@ impl MapMode {
             Self::Operator => "operator",
             Self::Insert => "insert",
             Self::Cmdline => "cmdline",
+            Self::Terminal => "terminal",
         }
     }
 
@@ -150,6 +152,7 @@ impl MapMode {
             "o" => &[Self::Operator],
             "i" => &[Self::Insert],
             "c" => &[Self::Cmdline],
+            "t" => &[Self::Terminal],
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FileDiff, PartId, SessionId, words};
@@ -19,7 +20,7 @@ words! {
 }
 
 /// A tool call that waits for the user's answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub part: PartId,
     pub tool: String,
@@ -34,7 +35,7 @@ pub struct Approval {
     pub advice: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Once,
@@ -46,25 +47,15 @@ pub enum Answer {
     Unattended,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalRequest {
-    Answer {
-        session: SessionId,
-        part: PartId,
-        answer: Answer,
-    },
+    /// Settles an [`Approval`] that waits, for every client.
+    Answer { session: SessionId, part: PartId, answer: Answer },
     /// Changes the mode of the running turn, if there is one.
-    SetMode {
-        session: SessionId,
-        mode: PermissionMode,
-    },
+    SetMode { session: SessionId, mode: PermissionMode },
     /// The rules saved for the project that holds `directory`.
-    ListRules {
-        directory: PathBuf,
-    },
-    RemoveRule {
-        directory: PathBuf,
-        rule: String,
-    },
+    ListRules { directory: PathBuf },
+    /// Forgets one of the rules saved for the project that holds `directory`.
+    RemoveRule { directory: PathBuf, rule: String },
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{PartId, SessionId, TurnSettings};
 
 /// `settings` are those that the next turn would have.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ContextRequest {
     /// Replies with a [`ContextListing`].
@@ -19,14 +20,14 @@ pub enum ContextRequest {
 }
 
 /// A later edit of the same part takes the place of an earlier one.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextEdit {
     pub part: PartId,
     #[serde(flatten)]
     pub treatment: Treatment,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "treatment", rename_all = "snake_case")]
 pub enum Treatment {
     #[default]
@@ -42,7 +43,7 @@ pub enum Treatment {
 }
 
 /// What the next request will hold. Tokens are estimates.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextListing {
     /// What cannot be edited, by name, with its tokens.
     pub fixed: Vec<(String, u64)>,
@@ -53,7 +54,7 @@ pub struct ContextListing {
 }
 
 /// A part of a message. A call is one with its result, and with the thinking that led to it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextItem {
     pub part: PartId,
     /// Who said it, or the name of its tool.

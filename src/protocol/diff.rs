@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{SessionId, TurnId, words};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DiffRequest {
     /// Replies with a [`Diff`] that has counts and no hunks.
@@ -19,7 +20,7 @@ pub enum DiffRequest {
     Unrevert { scope: DiffScope, revert: RevertId },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DiffScope {
     /// Without a turn, the latest whose changes are in the files.
@@ -30,7 +31,7 @@ pub enum DiffScope {
     WorkingTree { directory: PathBuf },
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diff {
     /// By path.
     pub files: Vec<ChangedFile>,
@@ -38,7 +39,7 @@ pub struct Diff {
     pub left_out: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     /// From the scope's directory, if it is inside that.
     pub path: String,
@@ -59,7 +60,7 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Hunk {
     pub id: HunkId,
     /// As in a unified diff, from the `@@` line on, with `\n` line ends.
@@ -67,11 +68,13 @@ pub struct Hunk {
 }
 
 /// Made from a hunk's path and lines, so it lasts while the hunk only moves.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(transparent)]
 pub struct HunkId(pub String);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct RevertId(pub u64);
 

@@ -4,9 +4,10 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FileRequest {
     /// Replies with [`FileList`]: what no ignore file excludes.
@@ -21,6 +22,8 @@ pub enum FileRequest {
     Branch { directory: PathBuf },
     /// Replies with [`FileText`]. A file of over `limit` bytes is refused.
     Read { path: PathBuf, limit: Option<u64> },
+    /// Keeps a file from the client's machine for a week, and replies with its path here.
+    Upload { name: String, base64: String },
     /// Keeps the file's encoding and line endings, and replies with its [`FileVersion`].
     Write {
         path: PathBuf,
@@ -33,21 +36,21 @@ pub enum FileRequest {
     },
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Branch {
     /// The start of the commit, if none is checked out. `None` outside a repository.
     pub name: Option<String>,
 }
 
 /// Paths from the directory, in order.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileList {
     pub paths: Vec<String>,
     /// There are more than these.
     pub cut: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct LineMatch {
     pub path: String,
     /// From 0.
@@ -58,7 +61,7 @@ pub struct LineMatch {
     pub text: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileText {
     /// With links resolved, so that one file has one name.
     pub path: PathBuf,
@@ -68,7 +71,7 @@ pub struct FileText {
 }
 
 /// A hash of a file's bytes. The default is that of a file that does not exist.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct FileVersion(pub String);
 

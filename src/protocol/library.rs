@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Effort, ModelId, PermissionMode};
@@ -9,14 +10,14 @@ use super::{Effort, ModelId, PermissionMode};
 /// The agent of a turn that names none.
 pub const DEFAULT_AGENT: &str = "build";
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LibraryRequest {
     /// Reads the files anew, and replies with a [`LibraryInfo`].
     List { directory: PathBuf },
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LibraryInfo {
     /// Those that a user's turn can run under, by name.
     pub agents: Vec<AgentInfo>,
@@ -26,7 +27,7 @@ pub struct LibraryInfo {
     pub problems: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentInfo {
     pub name: String,
     pub description: String,
@@ -37,7 +38,7 @@ pub struct AgentInfo {
     pub ceiling: Option<PermissionMode>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SlashCommand {
     /// Without the slash.
     pub name: String,

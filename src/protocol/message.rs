@@ -1,5 +1,6 @@
 //! Messages and their parts: what a session looks like once its log is projected.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ use super::{Image, MessageId, ModelId, Timestamp, ToolCall, ToolStatus, TurnId, 
 /// How much of a running call's live output is kept. Its result replaces all of it.
 const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub id: MessageId,
     pub turn: TurnId,
@@ -18,7 +19,7 @@ pub struct Message {
     pub parts: Vec<Part>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Role {
     User,
@@ -33,7 +34,9 @@ pub enum Role {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     Info,
@@ -41,7 +44,7 @@ pub enum Level {
     Error,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepResult {
     pub finish: Finish,
     pub usage: Usage,
@@ -51,7 +54,7 @@ pub struct StepResult {
 }
 
 /// Why a step ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
     #[default]
@@ -65,7 +68,7 @@ pub enum Finish {
     Aborted,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
     Text(Prose),
@@ -94,7 +97,7 @@ pub enum Part {
 }
 
 /// An image that came with an input.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Picture {
     pub name: String,
     /// Its file among the session's attachments. A client leaves it empty.
@@ -105,7 +108,7 @@ pub struct Picture {
     pub content: Option<Image>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prose {
     pub text: String,
     /// What the adapter that produced this needs to send it back, such as a signature.

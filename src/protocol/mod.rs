@@ -11,6 +11,7 @@ mod diff;
 mod engine;
 mod file;
 mod finding;
+mod http;
 mod id;
 mod inbox;
 mod job;
@@ -21,12 +22,14 @@ mod plugin;
 mod question;
 mod service;
 mod session;
+mod terminal;
 mod tool;
 mod tree;
 mod turn;
 mod undo;
 mod usage;
 mod wire;
+mod workspace;
 
 pub use approval::*;
 pub use change::*;
@@ -35,6 +38,7 @@ pub use diff::*;
 pub use engine::*;
 pub use file::*;
 pub use finding::*;
+pub use http::*;
 pub use id::*;
 pub use inbox::*;
 pub use job::*;
@@ -43,24 +47,29 @@ pub use message::*;
 pub use model::*;
 pub use plugin::*;
 pub use question::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use service::*;
 pub use session::*;
+pub use terminal::*;
 pub use tool::*;
 pub use tree::*;
 pub use turn::*;
 pub use undo::*;
 pub use usage::*;
 pub use wire::*;
+pub use workspace::*;
 
 /// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     Session(SessionRequest),
     Approval(ApprovalRequest),
     Inbox(InboxRequest),
     Engine(EngineRequest),
+    Terminal(TerminalRequest),
+    Workspace(WorkspaceRequest),
     File(FileRequest),
     Diff(DiffRequest),
     Undo(UndoRequest),
@@ -88,6 +97,8 @@ domains! {
     Approval(ApprovalRequest),
     Inbox(InboxRequest),
     Engine(EngineRequest),
+    Terminal(TerminalRequest),
+    Workspace(WorkspaceRequest),
     File(FileRequest),
     Diff(DiffRequest),
     Undo(UndoRequest),
@@ -104,7 +115,7 @@ domains! {
 macro_rules! replies {
     ($($variant:ident($content:ty),)+) => {
         /// The answer to a [`Request`] that succeeded.
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "snake_case")]
         pub enum Reply {
             Done,
@@ -141,6 +152,10 @@ replies! {
     JobOutput(String),
     Rules(Vec<String>),
     Inbox(Vec<InboxItem>),
+    Terminal(Box<TerminalScreen>),
+    Terminals(Vec<TerminalInfo>),
+    Workspace(WorkspaceInfo),
+    Workspaces(Vec<WorkspaceInfo>),
     Engine(Box<EngineInfo>),
     Servers(Vec<ServerStatus>),
     Resources(Vec<Resource>),
@@ -155,6 +170,7 @@ replies! {
     Diff(Diff),
     Reverted(RevertId),
     Staging(Staging),
+    Uploaded(std::path::PathBuf),
     Found(Vec<Found>),
     Model(Option<ModelInfo>),
     Models(ModelList),
@@ -178,7 +194,7 @@ impl From<Reply> for () {
 }
 
 /// Something that the engine tells a client.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Reply {
@@ -196,6 +212,10 @@ pub enum Event {
         session: SessionId,
         event: SessionEvent,
     },
+    Terminal {
+        terminal: TerminalId,
+        event: TerminalEvent,
+    },
     /// From the client's own side: the connection has broken. What was asked fails next.
     #[serde(skip)]
     Lost {
@@ -206,7 +226,7 @@ pub enum Event {
     Restored,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub label: String,
     /// Bytes done and bytes in all, for a download.
@@ -214,14 +234,14 @@ pub struct Progress {
 }
 
 /// Why a [`Request`] was refused. The code is for programs, the message for people.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub code: FailureCode,
     pub message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FailureCode {
     SessionNotFound,
@@ -237,6 +257,23 @@ pub enum FailureCode {
     /// The engine went away before it had answered, and may or may not have done the work.
     EngineLost,
     VersionMismatch,
+    /// The engine has loaded the rules of another project than the session's.
+    OtherProject,
+    TerminalNotFound,
+    WorkspaceNotFound,
+    /// A workspace holds work that is not merged.
+    UnsavedWork,
+    /// Over HTTP, the request does not fit the schema.
+    MalformedRequest,
+    Unauthorized,
+    /// Over HTTP, the Host or the Origin is not allowed.
+    Forbidden,
+    RouteNotFound,
+    MethodNotAllowed,
+    StreamNotFound,
+    BodyTooLarge,
+    UnsupportedMediaType,
+    TooManyConnections,
 }
 
 impl Failure {
@@ -266,6 +303,16 @@ macro_rules! words {
                 match self {
                     $(Self::$variant => $word,)+
                 }
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "enum": [$($word),+] })
             }
         }
 

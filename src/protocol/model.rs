@@ -1,8 +1,10 @@
 //! Models, what they cost, and how to connect to one.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Timestamp, words};
@@ -14,6 +16,20 @@ use crate::text::figures;
 pub struct ModelId {
     pub provider: String,
     pub name: String,
+}
+
+impl JsonSchema for ModelId {
+    fn schema_name() -> Cow<'static, str> {
+        "ModelId".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "`PROVIDER/MODEL`",
+            "type": "string",
+            "pattern": "^[^/]*[!-.0-~][^/]*/.*[!-~]",
+        })
+    }
 }
 
 impl FromStr for ModelId {
@@ -70,7 +86,7 @@ words! {
 }
 
 /// Tokens of one step. The four counts do not overlap.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     pub input: u64,
@@ -89,7 +105,7 @@ impl Usage {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelInfo {
     pub id: ModelId,
     pub context_window: Option<u64>,
@@ -113,7 +129,7 @@ impl ModelInfo {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelList {
     pub models: Vec<ModelInfo>,
     /// Why a provider that is set up could not be asked for its models.
@@ -121,7 +137,7 @@ pub struct ModelList {
 }
 
 /// A hosted provider that needs only a key.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PresetInfo {
     pub provider: String,
     pub title: String,
@@ -129,7 +145,7 @@ pub struct PresetInfo {
 }
 
 /// An account, without its secrets.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AccountInfo {
     pub provider: String,
     pub name: String,
@@ -142,14 +158,14 @@ pub struct AccountInfo {
     pub expires: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Organization {
     pub id: String,
     pub name: String,
 }
 
 /// An API key. It prints as stars, so that no log can hold it.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Secret(pub String);
 
@@ -172,7 +188,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Connection {
     Key {
@@ -189,25 +205,21 @@ pub enum Connection {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ModelRequest {
     /// Describes `model`; without one, finds a model from the keys and servers at hand.
-    Resolve {
-        model: Option<ModelId>,
-    },
+    Resolve { model: Option<ModelId> },
     /// The models of every provider that is set up.
     List,
     /// Downloads the model table anew, then lists.
     Refresh,
+    /// Replies with a [`PresetInfo`] for each hosted provider that needs only a key.
     Presets,
     /// Replies with an [`AccountInfo`] for each saved account.
     Accounts,
     /// Makes an account the one that new sessions use.
-    UseAccount {
-        provider: String,
-        name: String,
-    },
+    UseAccount { provider: String, name: String },
     /// Checks and saves a connection. Reports progress, then replies with a model to use.
     Connect(Connection),
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::Level;
 
 /// All but `Message` reply with the list of [`PluginInfo`], once the plugin has come to rest.
 /// An id that has no server half is left alone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PluginRequest {
     /// Lists the plugins that have a server half, and starts them if nothing has yet.
@@ -32,7 +33,7 @@ pub enum PluginRequest {
     Message(PluginMessage),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginMessage {
     /// The plugin's id. With none, it goes between `init.lua` and `server.lua`.
     pub plugin: Option<String>,
@@ -42,11 +43,11 @@ pub struct PluginMessage {
 }
 
 /// What the handler of a message returned.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginAnswer(pub Value);
 
 /// A plugin's server half.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginInfo {
     pub id: String,
     /// `file` or `git`.
@@ -62,7 +63,7 @@ pub struct PluginInfo {
 }
 
 /// Every client hears these.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PluginEvent {
     /// For a plugin's interface half.

@@ -1,11 +1,12 @@
 //! What the agent asks the user, and the list on which it keeps its plan.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::PartId;
 
 /// A `question` call that waits for the user.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub part: PartId,
     pub text: String,
@@ -15,7 +16,7 @@ pub struct Question {
     pub multiple: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
     /// The choices that were picked, or the user's own words.
@@ -25,7 +26,7 @@ pub enum Response {
     Unattended,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Todo {
     #[serde(alias = "content")]
     pub text: String,
@@ -34,7 +35,7 @@ pub struct Todo {
 }
 
 /// The aliases are the words that models know from other agents.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {
     #[default]

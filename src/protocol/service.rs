@@ -3,12 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Level, words};
 
 /// Each is about the project that holds `directory`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ServiceRequest {
     /// Starts the MCP servers, and replies with their state: at once, or once a turn would go on.
@@ -26,14 +27,14 @@ pub enum ServiceRequest {
 }
 
 /// Sent to every client. `project` is the root of the project.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ServiceEvent {
     Mcp { project: PathBuf, servers: Vec<ServerStatus> },
     Lsp { project: PathBuf, report: LanguageReport },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ServerStatus {
     pub name: String,
     pub state: ServerState,
@@ -52,14 +53,14 @@ words! {
 }
 
 /// Something of an MCP server's that a message can attach.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Resource {
     /// `SERVER:URI`, as it is written after an `@`.
     pub mention: String,
     pub name: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LanguageReport {
     /// Those that have been used.
     pub servers: Vec<ServerStatus>,
@@ -68,7 +69,7 @@ pub struct LanguageReport {
 }
 
 /// An error or a warning from a language server.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct CodeDiagnostic {
     pub spot: Spot,
     pub level: Level,
@@ -85,7 +86,7 @@ impl fmt::Display for CodeDiagnostic {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Spot {
     pub path: PathBuf,
     /// From 0.
@@ -94,7 +95,7 @@ pub struct Spot {
     pub col: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Lookup {
     Definition,
@@ -102,7 +103,7 @@ pub enum Lookup {
     Hover,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     pub spot: Spot,
     /// What is there.
@@ -110,5 +111,5 @@ pub struct Location {
 }
 
 /// Markdown about a name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Hover(pub String);

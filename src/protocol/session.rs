@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,88 +11,43 @@ use super::{
     StepResult, Timestamp, Todo, ToolResult, TurnId, TurnSettings,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionRequest {
     /// Makes a session under an id of the client's choosing and attaches to it.
-    Create {
-        session: SessionId,
-        directory: PathBuf,
-    },
+    Create { session: SessionId, directory: PathBuf },
     /// Makes `fork` a session with the conversation so far, up to and with a message or else to the
     /// last turn that has ended. Replies with its [`SessionInfo`].
-    Fork {
-        session: SessionId,
-        at: Option<MessageId>,
-        fork: SessionId,
-    },
+    Fork { session: SessionId, at: Option<MessageId>, fork: SessionId },
     /// Makes `fork` a side conversation of the session, as of its last completed turn, sends `input`
     /// there and attaches to it. Replies with its [`Snapshot`]. A failure leaves no fork.
-    AskAside {
-        session: SessionId,
-        fork: SessionId,
-        input: Box<Input>,
-    },
+    AskAside { session: SessionId, fork: SessionId, input: Box<Input> },
     /// Makes a side conversation an ordinary session.
-    Promote {
-        session: SessionId,
-    },
+    Promote { session: SessionId },
     /// Stops a side conversation and deletes it. If that fails, it is listed with the sessions.
-    Discard {
-        session: SessionId,
-    },
+    Discard { session: SessionId },
     /// Replies with the [`super::Tree`] of its turns.
-    Tree {
-        session: SessionId,
-    },
+    Tree { session: SessionId },
     /// Takes the conversation, and no file, to another turn. Refused while busy.
-    MoveHead {
-        session: SessionId,
-        to: Move,
-    },
+    MoveHead { session: SessionId, to: Move },
     /// The sessions of a directory, newest first.
-    List {
-        directory: PathBuf,
-        limit: Option<usize>,
-    },
+    List { directory: PathBuf, limit: Option<usize> },
     /// Replies with a [`Snapshot`]; every later event of the session follows it.
-    Attach {
-        session: SessionId,
-    },
+    Attach { session: SessionId },
     /// Attaches a client that has every record up to `after`. Replies with a [`CatchUp`].
-    CatchUp {
-        session: SessionId,
-        after: Seq,
-    },
-    Detach {
-        session: SessionId,
-    },
+    CatchUp { session: SessionId, after: Seq },
+    /// Ends the session's events for this client.
+    Detach { session: SessionId },
     /// Replies with a [`Page`] of at most `limit` messages, with none left out between them.
-    Page {
-        session: SessionId,
-        at: PageAt,
-        limit: usize,
-    },
+    Page { session: SessionId, at: PageAt, limit: usize },
     /// Replies with a [`Snapshot`] of every message, with API keys blanked out.
-    Export {
-        session: SessionId,
-    },
+    Export { session: SessionId },
     /// Starts a turn or, if one is running, does as the input's `delivery` says. Stored before the reply.
-    Send {
-        session: SessionId,
-        input: Input,
-    },
+    Send { session: SessionId, input: Input },
     /// Starts the inputs that an interrupted or failed turn left in the queue.
-    RunQueue {
-        session: SessionId,
-        mode: PermissionMode,
-    },
+    RunQueue { session: SessionId, mode: PermissionMode },
     /// Replaces a queued input, keeping its place.
-    Requeue {
-        session: SessionId,
-        id: InputId,
-        input: Input,
-    },
+    Requeue { session: SessionId, id: InputId, input: Input },
     /// Makes a queued input steer, go now or wait. With no turn running, the first two start one.
     Deliver {
         session: SessionId,
@@ -100,35 +56,19 @@ pub enum SessionRequest {
         /// For a turn that this starts.
         mode: PermissionMode,
     },
-    Unqueue {
-        session: SessionId,
-        input: InputId,
-    },
+    /// Takes an input out of the queue.
+    Unqueue { session: SessionId, input: InputId },
     /// Runs the user's own command, unasked and with no model, as a turn. Refused while busy.
-    Shell {
-        session: SessionId,
-        command: String,
-    },
+    Shell { session: SessionId, command: String },
     /// Answers or dismisses a [`Question`].
-    Respond {
-        session: SessionId,
-        part: PartId,
-        response: Response,
-    },
+    Respond { session: SessionId, part: PartId, response: Response },
     /// Stops the turn for good, also one that waits to be resumed. Replies once that is stored.
-    Interrupt {
-        session: SessionId,
-    },
+    Interrupt { session: SessionId },
     /// The sessions with a turn that no engine runs, in one directory or in all.
-    Interrupted {
-        directory: Option<PathBuf>,
-    },
+    Interrupted { directory: Option<PathBuf> },
     /// Goes on with such a turn, under `mode` at most, or ends it with a note that says why not.
     /// Does nothing to any other session.
-    Resume {
-        session: SessionId,
-        mode: PermissionMode,
-    },
+    Resume { session: SessionId, mode: PermissionMode },
     /// Starts to summarise the conversation with the model of `settings`. Refused while busy.
     Compact {
         session: SessionId,
@@ -136,30 +76,20 @@ pub enum SessionRequest {
         /// What the summary should dwell on.
         focus: Option<String>,
     },
-    Rename {
-        session: SessionId,
-        title: String,
-    },
-    Note {
-        session: SessionId,
-        note: Note,
-    },
+    /// Gives it a title that vireo will not replace.
+    Rename { session: SessionId, title: String },
+    /// Puts a [`Note`] in the thread.
+    Note { session: SessionId, note: Note },
     /// Deletes all that was said and keeps the session. Refused while busy, unless forced.
-    Clear {
-        session: SessionId,
-        force: bool,
-    },
-    Delete {
-        session: SessionId,
-    },
+    Clear { session: SessionId, force: bool },
+    /// Deletes it with its subagents, attachments and saved output. Refused while busy.
+    Delete { session: SessionId },
     /// Replies with a [`super::Spending`] for each group: days newest first, the rest dearest first.
-    Usage {
-        by: Grouping,
-    },
+    Usage { by: Grouping },
 }
 
 /// A word in the thread from whatever hosts the session, such as a plugin or a script.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     /// A session takes only the first note with this id.
     pub id: String,
@@ -170,7 +100,7 @@ pub struct Note {
     pub preamble: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionEvent {
     /// A change that is now on disk.
@@ -205,7 +135,7 @@ pub enum SessionEvent {
     },
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Status {
     #[default]
@@ -225,7 +155,7 @@ pub enum Status {
     },
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionInfo {
     pub id: SessionId,
     pub title: String,
@@ -250,7 +180,7 @@ pub struct SessionInfo {
 }
 
 /// Where a session came from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fork {
     /// It may have been deleted since.
     pub of: SessionId,
@@ -336,7 +266,7 @@ impl Record {
 }
 
 /// A session as of one sequence number.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     pub info: SessionInfo,
     pub seq: Seq,
@@ -355,7 +285,7 @@ pub struct Snapshot {
 }
 
 /// What a client needs in order to be up to date again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CatchUp {
     /// Apply `records`, then put each of `live` in its place. The rest replaces what is held.
@@ -370,14 +300,14 @@ pub enum CatchUp {
     Stale(Box<Snapshot>),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Page {
     /// Oldest first.
     pub messages: Vec<Message>,
     pub has_earlier: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PageAt {
     /// It ends just before this.

@@ -6,6 +6,7 @@
 use std::iter;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Seq, Timestamp, TurnId};
@@ -15,7 +16,7 @@ impl TurnId {
     pub const ROOT: Self = Self(0);
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tree {
     pub head: TurnId,
     /// Where the last send left the head.
@@ -24,7 +25,7 @@ pub struct Tree {
     pub turns: Vec<TurnNode>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnNode {
     pub id: TurnId,
     pub parent: TurnId,
@@ -38,7 +39,7 @@ pub struct TurnNode {
 }
 
 /// Where the head is to go. A count that is too large goes as far as it can.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Move {
     Back(u32),
@@ -65,7 +66,7 @@ pub struct Route {
 }
 
 /// How far the head is from where the last send left it, in turns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Staged {
     pub undone: u32,
     pub redone: u32,

@@ -1,10 +1,11 @@
 //! Moving a session's files together with its conversation.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Move, SessionId, TurnId, words};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoRequest {
     /// Replies with the [`Staging`] that results. Refused while the session is busy.
@@ -33,7 +34,7 @@ words! {
 }
 
 /// All that has been undone and redone since the last send.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Staging {
     pub turns: Vec<StagedTurn>,
     /// By path.
@@ -42,7 +43,7 @@ pub struct Staging {
     pub cut_off: Option<Direction>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StagedTurn {
     pub id: TurnId,
     pub prompt: String,
@@ -52,7 +53,7 @@ pub struct StagedTurn {
     pub gap: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StagedFile {
     /// From the session's directory, if it is inside that.
     pub path: String,
@@ -63,7 +64,9 @@ pub struct StagedFile {
 }
 
 /// What a move did to a file. Of two, the later here is the one to show.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     Restored,

@@ -1,5 +1,6 @@
 //! What has been spent, over all sessions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Usage, words};
@@ -13,7 +14,7 @@ words! {
 }
 
 /// The requests of one session, model or day. A subagent's count as its parent's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spending {
     /// A session's id, a model's, or a local date. Deleted sessions share the empty one.
     pub key: String,

@@ -110,6 +110,12 @@ impl Event {
         Self::Reply { request, result: Err(failure) }
     }
 
+    /// By itself, as JSON. A reply that has none becomes a refusal.
+    pub fn encode(&self) -> Option<String> {
+        let refusal = |error| Some(Self::refusal(self.answers()?, Failure::invalid(error)));
+        serde_json::to_string(self).map_or_else(|error| refusal(error)?.encode(), Some)
+    }
+
     /// The request that this is the reply to.
     pub fn answers(&self) -> Option<RequestId> {
         match self {

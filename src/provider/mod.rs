@@ -43,7 +43,7 @@ use self::local::Local;
 use self::renew::KeyCommands;
 use self::repair::RepairLog;
 use crate::config::{Config, Paths, ProviderConfig};
-use crate::protocol::{ModelId, ModelInfo, PresetInfo, Secret};
+use crate::protocol::{ModelId, ModelInfo, PASSWORD_VARIABLE, PresetInfo, Secret};
 
 type Result<T, E = ProviderError> = std::result::Result<T, E>;
 
@@ -110,11 +110,12 @@ impl Providers {
             .collect()
     }
 
-    /// Every environment variable that holds, or would hold, a provider's key.
+    /// Every environment variable that holds, or would hold, a provider's key or the server's password.
     pub fn key_variables(&self) -> Vec<String> {
         let presets = preset::all().iter().flat_map(|preset| &preset.key_env);
         let configured = self.config.values().flat_map(|config| &config.api_key_env);
-        presets.chain(configured).cloned().collect::<BTreeSet<_>>().into_iter().collect()
+        let names = presets.chain(configured).cloned().chain([PASSWORD_VARIABLE.to_owned()]);
+        names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn http(&self) -> Arc<Http> {

@@ -53,6 +53,13 @@ impl Store {
         Some(Owner { socket, holds: self.is_claimed(key) })
     }
 
+    /// Those of the sessions whose turns some engine is running.
+    pub fn busy_directories(&self) -> Result<Vec<PathBuf>> {
+        let sql = "SELECT key, directory FROM sessions WHERE open_turn IS NOT NULL";
+        let open = self.query(sql, [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+        Ok(open.into_iter().filter(|it| self.is_claimed(it.0)).map(|it| it.1.into()).collect())
+    }
+
     pub fn claim(&self, session: &SessionId) -> Result<Claim> {
         let key = self.head(session)?.key;
         let path = self.lock_path(key);

@@ -48,6 +48,7 @@ impl Store {
         side: bool,
     ) -> Result<SessionInfo> {
         let transaction = self.begin_write()?;
+        self.refuse_taken(fork)?;
         let source = self.readable(session)?;
         let log = self.log(source.key)?;
         let base = self.cut(&source, &self.line_at(&log, END)?, cut)?;

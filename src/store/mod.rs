@@ -57,6 +57,8 @@ pub enum StoreError {
     NoMessage(MessageId),
     #[error("that message is not finished; wait for it, or take an earlier one")]
     Unfinished,
+    #[error("there is a session `{0}` already")]
+    Taken(SessionId),
     #[error("session {0} is running in another vireo; wait for it or stop it there")]
     Claimed(SessionId),
     #[error("session {0} was taken over or deleted by another vireo")]
@@ -109,6 +111,7 @@ impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         let code = match error {
             StoreError::NotFound(_) => FailureCode::SessionNotFound,
+            StoreError::Taken(_) => FailureCode::Conflict,
             StoreError::Claimed(_) | StoreError::Deposed(_) => FailureCode::SessionBusy,
             StoreError::Undecodable(_) => FailureCode::SessionUnreadable,
             StoreError::NoMessage(_) | StoreError::Unfinished => FailureCode::InvalidRequest,
@@ -140,6 +143,13 @@ impl Store {
     /// While this is held, every read sees the database as of one moment.
     fn moment(&self) -> rusqlite::Result<Option<Transaction<'_>>> {
         self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()
+    }
+
+    fn refuse_taken(&self, session: &SessionId) -> Result<()> {
+        match self.query("SELECT 1 FROM sessions WHERE id = ?", [&session.0], |_| Ok(()))?.pop() {
+            Some(()) => Err(StoreError::Taken(session.clone())),
+            None => Ok(()),
+        }
     }
 
     /// Runs `work`, overwriting the space of whatever it deletes.

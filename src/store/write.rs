@@ -22,6 +22,7 @@ impl Store {
         parent: Option<&SessionId>,
     ) -> Result<SessionInfo> {
         let transaction = self.begin_write()?;
+        self.refuse_taken(session)?;
         self.execute(
             "INSERT INTO sessions (id, version, directory, parent, created, updated)
              VALUES (?1, ?2, ?3, ?4, ?5, ?5)",

@@ -19,6 +19,7 @@ mod read;
 mod skill;
 #[cfg(test)]
 mod tests;
+mod upload;
 pub mod user_files;
 mod walk;
 

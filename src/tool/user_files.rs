@@ -13,7 +13,7 @@ use regex::RegexBuilder;
 use tokio_util::sync::CancellationToken;
 
 use super::file::{MAX_FILE_BYTES, stamp};
-use super::{atomic, walk};
+use super::{atomic, upload, walk};
 use crate::config::resolve_links;
 use crate::protocol::{
     Branch, Failure, FailureCode, FileList, FileRequest, FileText, FileVersion, LineMatch, Reply,
@@ -26,7 +26,11 @@ const MAX_LINE_BYTES: usize = 300;
 /// The longest line that is searched.
 const MAX_HEAP_BYTES: usize = 64 << 20;
 
-pub fn answer(request: FileRequest, cancel: &CancellationToken) -> Result<Reply, Failure> {
+pub fn answer(
+    request: FileRequest,
+    uploads: &Path,
+    cancel: &CancellationToken,
+) -> Result<Reply, Failure> {
     Ok(match request {
         FileRequest::List { directory } => Reply::Files(list(&directory, cancel)),
         FileRequest::Folder { path } => {
@@ -41,6 +45,9 @@ pub fn answer(request: FileRequest, cancel: &CancellationToken) -> Result<Reply,
         FileRequest::Branch { directory } => Reply::Branch(Branch { name: branch(&directory) }),
         FileRequest::Read { path, limit } => {
             Reply::File(read(&path, limit).map_err(|error| failed("read", &path, &error))?)
+        }
+        FileRequest::Upload { name, base64 } => {
+            Reply::Uploaded(upload::keep(uploads, &name, &base64)?)
         }
         FileRequest::Write { path, text, over, like } => {
             Reply::Written(write(&path, &text, over, like.as_deref())?)

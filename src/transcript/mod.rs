@@ -27,6 +27,7 @@ pub use block::{Fold, Position};
 pub use diff::Diff as DiffLines;
 pub use folds::Seek;
 pub use lines::Point;
+pub use output::Output;
 pub use rendition::Rendition;
 use rows::RowCache;
 pub use rows::{Row, command_rows, diff_rows};

@@ -80,6 +80,19 @@ impl Output {
         &self.text[self.start(line)..self.ends[line]]
     }
 
+    /// The rendition of a byte of the first line.
+    pub fn sgr_at(&self, byte: usize) -> Sgr {
+        let next = self.changes.partition_point(|(at, _)| *at <= byte);
+        next.checked_sub(1).map_or(Sgr::default(), |last| self.changes[last].1)
+    }
+
+    /// One line, which is kept even if it is blank.
+    pub fn row(text: &str) -> Self {
+        let mut output = Self::interpret(text);
+        output.ends = vec![output.text.len()];
+        output
+    }
+
     pub fn runs(&self, line: usize, bytes: Range<usize>, look: Look) -> Vec<Run> {
         let offset = self.start(line);
         let next = self.changes.partition_point(|(at, _)| *at <= offset + bytes.start);

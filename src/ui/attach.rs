@@ -42,7 +42,7 @@ impl Ui {
     }
 
     /// What must come before a pasted mention, if one can go where the paste does.
-    fn gap_for_mention(&self) -> Option<&'static str> {
+    pub(super) fn gap_for_mention(&self) -> Option<&'static str> {
         let prompt = self.editor.get(self.prompt.buffer).filter(|_| self.paste_reaches_prompt())?;
         let (at, text) = (prompt.cursor(), prompt.text());
         let line = text.line(at.line);
@@ -55,7 +55,7 @@ impl Ui {
 
     /// With a space after it. Not every name can be written as one.
     fn mention_of(&self, file: &Path) -> Option<String> {
-        let in_home = std::env::home_dir().and_then(|home| file.strip_prefix(home).ok());
+        let in_home = self.home_folder().and_then(|home| file.strip_prefix(home).ok());
         let name = match (file.strip_prefix(&self.directory), in_home) {
             (Ok(near), _) => near.to_str()?.to_owned(),
             (_, Some(rest)) => format!("~/{}", rest.to_str()?),

@@ -63,7 +63,9 @@ const TABLES: &[&[Command]] = &[
     usage::COMMANDS,
     view::COMMANDS,
     which_key::COMMANDS,
+    super::terminal::COMMANDS,
     window::COMMANDS,
+    super::workspaces::COMMANDS,
 ];
 
 const COMMANDS: &[Command] = &[
@@ -233,7 +235,12 @@ impl Ui {
         let stand_in = undo::stand_in(&name, &args);
         stand_in.map_or(Ok(()), |_| self.ensure_in_conversation(&name))?;
         if let Some(command) = Command::named(stand_in.unwrap_or(&name)).filter(runs_alone) {
-            let (region, args) = (range.map(Region::Lines), args.trim().to_owned());
+            // As in `:split | terminal`. In free text a bar is only a character.
+            let takes_text = command.argument.is_some_and(|it| it != files::PATH);
+            let next = args.strip_prefix('|').filter(|_| !takes_text);
+            self.editor.then(next);
+            let args = if next.is_some() { "" } else { args.trim() }.to_owned();
+            let region = range.map(Region::Lines);
             let call = Call { region, bang, args, ..Call::default() };
             return command.run_typed(self, &format!(":{name}"), &call);
         }
@@ -258,6 +265,9 @@ impl Ui {
         let (window, content) = (self.thread.windows.active().clone(), self.active_content());
         let is_document = content == Content::Document;
         if self.close_overlay() || self.leave_route() || is_document && self.close_document() {
+            return Ok(());
+        }
+        if self.dismiss_terminal(force) {
             return Ok(());
         }
         if force && content == Content::Context {

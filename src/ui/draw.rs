@@ -93,7 +93,7 @@ impl Ui {
         let shape = match self.editor.mode() {
             Mode::Insert | Mode::Cmdline => CaretShape::Bar,
             Mode::Replace | Mode::Operator => CaretShape::Underline,
-            Mode::Normal | Mode::Visual(_) => CaretShape::Block,
+            Mode::Normal | Mode::Visual(_) | Mode::Terminal => CaretShape::Block,
         };
         self.caret = canvas.caret;
         self.caret.map(|position| Caret { position, shape })

@@ -77,15 +77,19 @@ impl Ui {
     }
 
     pub(super) fn draw_home(&mut self, canvas: &mut Canvas, mut area: Rect) {
-        let in_home = std::env::home_dir().and_then(|home| self.directory.strip_prefix(home).ok());
+        let in_home = self.home_folder().and_then(|home| self.directory.strip_prefix(home).ok());
         let place = in_home.map_or_else(
             || self.directory.display().to_string(),
             |it| format!("~/{}", it.display()),
         );
+        let server = self.remote.as_ref().map_or("", |remote| &remote.url);
         let logo = [
             Label::new("vireo", Token::UserHeader)
                 .then(concat!(" ", env!("CARGO_PKG_VERSION")), Token::Muted),
-            Label::new(place, Token::Muted),
+            Label::join(
+                [Label::new(place, Token::Muted), Label::new(server, Token::Accent)],
+                " on ",
+            ),
         ];
         if let Some(footer) = self.slot("home_footer", area.as_size()) {
             let most = area.height / 3;

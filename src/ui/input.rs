@@ -7,7 +7,7 @@ use super::window::Content;
 use super::{Effect, Focus, Ui};
 use crate::keymap::{Key, MapMode};
 use crate::protocol::{Event, Failure, Level, Reply, Request, RequestId};
-use crate::vim::{self, Input, Invocation};
+use crate::vim::{self, Input, Invocation, Mode};
 
 /// How long [`Host::exchange`] waits.
 pub const MOMENT: Duration = Duration::from_millis(50);
@@ -94,7 +94,7 @@ impl Ui {
         let is_read_only = self.focused_window().is_some()
             && !matches!(self.active_content(), Content::File | Content::Pane);
         (is_read_only || self.editor.current() == self.prompt.buffer)
-            && self.editor.cmdline().is_none()
+            && !matches!(self.editor.mode(), Mode::Cmdline | Mode::Terminal)
     }
 
     /// Whether no key has been pressed yet.
@@ -224,6 +224,7 @@ impl Ui {
             vim::Effect::Command(Invocation { id, count, register, region, .. }) => {
                 self.run_command(&id, &Call { count, register, region, ..Call::default() })?;
             }
+            vim::Effect::Relay(input) => self.type_in_terminal(&input),
             vim::Effect::Needs(need) => self.provide(need)?,
             vim::Effect::Elsewhere(elsewhere) => self.go_elsewhere(elsewhere)?,
             vim::Effect::Ex(call) => self.run_ex(call)?,

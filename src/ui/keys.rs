@@ -89,7 +89,7 @@ impl Ui {
     /// The keys that run a command now. While a command is being typed, those of Normal mode.
     pub(super) fn key_for(&self, id: &str) -> Option<String> {
         let mode = match self.editor.mode().map_mode() {
-            mode if mode.takes_text() => mode,
+            mode if mode.takes_text() || mode == MapMode::Terminal => mode,
             _ => MapMode::Normal,
         };
         let context = (mode, self.editor.keymap.revision());

@@ -59,7 +59,7 @@ impl LanguageReport {
 impl Ui {
     /// Has the servers look at a file that was opened or written.
     pub(super) fn check_language(&mut self, path: &Path) {
-        if self.config.lsp.project().is_some() {
+        if self.config.lsp.project().is_some() || self.remote.is_some() {
             self.tell(ServiceRequest::Check {
                 directory: self.directory.clone(),
                 path: path.to_owned(),

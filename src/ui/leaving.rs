@@ -29,6 +29,10 @@ impl Ui {
     /// Quits, but first asks what is to become of running turns. `force` stops them, and drops the
     /// changes of files.
     pub(super) fn leave(&mut self, force: bool) -> Outcome {
+        // A child's turns end with it, but a server goes on.
+        if force && self.remote.is_some() {
+            self.interrupt_own_turns();
+        }
         let (title, them) = match self.own_turns().len() {
             count if count == 0 || force || self.script.unattended => {
                 return self.depart(Effect::Quit, force);
@@ -51,10 +55,14 @@ impl Ui {
     /// Also those turns that another engine runs, or that wait for a usage limit.
     pub(super) fn stop_and_quit(&mut self) -> Outcome {
         self.ensure_nothing_is_lost(false, "qa")?;
+        self.interrupt_own_turns();
+        self.depart(Effect::Quit, false)
+    }
+
+    fn interrupt_own_turns(&mut self) {
         for session in self.own_turns() {
             self.tell(SessionRequest::Interrupt { session });
         }
-        self.depart(Effect::Quit, false)
     }
 
     /// The running sessions that this interface has had open.
@@ -100,6 +108,7 @@ impl Ui {
         }
         std::mem::take(&mut self.ties.cut_off).into_iter().for_each(|session| self.resume(session));
         self.load_inbox();
+        self.reattach_terminals();
         if self.models.chosen.is_none() {
             self.settle_model(self.thread.settings.clone().as_ref());
         }

@@ -46,6 +46,7 @@ mod queue;
 mod quickfix;
 mod quote;
 mod reader;
+mod remote;
 mod requests;
 mod review;
 mod script;
@@ -56,6 +57,7 @@ mod status;
 mod structure;
 mod subagents;
 mod tabs;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod text_rows;
@@ -70,6 +72,7 @@ mod usage;
 mod view;
 mod which_key;
 mod window;
+mod workspaces;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -90,6 +93,7 @@ pub use keys::{KEYMAP_FILE, editor, load_keymaps};
 pub use memory::{Forgetful, Memory};
 pub use models::LAST_PICKED_MODEL;
 pub use mouse::Pointer;
+pub use remote::Remote;
 pub use script::{Offer, OnError, PluginOrder, ScriptCall, Scripts};
 
 use self::agents::Agents;
@@ -119,6 +123,8 @@ pub struct Ui {
     pub editor: Editor,
     /// Colours nothing, unless whoever draws puts in one that can wake it.
     pub highlighter: Rc<Highlighter>,
+    /// The server that the engine is in, if any.
+    pub remote: Option<Remote>,
     themes: Themes,
     config: Config,
     flags: Flags,
@@ -136,6 +142,7 @@ pub struct Ui {
     files: Files,
     quickfix: Quickfix,
     review: Option<review::Review>,
+    terminals: terminal::Terminals,
     home: Home,
     overlays: Overlays,
     notices: Notices,
@@ -236,12 +243,14 @@ impl Ui {
             files: Files::default(),
             quickfix: Quickfix::new(&mut editor),
             review: None,
+            terminals: terminal::Terminals::default(),
             home: Home::default(),
             overlays: Overlays::new(editor.add_buffer(BufferKind::OneLine)),
             extensions: Extensions::new(&mut editor),
             permission_mode: flags.permission_mode(&config),
             editor,
             highlighter: Rc::default(),
+            remote: None,
             themes,
             config,
             flags,
@@ -323,6 +332,7 @@ impl Ui {
         self.list_jobs_when_due();
         self.fetch_staging_when_due();
         self.refresh_review_when_due();
+        self.fit_terminals();
     }
 
     /// The session on screen, if it has begun.

@@ -41,7 +41,8 @@ impl Ui {
             let language = file.path.extension().unwrap_or_default().to_string_lossy();
             format!("{}:{lines}\n{}", file.name, fenced(text, &language))
         });
-        Some((text.to_owned(), cited))
+        let output = || self.terminals.get(self.editor.current()).map(|_| fenced(text, ""));
+        Some((text.to_owned(), cited.or_else(output)))
     }
 
     /// Adds lines to the prompt with a blank line on each side, and leaves its cursor below them.

@@ -28,6 +28,7 @@ impl Ui {
             Event::Progress { progress, .. } => self.models.progress = Some(progress),
             Event::Service(event) => self.service_event(event),
             Event::Session { session, event } => self.session_event(session, event),
+            Event::Terminal { terminal, event } => self.terminal_event(terminal, event),
             Event::Lost { cause } => self.lose_engine(&cause),
             Event::Restored => self.regain_engine(),
         }

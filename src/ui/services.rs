@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::Ui;
 use super::command::{Command, Outcome};
 use super::picker::{Item, Picker};
-use crate::config::project_root;
 use crate::protocol::{
     CodeDiagnostic, LanguageReport, Level, Resource, ServerStatus, ServiceEvent, ServiceRequest,
 };
@@ -58,17 +57,17 @@ impl Services {
 impl Ui {
     /// So that they are ready by the first message.
     pub(super) fn start_mcp_servers(&mut self) {
-        if !self.config.mcp.0.is_empty() {
+        if !self.config.mcp.0.is_empty() || self.remote.is_some() {
             self.ask(self.mcp_request(), Self::set_mcp_servers);
         }
     }
 
     pub(super) fn service_event(&mut self, event: ServiceEvent) {
         match event {
-            ServiceEvent::Mcp { project, servers } if project == project_root(&self.directory) => {
+            ServiceEvent::Mcp { project, servers } if self.directory.starts_with(&project) => {
                 self.set_mcp_servers(servers);
             }
-            ServiceEvent::Lsp { project, report } if project == project_root(&self.directory) => {
+            ServiceEvent::Lsp { project, report } if self.directory.starts_with(&project) => {
                 self.set_language_report(report);
             }
             ServiceEvent::Mcp { .. } | ServiceEvent::Lsp { .. } => {}

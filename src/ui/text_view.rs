@@ -3,6 +3,7 @@
 //! The window's top row and cursor are pinned in the buffer, so they stay on their text when it is
 //! changed through another window or from the disk.
 
+use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use ratatui::layout::{Position, Rect};
@@ -15,8 +16,8 @@ use super::view::{Marks, View, spotlight};
 use super::window::{Window, WindowId};
 use crate::protocol::{CodeDiagnostic, Level};
 use crate::syntax::Highlights;
-use crate::text::{Pos, Text, Token};
-use crate::transcript::Edge;
+use crate::text::{Look, Pos, Text, Token};
+use crate::transcript::{Edge, Output};
 use crate::vim::{BufferId, Editor};
 
 /// A narrower window shows no line numbers.
@@ -48,6 +49,8 @@ pub(super) enum Colors<'u> {
     List,
     /// It paints itself.
     Diff(&'u Sheet),
+    /// What a program gave each line.
+    Program(&'u VecDeque<Output>),
 }
 
 #[derive(Clone, Copy)]
@@ -126,6 +129,13 @@ impl Decor<'_> {
                 marks = (row.line, marks_of(row.line));
             }
             let place = Rect { x: place.x + gutter, width: place.width - gutter, ..place };
+            if let Colors::Program(lines) = &self.colors {
+                let sgr =
+                    |byte| lines.get(row.line).map(|line| line.sgr_at(byte)).unwrap_or_default();
+                let look = |byte| Look::default().with_sgr(sgr(byte));
+                row.paint_line(canvas, place, &text.line(row.line), &marks.1, look);
+                continue;
+            }
             let bar = matches!(self.colors, Colors::List).then(|| text.line(row.line).find('|'));
             row.paint(canvas, place, text, &marks.1, |byte| match bar.flatten() {
                 Some(bar) if byte < bar => Some(Token::Accent),
@@ -317,6 +327,17 @@ impl Ui {
         let top = self.editor.pinned(buffer, Pin::Top.key(id)).unwrap_or_default().line;
         let top = top.max((lines.end() + 1).saturating_sub(area.height.into())).min(*lines.start());
         self.editor.pin(buffer, Pin::Top.key(id), Pos::new(top, 0));
+    }
+
+    /// Puts a buffer's cursor, and the top of each window on it.
+    pub(super) fn pin_views(&mut self, buffer: BufferId, top: Pos, cursor: Pos) {
+        self.editor.set_cursor(buffer, cursor);
+        let windows =
+            self.threads().flat_map(|it| it.windows.iter()).filter(|it| it.buffer == buffer);
+        for id in windows.map(|window| window.id).collect::<Vec<_>>() {
+            self.editor.pin(buffer, Pin::Top.key(id), top);
+            self.editor.pin(buffer, Pin::Cursor.key(id), cursor);
+        }
     }
 
     /// Has a new window look at its buffer as an old one does.

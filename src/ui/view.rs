@@ -101,7 +101,16 @@ impl Ui {
     pub(super) fn view(&mut self, id: WindowId) -> Box<dyn View + '_> {
         let focused = self.has_keyboard(id);
         let Self {
-            thread, document, editor, files, quickfix, extensions, services, review, ..
+            thread,
+            document,
+            editor,
+            files,
+            quickfix,
+            extensions,
+            services,
+            review,
+            terminals,
+            ..
         } = self;
         let window = thread.windows.get_mut(id);
         match reader_of(window.buffer, &mut thread.reader, &mut thread.sides, document) {
@@ -114,7 +123,9 @@ impl Ui {
                 let decor = files.decor(window.buffer, editor, &services.lsp).or_else(plain);
                 let diff =
                     || Some(review.as_ref().filter(|it| it.buffer == window.buffer)?.decor());
-                let decor = decor.or_else(diff).unwrap_or_else(|| quickfix.decor());
+                let terminal = || Some(terminals.get(window.buffer)?.decor());
+                let decor =
+                    decor.or_else(diff).or_else(terminal).unwrap_or_else(|| quickfix.decor());
                 Box::new(TextView { editor, window, focused, decor })
             }
         }

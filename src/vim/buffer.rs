@@ -44,6 +44,8 @@ pub struct Buffer {
     pub(super) want: usize,
     pub(super) keeps_want: bool,
     pub(super) typing: Option<Typing>,
+    /// It is in Terminal mode.
+    pub(super) relays: bool,
     pub(super) visual: Option<Visual>,
     pub(super) marks: Marks,
     pub(super) undo: Undo,

@@ -115,14 +115,14 @@ impl Editor {
         self.abandon_command();
         self.resume = None;
         self.break_insert();
-        self.buffer.typing = None;
+        (self.buffer.typing, self.buffer.relays) = (None, mode == Mode::Terminal);
         self.buffer.end_visual();
         match mode {
             Mode::Visual(shape) => self.buffer.start_visual(shape),
             _ if self.buffer.kind == BufferKind::ReadOnly => {}
             Mode::Insert => self.buffer.typing = Some(Typing::Insert),
             Mode::Replace => self.buffer.typing = Some(Typing::Replace),
-            Mode::Normal | Mode::Operator | Mode::Cmdline => {}
+            Mode::Normal | Mode::Operator | Mode::Cmdline | Mode::Terminal => {}
         }
         self.clamp_cursor();
     }

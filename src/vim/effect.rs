@@ -38,6 +38,8 @@ pub enum Effect {
     GetClipboard {
         register: char,
     },
+    /// In Terminal mode, a paste or a key that is no mapping.
+    Relay(Input),
     Needs(Need),
     Elsewhere(Elsewhere),
     /// An edit was refused because the buffer is read-only.

@@ -223,6 +223,7 @@ impl Editor {
     fn prepare_normal(&mut self) -> Outcome {
         require(self.cmdline.is_none())?;
         self.suspend_insert(false);
+        self.buffer.relays = false;
         self.buffer.settle_want();
         Ok(())
     }

@@ -6,7 +6,7 @@
 use super::command::{Call, Outcome, Stop, error};
 use super::grammar::{Held, LINE_MOTION};
 use super::typeahead::{Item, Step};
-use super::{Argument, Editor, Effect, Input, digraph};
+use super::{Argument, Editor, Effect, Input, Mode, digraph};
 use crate::keymap::{Code, Key, Layer, MapMode, Match, Resolution, Target};
 use crate::text::grapheme;
 
@@ -116,6 +116,9 @@ impl Editor {
             return Some(Ok(()));
         }
         Some(match self.consume(1).pop()? {
+            Item::Paste(text) if self.mode() == Mode::Terminal => {
+                self.relay(Input::Paste(text.to_string()))
+            }
             Item::Paste(text) => self.paste(&text),
             Item::Step(Step::Call(call)) => self.dispatch(call),
             Item::Step(Step::Text(text)) => self.type_text(&text),
@@ -147,6 +150,10 @@ impl Editor {
             Reading::Run { target, len, from_normal } => {
                 return Some(self.run_mapping(target, len, from_normal));
             }
+            Reading::Unbound { .. } if self.mode() == Mode::Terminal => {
+                self.consume(1);
+                return Some(self.relay(Input::Key(first)));
+            }
             Reading::Unbound { len } => match (first.fallback(), first.text()) {
                 (Some(keys), _) if len == 1 => self.read_instead(keys, remap),
                 (_, Some(c)) if typing => {
@@ -160,6 +167,11 @@ impl Editor {
             },
         }
         Some(Ok(()))
+    }
+
+    fn relay(&mut self, input: Input) -> Outcome {
+        self.effects.push_back(Effect::Relay(input));
+        Ok(())
     }
 
     fn resolve(&self) -> Reading {
@@ -313,7 +325,7 @@ impl Editor {
 
     /// `langmap`, which applies wherever keys are commands.
     pub(super) fn langmap(&self) -> impl Fn(Key) -> Key {
-        let applies = !self.mode().map_mode().takes_text();
+        let applies = !self.mode().map_mode().takes_text() && self.mode() != Mode::Terminal;
         move |key| if applies { self.options.langmap.translate(key) } else { key }
     }
 }

@@ -17,6 +17,8 @@ pub enum Mode {
     Visual(Shape),
     Operator,
     Cmdline,
+    /// What is no mapping is given to the host.
+    Terminal,
 }
 
 impl Mode {
@@ -31,6 +33,7 @@ impl Mode {
             Self::Visual(Shape::Block) => "\x16",
             Self::Operator => "no",
             Self::Cmdline => "c",
+            Self::Terminal => "t",
         }
     }
 
@@ -41,6 +44,7 @@ impl Mode {
             Self::Visual(_) => MapMode::Visual,
             Self::Operator => MapMode::Operator,
             Self::Cmdline => MapMode::Cmdline,
+            Self::Terminal => MapMode::Terminal,
         }
     }
 }
@@ -58,6 +62,7 @@ impl Editor {
         match (self.buffer.typing, self.buffer.visual) {
             _ if self.cmdline.is_some() => Mode::Cmdline,
             _ if self.pending.operator.is_some() => Mode::Operator,
+            _ if self.buffer.relays => Mode::Terminal,
             (Some(Typing::Insert), _) => Mode::Insert,
             (Some(Typing::Replace), _) => Mode::Replace,
             (None, Some(visual)) => Mode::Visual(visual.shape),

@@ -13,9 +13,11 @@ mod plugin_tests;
 mod server_plugins;
 mod shell;
 mod tools;
+mod workspaces;
 
 mod providers;
 
+mod real_api;
 mod real_model;
 mod real_servers;
 
@@ -27,5 +29,6 @@ mod run;
 mod sandbox;
 
 mod interface;
+mod serving;
 mod sessions;
 mod undo;

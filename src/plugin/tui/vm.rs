@@ -22,6 +22,7 @@ use crate::ui::{Host, KEYMAP_FILE, Ui};
 const CHUNKS: &[&str] = &[
     include_str!("../../../lua/runtime/editor.lua"),
     include_str!("../../../lua/runtime/screen.lua"),
+    include_str!("../../../lua/runtime/workspace.lua"),
 ];
 
 pub struct Vm {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::keymap::Key;
 use crate::protocol::{
     Change, Event, FileRequest, Level, Message, ModelRequest, Record, Reply, Request, SessionEvent,
-    SessionId, Status, Timestamp,
+    SessionId, Status, Timestamp, WorkspaceRequest,
 };
 use crate::ui::Ui;
 use crate::ui::status::SPINNER_STEP_MS;
@@ -51,7 +51,19 @@ pub const FETCHED: &[(&str, Fetch)] = &[
     ),
     ("state.providers", (|_| Some(ModelRequest::Accounts.into()), |it| it)),
     ("state.sessions", (|ui| Some(ui.sessions_request().into()), |it| it)),
+    (
+        "workspace.current",
+        (workspaces, |all| {
+            let mut all = all.as_array().into_iter().flatten();
+            all.find(|it| it["current"] == true).cloned().unwrap_or_default()
+        }),
+    ),
+    ("workspace.list", (workspaces, |it| it)),
 ];
+
+fn workspaces(ui: &Ui) -> Option<Request> {
+    Some(WorkspaceRequest::List { directory: ui.directory.clone() }.into())
+}
 
 #[derive(Default)]
 pub(super) struct Cache {

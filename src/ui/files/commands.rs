@@ -38,6 +38,10 @@ pub const COMMANDS: &[Command] = &[
         Ok(())
     }).ex(&["checktime", "checkt"]),
     Command::new("buffer.delete", "Close the file", |ui, call| {
+        if call.args.is_empty() && ui.active_content() == Content::Terminal {
+            ensure!(ui.dismiss_terminal(call.bang), "its program is running; :bd! ends it");
+            return Ok(());
+        }
         let buffer = ui.open_file_named(&call.args)?.buffer;
         ui.ensure_saved(|it| it == buffer && !call.bang, "bd")?;
         ui.drop_file(buffer);

@@ -167,7 +167,7 @@ impl Ui {
 
     /// Where a path that the user or a model wrote leads.
     pub(super) fn locate(&self, path: &str) -> PathBuf {
-        match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        match (Path::new(path).strip_prefix("~"), self.home_folder()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.directory.join(path),
         }
@@ -211,6 +211,15 @@ impl Ui {
             }
             None => Ok(()),
         }
+    }
+
+    pub(super) fn files_under(&self, folder: &Path) -> Vec<BufferId> {
+        self.files
+            .open
+            .iter()
+            .filter(|it| it.path.starts_with(folder))
+            .map(|it| it.buffer)
+            .collect()
     }
 
     /// Forgets a file, and its changes.

@@ -258,6 +258,7 @@ impl Rig {
                 Reply::Files(FileList { paths: self.files.keys().cloned().collect(), cut: false })
             }
             FileRequest::Branch { .. } => Reply::Branch(Branch { name: Some("main".into()) }),
+            FileRequest::Upload { name, .. } => Reply::Uploaded(name.into()),
             FileRequest::Folder { path } => {
                 let inside = self
                     .files

@@ -7,6 +7,7 @@ use crate::text::Token;
 use crate::ui::canvas::{Canvas, Label};
 use crate::ui::review::Review;
 use crate::ui::{Focus, Ui};
+use crate::vim::Mode;
 
 impl Ui {
     /// A lone transcript has no bar, and unless the screen is `roomy`, no row for one.
@@ -30,6 +31,9 @@ impl Ui {
             let (buffer, area) = (window.buffer, window.area);
             if !self.draw_pane(canvas, buffer, area) {
                 self.view(id).draw(canvas);
+                if self.focused_window() == Some(id) {
+                    self.place_terminal_caret(canvas);
+                }
             }
             let unbegun = self.thread.info.is_none() && self.opening == 0;
             if unbegun
@@ -65,6 +69,9 @@ impl Ui {
         if self.active_content() == Content::Context && self.focus == Focus::Window {
             return self.context_hint();
         }
+        if self.editor.mode() == Mode::Terminal {
+            return self.hint("terminal.leave", "Normal mode");
+        }
         let shown = self.thread.windows.showing(self.addressee().reader.buffer);
         match shown.and_then(|id| self.read_in(id)?.more_below()) {
             Some(true) => Label::new("↓ new below", Token::Accent),
@@ -77,6 +84,9 @@ impl Ui {
         let active = self.thread.windows.active().id == id && self.focus == Focus::Window;
         let look = if active { Token::WindowBarCurrent } else { Token::WindowBar };
         let buffer = self.thread.windows.get_mut(id).buffer;
+        if let Some(terminal) = self.terminals.get(buffer) {
+            return terminal.title(look);
+        }
         match (self.content(buffer), &self.document, self.files.get(buffer)) {
             (Content::Side, ..) => self.side_title(buffer, look),
             (Content::Context, ..) => {

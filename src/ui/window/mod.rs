@@ -59,6 +59,7 @@ pub(super) enum Content {
     Document,
     File,
     Quickfix,
+    Terminal,
     /// A script's.
     Pane,
     Review,
@@ -210,6 +211,7 @@ impl Ui {
             _ if self.files.get(buffer).is_some() => Content::File,
             _ if self.extensions.pane(buffer).is_some() => Content::Pane,
             _ if self.review.as_ref().is_some_and(|it| it.buffer == buffer) => Content::Review,
+            _ if self.terminals.get(buffer).is_some() => Content::Terminal,
             _ => Content::Quickfix,
         }
     }
@@ -227,6 +229,7 @@ impl Ui {
             Content::Document => &["document", "reader", "window"],
             Content::Quickfix => &["quickfix", "window"],
             Content::Review => &["diff", "window"],
+            Content::Terminal => &["shell", "window"],
             Content::File => &["file", "window"],
             Content::Pane => {
                 let pane = self.extensions.pane(self.thread.windows.active().buffer);

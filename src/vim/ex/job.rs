@@ -61,7 +61,7 @@ impl Editor {
     }
 
     /// Runs the rest of a line after the command in hand.
-    pub(super) fn then(&mut self, rest: Option<&str>) {
+    pub fn then(&mut self, rest: Option<&str>) {
         self.jobs.extend(rest.map(|rest| Job::Line(rest.to_owned())));
     }
 

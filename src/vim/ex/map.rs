@@ -35,6 +35,10 @@ pub(super) const COMMANDS: &[ExCommand] = &[
     ex("cno[remap]", "Map keys in command-line mode, without remapping", |e, it| map(e, it, "c", false)),
     ex("cu[nmap]", "Unmap keys in command-line mode", |e, it| unmap(e, it, "c")),
     ex("cmapc[lear]", "Remove what `:map` made in command-line mode", |e, it| clear(e, it, "c")),
+    ex("tma[p]", "Map or list keys in Terminal mode", |e, it| map(e, it, "t", true)),
+    ex("tno[remap]", "Map keys in Terminal mode, without remapping", |e, it| map(e, it, "t", false)),
+    ex("tunma[p]", "Unmap keys in Terminal mode", |e, it| unmap(e, it, "t")),
+    ex("tmapc[lear]", "Remove what `:map` made in Terminal mode", |e, it| clear(e, it, "t")),
 ];
 
 /// Stands where a file's name would, in a mapping's origin.

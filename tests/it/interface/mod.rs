@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod attaching;
 mod attachments;
 mod branches;
 mod context;
@@ -13,6 +14,7 @@ mod keys;
 mod prompt;
 mod queue;
 mod reading;
+mod shells;
 mod side;
 mod terminal;
 mod themes;

@@ -16,7 +16,12 @@ pub const CHANGING: Functions = &[
         it.vm.events.unsubscribe(|it| it.serial == serial);
         it.reply(())
     }),
-    ("client.request", request),
+    ("_begin_in", |it, args| {
+        it.ui.begin_in(args.next("directory").string()?.into())?;
+        it.reply(())
+    }),
+    ("_request_in", |it, args| request(it, json!(args.next("directory").string()?), args)),
+    ("client.request", |it, args| request(it, json!(it.ui.directory()), args)),
     ("event.emit", emit),
     ("event.on", on),
     ("event.receive", receive),
@@ -55,10 +60,10 @@ fn send(context: &mut Context, args: &mut Args) -> Reply {
     Ok(Answer::Later)
 }
 
-fn request(context: &mut Context, args: &mut Args) -> Reply {
+fn request(context: &mut Context, directory: Json, args: &mut Args) -> Reply {
     let name = args.next("name").string()?;
     let params = json::encode(&context.vm.runtime, &args.next("params").value)?;
-    let request = parse(&name, params, json!(context.ui.directory()))?;
+    let request = parse(&name, params, directory)?;
     let promise = context.vm.runtime.promise(context.owner)?;
     context.ui.try_ask(request, |_, reply: Result<protocol::Reply, Failure>| match reply {
         Ok(reply) => promise.settle(Ok(reply.content())),

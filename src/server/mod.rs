@@ -1,0 +1,3 @@
+//! Offers an engine to other programs.
+
+pub mod http;
