@@ -162,6 +162,10 @@ impl App {
             self.outside.inbox.wait(wake_at);
 
             let typed = !self.outside.inbox.terminal.is_empty();
+            let is_text = matches!(
+                self.outside.inbox.terminal.as_slices(),
+                ([TerminalEvent::Input(Input::Key(key))], []) if key.text().is_some()
+            );
             if typed {
                 self.keymaps.refresh(&mut self.ui);
             }
@@ -169,6 +173,9 @@ impl App {
                 if let Flow::Break(exit) = self.terminal_event(event)? {
                     return Ok(exit);
                 }
+            }
+            if is_text {
+                self.echo()?;
             }
             if typed {
                 self.draw()?;
@@ -288,19 +295,19 @@ impl App {
         }
     }
 
+    /// Shows a typed character ahead of the rest of its frame.
+    fn echo(&mut self) -> anyhow::Result<()> {
+        let Some((area, caret)) = self.ui.echo(&mut self.frame) else { return Ok(()) };
+        (self.outside.terminal.draw(&self.frame, area, Some(cursor(caret))))
+            .context("cannot write to the terminal")
+    }
+
     fn draw(&mut self) -> anyhow::Result<()> {
         self.frame.resize(self.outside.terminal.area());
-        let cursor = self.ui.draw(&mut self.frame).map(|Caret { position, shape }| {
-            let shape = match shape {
-                CaretShape::Block => CursorShape::Block,
-                CaretShape::Bar => CursorShape::Bar,
-                CaretShape::Underline => CursorShape::Underline,
-            };
-            Cursor { position, shape }
-        });
+        let cursor = self.ui.draw(&mut self.frame).map(cursor);
         let terminal = &mut self.outside.terminal;
         (terminal.set_cursor_color(self.ui.caret_color()))
-            .and_then(|()| terminal.draw(&self.frame, cursor))
+            .and_then(|()| terminal.draw(&self.frame, self.frame.area, cursor))
             .and_then(|_| terminal.set_mouse(!self.ui.editor.options.mouse.is_empty()))
             .and_then(|()| self.ui.title().map_or(Ok(()), |title| terminal.set_title(&title)))
             .context("cannot write to the terminal")
@@ -313,6 +320,15 @@ fn upload(ui: &mut Ui, file: &Path) {
         Ok(bytes) => ui.upload(&file.file_name().unwrap_or_default().to_string_lossy(), &bytes),
         Err(error) => ui.notify(Level::Error, format!("cannot attach {}: {error}", file.display())),
     }
+}
+
+fn cursor(Caret { position, shape }: Caret) -> Cursor {
+    let shape = match shape {
+        CaretShape::Block => CursorShape::Block,
+        CaretShape::Bar => CursorShape::Bar,
+        CaretShape::Underline => CursorShape::Underline,
+    };
+    Cursor { position, shape }
 }
 
 impl Host for Outside {

@@ -31,7 +31,10 @@ impl State {
     pub fn set_draft(&self, owner: &str, text: &str) -> Result<()> {
         match text {
             "" => self.connection.execute("DELETE FROM drafts WHERE owner = ?", [owner])?,
-            _ => self.connection.execute("REPLACE INTO drafts VALUES (?, ?)", [owner, text])?,
+            _ => self
+                .connection
+                .prepare_cached("REPLACE INTO drafts VALUES (?, ?)")?
+                .execute([owner, text])?,
         };
         Ok(())
     }

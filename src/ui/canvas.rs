@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 
 use crate::syntax::Highlighter;
@@ -136,8 +136,12 @@ pub struct Canvas<'f> {
 impl Canvas<'_> {
     pub fn clear(&mut self, area: Rect) {
         let area = area.intersection(self.frame.area);
-        area.positions().for_each(|position| self.frame[position].reset());
-        self.tint(area, Token::Text);
+        let mut blank = Cell::EMPTY;
+        blank.set_style(self.theme.style(Token::Text));
+        for row in area.rows().filter(|row| !row.is_empty()) {
+            let start = self.frame.index_of(row.x, row.y);
+            self.frame.content[start..][..row.width.into()].fill(blank.clone());
+        }
     }
 
     /// Applies a look on top of what is there.

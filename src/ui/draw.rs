@@ -6,8 +6,8 @@ use ratatui::layout::{Margin, Position, Rect, Size};
 use super::canvas::{Canvas, Label, cells};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
-use super::{Ui, connect};
-use crate::text::Token;
+use super::{Kind, Ui, connect};
+use crate::text::{Look, Token};
 use crate::vim::Mode;
 
 /// A shorter screen has a tab line only for several tabs.
@@ -33,7 +33,7 @@ pub enum CaretShape {
 impl Ui {
     /// Paints the whole of `frame`, and says where the terminal's cursor goes.
     pub fn draw(&mut self, frame: &mut Buffer) -> Option<Caret> {
-        self.screen = frame.area.as_size();
+        (self.screen, self.echo_area) = (frame.area.as_size(), None);
         self.sweep_panes();
         self.render_calls();
         self.follow_pick();
@@ -96,7 +96,30 @@ impl Ui {
             Mode::Normal | Mode::Visual(_) | Mode::Terminal => CaretShape::Block,
         };
         self.caret = canvas.caret;
+        self.echo_area = self.echo_area.filter(|_| self.is_plainly_typing());
         self.caret.map(|position| Caret { position, shape })
+    }
+
+    /// Paints only the prompt over the last frame, and says where, if that is enough to show a
+    /// character that was just typed. A whole frame must follow, for whatever else it has changed.
+    pub fn echo(&mut self, frame: &mut Buffer) -> Option<(Rect, Caret)> {
+        let area = self.echo_area.filter(|_| self.is_plainly_typing())?;
+        let rows = self.prompt_rows(area.width, self.extensions.prompt_room);
+        if rows.len() != usize::from(area.height) {
+            return None;
+        }
+        let (theme, highlighter) = (self.themes.current().clone(), self.highlighter.clone());
+        let canvas = &mut Canvas { frame, theme: &theme, highlighter: &highlighter, caret: None };
+        canvas.clear(area);
+        self.draw_prompt(canvas, area, &rows);
+        Some((area, Caret { position: canvas.caret?, shape: CaretShape::Bar }))
+    }
+
+    fn is_plainly_typing(&self) -> bool {
+        self.editor.current() == self.prompt.buffer
+            && self.editor.mode() == Mode::Insert
+            && !self.is_suggesting()
+            && !self.notices.are_showing()
     }
 
     /// Draws the keys or the words that can be typed next, at the bottom of `area`.
@@ -156,7 +179,11 @@ impl Ui {
                         (inset(*area), (area.height / 2).max(cells(most.max(1))));
                     let prompt =
                         self.prompt_element(Size::new(inside.width, canvas.frame.area.height / 2));
-                    area.height -= self.draw_at_bottom(canvas, &prompt, &mut inside, most).height;
+                    let place = self.draw_at_bottom(canvas, &prompt, &mut inside, most);
+                    area.height -= place.height;
+                    let is_bare =
+                        matches!(prompt.kind, Kind::Prompt) && prompt.look == Look::default();
+                    self.echo_area = is_bare.then_some(place);
                 }
                 return None;
             }

@@ -171,6 +171,8 @@ pub struct Ui {
     screen: ratatui::layout::Size,
     /// Where the last frame had the terminal's cursor.
     caret: Option<ratatui::layout::Position>,
+    /// Where the last frame had the prompt, if it can be painted again alone.
+    echo_area: Option<ratatui::layout::Rect>,
     press: Option<mouse::Press>,
     /// The terminal has said that it lost the keyboard.
     unwatched: bool,
@@ -275,6 +277,7 @@ impl Ui {
             rules_on_screen: false,
             screen: Default::default(),
             caret: None,
+            echo_area: None,
             press: None,
             unwatched: false,
             input: input::State::default(),

@@ -48,6 +48,10 @@ impl Notices {
         }
     }
 
+    pub fn are_showing(&self) -> bool {
+        self.showing > 0
+    }
+
     fn on_screen(&self) -> impl Iterator<Item = &Notice> {
         self.log.iter().skip(self.log.len() - self.showing)
     }

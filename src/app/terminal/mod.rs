@@ -88,8 +88,14 @@ impl Terminal {
     }
 
     /// Shows a frame that covers the whole screen, writing only what differs from the last.
-    pub fn draw(&mut self, frame: &Buffer, cursor: Option<Cursor>) -> io::Result<()> {
-        modes::write(self.screen.update(frame, cursor).as_bytes())
+    /// All of that lies in the rows of `changed`.
+    pub fn draw(
+        &mut self,
+        frame: &Buffer,
+        changed: Rect,
+        cursor: Option<Cursor>,
+    ) -> io::Result<()> {
+        modes::write(self.screen.update_rows(frame, changed.y..changed.bottom(), cursor).as_bytes())
     }
 
     /// Makes the next draw write everything.

@@ -2,6 +2,8 @@
 //!
 //! This is the last guard: whatever a cell holds, no control character gets from it to the terminal.
 
+use std::ops::Range;
+
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Position;
 
@@ -38,16 +40,27 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// One synchronized update, or nothing if nothing changed.
+    #[cfg(test)]
     pub fn update(&mut self, frame: &Buffer, cursor: Option<Cursor>) -> &str {
+        self.update_rows(frame, 0..frame.area.height, cursor)
+    }
+
+    /// One synchronized update, or nothing if nothing changed. Only `rows` may have.
+    pub fn update_rows(
+        &mut self,
+        frame: &Buffer,
+        mut rows: Range<u16>,
+        cursor: Option<Cursor>,
+    ) -> &str {
         self.writer.out.replace_range(.., BEGIN_UPDATE);
         if frame.area.is_empty() {
             return "";
         }
         if frame.area != self.shown.area {
             self.clear(frame);
+            rows = 0..frame.area.height;
         }
-        self.draw(frame);
+        self.draw(frame, rows);
         if let Some(Cursor { position, shape }) = cursor {
             self.writer.move_to(position);
             if self.cursor_shape.replace(shape) != Some(shape) {
@@ -69,11 +82,12 @@ impl Screen {
         self.writer.erase_screen();
     }
 
-    fn draw(&mut self, frame: &Buffer) {
+    fn draw(&mut self, frame: &Buffer, suspect: Range<u16>) {
         let width = usize::from(frame.area.width);
         let rows = || frame.content.chunks(width);
+        let pairs = (0..).zip(rows().zip(self.shown.content.chunks(width)));
         let mut changed: Vec<_> =
-            rows().zip(self.shown.content.chunks(width)).map(|(new, old)| new != old).collect();
+            pairs.map(|(y, (new, old))| suspect.contains(&y) && new != old).collect();
         let mut digests = self.digests.clone();
         for (y, row) in rows().enumerate().filter(|(y, _)| changed[*y]) {
             digests[y] = Digest::of(row);

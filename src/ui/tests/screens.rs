@@ -78,3 +78,20 @@ fn usual() {
 fn large() {
     insta::assert_snapshot!(views(160, 50));
 }
+
+#[test]
+fn an_echo_paints_the_prompt_as_the_next_frame_does() {
+    let (mut rig, mut echoes) = (Rig::new(Talk::default()), 0);
+    rig.keys("i");
+    for key in "日本 words ".repeat(30).chars() {
+        let mut echoed = rig.frame.clone();
+        rig.ui.key(key.into(), &mut Impatient);
+        let echo = rig.ui.echo(&mut echoed);
+        let caret = rig.ui.draw(&mut rig.frame);
+        if let Some((_, own)) = echo {
+            assert_eq!((&echoed, Some(own)), (&rig.frame, caret));
+            echoes += 1;
+        }
+    }
+    assert!((250..270).contains(&echoes), "{echoes} keys were echoed");
+}
