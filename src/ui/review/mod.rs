@@ -193,7 +193,10 @@ impl Ui {
 
     fn close_review(&mut self) -> Outcome {
         let &mut Review { buffer, opened_from, .. } = self.reviewing()?;
-        while self.thread.windows.showing(buffer).is_some_and(|id| self.close_window(id)) {}
+        // If it took the conversation's window, the conversation gets that back.
+        if self.thread.windows.showing(self.thread.reader.buffer).is_some() {
+            while self.thread.windows.showing(buffer).is_some_and(|id| self.close_window(id)) {}
+        }
         self.thread.windows.withdraw(buffer, self.thread.reader.buffer);
         self.set_focus(opened_from);
         self.leave_empty_transcript();

@@ -46,3 +46,10 @@ fn with_no_room_for_the_panel_the_answer_waits_for_some() {
     rig.resize(40, 5).keys(":btw why<CR>").resize(80, 24).shows("no room").hides("Because");
     rig.keys(" bo").shows("Because");
 }
+
+#[test]
+fn a_diff_that_took_the_conversations_window_gives_it_back() {
+    let mut rig = asked();
+    rig.diff = super::reviewing::diff();
+    rig.keys(":diff<CR>").hides("answer 1.").keys("q").shows("answer 1.").shows("Because");
+}
