@@ -134,6 +134,10 @@ function vireo.state.lsp() end
 ---@return vireo.Diagnostic[]
 function vireo.state.diagnostics() end
 
+---The files that the session has changed. It asks the engine.
+---@return { path: string, status: "added"|"modified"|"deleted", added: integer, removed: integer }[]?
+function vireo.state.diff() end
+
 ---The calls that wait for approval.
 ---@return vireo.Approval[]
 function vireo.state.permissions() end

@@ -51,8 +51,8 @@ return {
         api.route.navigate("pins")
       end,
     })
-    api.keymap.group("<leader>i", "pins")
-    api.keymap.defaults({ ["pins.add"] = "<leader>ia", ["pins.open"] = "<leader>ii" }, options.keys)
+    api.keymap.group("<leader>x", "pins")
+    api.keymap.defaults({ ["pins.add"] = "<leader>xa", ["pins.open"] = "<leader>xp" }, options.keys)
 
     ---A command that has its key only in the route.
     local function in_view(name, key, title, run)

@@ -42,6 +42,7 @@ const BUILT_IN: &[BuiltIn] = built_in![
     "mcp",
     "lsp",
     "todo",
+    "files",
     "footer",
     "manager"
 ];

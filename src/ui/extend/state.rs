@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::keymap::Key;
 use crate::protocol::{
-    Change, Event, FileRequest, Level, Message, ModelRequest, Record, Reply, Request, SessionEvent,
-    SessionId, Status, Timestamp, WorkspaceRequest,
+    Change, DiffRequest, DiffScope, Event, FileRequest, Level, Message, ModelRequest, Record,
+    Reply, Request, SessionEvent, SessionId, Status, Timestamp, WorkspaceRequest,
 };
 use crate::ui::Ui;
 use crate::ui::status::SPINNER_STEP_MS;
@@ -37,66 +37,110 @@ pub const QUERIES: &[(&str, Query)] = &[
     ("theme.name", |ui, _| ui.themes.chosen().into()),
 ];
 
-/// What only the engine knows: the request for it, if there is any to make, and the part of the
-/// reply to keep.
-pub type Fetch = (fn(&Ui) -> Option<Request>, fn(Value) -> Value);
+/// What only the engine knows.
+pub struct Fetch {
+    pub name: &'static str,
+    /// `None` if there is nothing to ask about.
+    pub request: fn(&Ui) -> Option<Request>,
+    /// The part of the reply that is wanted.
+    part: fn(&Value) -> Option<&Value>,
+    is_outdated_by: fn(&Event) -> bool,
+}
 
-pub const FETCHED: &[(&str, Fetch)] = &[
-    (
-        "state.branch",
-        (
-            |ui| Some(FileRequest::Branch { directory: ui.directory.clone() }.into()),
-            |mut it| it["name"].take(),
-        ),
-    ),
-    ("state.providers", (|_| Some(ModelRequest::Accounts.into()), |it| it)),
-    ("state.sessions", (|ui| Some(ui.sessions_request().into()), |it| it)),
-    (
-        "workspace.current",
-        (workspaces, |all| {
-            let mut all = all.as_array().into_iter().flatten();
-            all.find(|it| it["current"] == true).cloned().unwrap_or_default()
-        }),
-    ),
-    ("workspace.list", (workspaces, |it| it)),
+pub const FETCHED: &[Fetch] = &[
+    Fetch {
+        name: "state.branch",
+        request: |ui| Some(FileRequest::Branch { directory: ui.directory.clone() }.into()),
+        part: |it| it.get("name"),
+        is_outdated_by: is_news,
+    },
+    Fetch {
+        name: "state.diff",
+        request: |ui| {
+            let scope = DiffScope::Session { session: ui.session()?.clone() };
+            Some(DiffRequest::Files { scope }.into())
+        },
+        part: |it| it.get("files"),
+        is_outdated_by: |it| matches!(it, Event::Session { event: SessionEvent::FilesChanged, .. }),
+    },
+    Fetch {
+        name: "state.providers",
+        request: |_| Some(ModelRequest::Accounts.into()),
+        part: |it| Some(it),
+        is_outdated_by: is_news,
+    },
+    Fetch {
+        name: "state.sessions",
+        request: |ui| Some(ui.sessions_request().into()),
+        part: |it| Some(it),
+        is_outdated_by: is_news,
+    },
+    Fetch {
+        name: "workspace.current",
+        request: workspaces,
+        part: |all| all.as_array()?.iter().find(|it| it["current"] == true),
+        is_outdated_by: is_news,
+    },
+    Fetch {
+        name: "workspace.list",
+        request: workspaces,
+        part: |it| Some(it),
+        is_outdated_by: is_news,
+    },
 ];
 
 fn workspaces(ui: &Ui) -> Option<Request> {
     Some(WorkspaceRequest::List { directory: ui.directory.clone() }.into())
 }
 
+impl Fetch {
+    pub fn answer(&self, reply: &Reply) -> Value {
+        (self.part)(&reply.content()).cloned().unwrap_or_default()
+    }
+}
+
+/// Whether it is more than a piece of a stream or a reply.
+fn is_news(event: &Event) -> bool {
+    match event {
+        Event::Session { event: SessionEvent::Recorded(Record { change, .. }), .. } => matches!(
+            change,
+            Change::ToolFinished { .. } | Change::TitleSet { .. } | Change::Renamed { .. }
+        ),
+        Event::Session { event: SessionEvent::Delta { .. }, .. } => false,
+        Event::Reply { .. } | Event::Progress { .. } => false,
+        _ => true,
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Cache {
     answers: HashMap<&'static str, Answer>,
-    /// Counts the events after which an answer may be another.
-    epoch: u64,
     events: u64,
 }
 
 #[derive(Default)]
 struct Answer {
     value: Rc<Value>,
-    asked: Option<(Request, u64)>,
+    asked: Option<Request>,
+    is_outdated: bool,
     /// One request at a time, however fast the events come.
     is_asking: bool,
 }
 
 impl Ui {
     /// The engine's last answer, or null. If that may be old it is asked again.
-    pub fn fetched(&mut self, &(name, (request, keep)): &(&'static str, Fetch)) -> Rc<Value> {
+    pub fn fetched(&mut self, fetch @ &Fetch { name, request, .. }: &'static Fetch) -> Rc<Value> {
         let Some(request) = request(self) else { return Rc::default() };
-        let Cache { answers, epoch, .. } = &mut self.extensions.fetched;
-        let answer = answers.entry(name).or_default();
-        if answer.asked.as_ref().is_some_and(|(asked, _)| *asked != request) {
-            answer.value = Rc::default();
-        }
-        let (value, wanted) = (Rc::clone(&answer.value), Some((request.clone(), *epoch)));
-        if !answer.is_asking && answer.asked != wanted {
-            (answer.asked, answer.is_asking) = (wanted, true);
+        let answer = self.extensions.fetched.answers.entry(name).or_default();
+        let is_another = answer.asked.as_ref() != Some(&request);
+        let value = if is_another { Rc::default() } else { Rc::clone(&answer.value) };
+        if !answer.is_asking && (is_another || answer.is_outdated) {
+            let (asked, value) = (Some(request.clone()), Rc::clone(&value));
+            *answer = Answer { value, asked, is_outdated: false, is_asking: true };
             self.try_ask(request, move |ui, reply: Result<Reply, _>| {
                 let answer = ui.extensions.fetched.answers.entry(name).or_default();
                 answer.is_asking = false;
-                answer.value = reply.map(|reply| keep(reply.content())).unwrap_or_default().into();
+                answer.value = reply.map(|reply| fetch.answer(&reply)).unwrap_or_default().into();
             });
         }
         value
@@ -112,22 +156,13 @@ impl Ui {
         self.thread.reader.transcript.messages()
     }
 
+    /// With no event, anything may have changed.
     pub(in crate::ui) fn outdate_state(&mut self, event: Option<&Event>) {
-        let matters = match event {
-            Some(Event::Session {
-                event: SessionEvent::Recorded(Record { change, .. }), ..
-            }) => {
-                matches!(
-                    change,
-                    Change::ToolFinished { .. } | Change::TitleSet { .. } | Change::Renamed { .. }
-                )
-            }
-            Some(Event::Session { event: SessionEvent::Delta { .. }, .. }) => false,
-            Some(Event::Reply { .. } | Event::Progress { .. }) => false,
-            _ => true,
-        };
-        self.extensions.fetched.events += 1;
-        self.extensions.fetched.epoch += u64::from(matters);
+        let cache = &mut self.extensions.fetched;
+        cache.events += 1;
+        for fetch in FETCHED.iter().filter(|it| event.is_none_or(it.is_outdated_by)) {
+            cache.answers.entry(fetch.name).and_modify(|it| it.is_outdated = true);
+        }
     }
 
     fn live_config(&self) -> Value {

@@ -28,7 +28,7 @@ pub const READING: Functions = &[("state.messages", messages), ("state.parts", p
 const MESSAGES: usize = 100;
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    QUERIES.iter().map(|it| it.0).chain(FETCHED.iter().map(|it| it.0))
+    QUERIES.iter().map(|it| it.0).chain(FETCHED.iter().map(|it| it.name))
 }
 
 /// Answers if `name` is a query.
@@ -37,17 +37,17 @@ pub fn query(context: &mut Context, name: &str, args: &mut Args) -> Option<Reply
         let argument = args.next("id").optional(Arg::string).map(Option::unwrap_or_default);
         return Some(argument.and_then(|it| read(context, move |ui| query(ui, &it).into())));
     }
-    let entry @ &(_, (request, keep)) = FETCHED.iter().find(|it| it.0 == name)?;
+    let fetch = FETCHED.iter().find(|it| it.name == name)?;
     // A task waits for the engine's answer. Other code gets the last one.
-    let asking = request(context.ui).filter(|_| context.vm.reads.borrow().is_none());
+    let asking = (fetch.request)(context.ui).filter(|_| context.vm.reads.borrow().is_none());
     match asking.and_then(|it| Some((it, context.vm.runtime.promise(context.owner).ok()?))) {
         Some((request, promise)) => {
             context.ui.try_ask(request, move |_, reply: Result<protocol::Reply, Failure>| {
-                promise.settle(reply.map(|reply| keep(reply.content())).map_err(Into::into));
+                promise.settle(reply.map(|reply| fetch.answer(&reply)).map_err(Into::into));
             });
             Some(Ok(Answer::Later))
         }
-        None => Some(read(context, move |ui| ui.fetched(entry))),
+        None => Some(read(context, move |ui| ui.fetched(fetch))),
     }
 }
 

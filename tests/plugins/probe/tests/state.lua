@@ -68,6 +68,9 @@ t.case("a session, live", function(api)
   t.equal(state.permissions()[1].tool, "write")
   vireo.input("<C-g>y")
   t.expect("Which?")
+  t.expect("│ a.txt")
+  assert(t.text():find("│ Files\n[^\n]*│ a.txt +%+1 %-0"))
+  t.equal({ state.diff()[1].path, state.diff()[1].status }, { "a.txt", "added" })
   t.equal(state.questions()[1].choices, { "a", "b" })
 
   local id, first = state.session().id, state.messages()[1]
