@@ -51,6 +51,8 @@ pub(super) enum Colors<'u> {
     Diff(&'u Sheet),
     /// What a program gave each line.
     Program(&'u VecDeque<Output>),
+    /// As a list, but a line is cut off where it would wrap.
+    Table,
 }
 
 #[derive(Clone, Copy)]
@@ -136,7 +138,8 @@ impl Decor<'_> {
                 row.paint_line(canvas, place, &text.line(row.line), &marks.1, look);
                 continue;
             }
-            let bar = matches!(self.colors, Colors::List).then(|| text.line(row.line).find('|'));
+            let bar = matches!(self.colors, Colors::List | Colors::Table)
+                .then(|| text.line(row.line).find('|'));
             row.paint(canvas, place, text, &marks.1, |byte| match bar.flatten() {
                 Some(bar) if byte < bar => Some(Token::Accent),
                 Some(bar) => (byte == bar).then_some(Token::Muted),
@@ -166,7 +169,9 @@ impl TextView<'_> {
     /// `None` until the window has a size.
     fn rows(&self) -> Option<Rows<'_>> {
         let (text, area) = (self.editor.get(self.window.buffer)?.text(), self.window.area);
-        let width = usize::from(area.width - self.decor.gutter(text, area));
+        let cuts = matches!(self.decor.colors, Colors::Table);
+        let width =
+            usize::from(if cuts { u16::MAX } else { area.width - self.decor.gutter(text, area) });
         (!area.is_empty()).then_some(Rows { text, width })
     }
 
@@ -245,7 +250,7 @@ impl View for TextView<'_> {
         };
         let x = area.x
             + self.decor.indent(text, area, cursor.line)
-            + shown[at].column_of(text, cursor.col);
+            + shown[at].column_of(text, cursor.col).min(area.width);
         canvas.caret = Some(Position::new(x.min(area.right()), area.y + cells(at)));
         let lines = shown[0].line..shown[shown.len() - 1].line + 1;
         self.editor.set_view(self.window.buffer, Some(width), lines);

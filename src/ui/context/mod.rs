@@ -30,9 +30,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("context.go", "Read this item of the context", Ui::go_to_item),
 ];
 
-pub(super) const DECOR: Decor = Decor { colors: Colors::List, ..Decor::PLAIN };
-/// Lines are cut to the window, but no shorter than this.
-const LEAST_WIDTH: usize = 38;
+pub(super) const DECOR: Decor = Decor { colors: Colors::Table, ..Decor::PLAIN };
 const CLOSED: &str = "that works in :context";
 
 pub(super) struct ContextBuffer {
@@ -72,10 +70,10 @@ impl ContextBuffer {
 
     /// Edits that are not written yet are carried over as one undo step, and so are those that
     /// have just been. A text that cannot be read is left for the user to mend.
-    fn relist(&mut self, listing: ContextListing, width: usize, editor: &mut Editor) {
+    fn relist(&mut self, listing: ContextListing, editor: &mut Editor) {
         if let Some(edits) = self.edits(editor).ok().filter(|_| listing != self.sheet.listing) {
             let before = self.sheet.treatments();
-            self.sheet = Sheet::new(listing, width);
+            self.sheet = Sheet::new(listing);
             self.fill(&before, &edits, editor);
         }
     }
@@ -126,7 +124,7 @@ impl Ui {
             let price = price.map(|price| format!(", {price}")).unwrap_or_default();
             let apply = match bill.uncached {
                 0 => "Apply: no cache is lost".to_owned(),
-                lost => format!("Apply: {} leave the cache{price}", count(lost)),
+                lost => format!("Apply: {} tokens uncached{price}", count(lost)),
             };
             let choices = vec![Item::new("apply", apply), Item::new("back", "Go on editing")];
             let picker = Picker::new(title, move |ui, item| match &*item.value {
@@ -180,14 +178,11 @@ impl Ui {
             return;
         }
         let (thread, editor) = (&mut self.thread, &mut self.editor);
-        let window = thread.context.as_ref().and_then(|it| thread.windows.showing(it.buffer));
-        let window = window.unwrap_or(thread.windows.active().id);
-        let width = usize::from(thread.windows.get_mut(window).area.width).max(LEAST_WIDTH);
         if let Some(context) = &mut thread.context {
-            return context.relist(listing, width, editor);
+            return context.relist(listing, editor);
         }
         let (buffer, first) = (editor.add_buffer(BufferKind::Editable), listing.fixed.len());
-        let sheet = Sheet::new(listing, width);
+        let sheet = Sheet::new(listing);
         let context = ContextBuffer { buffer, sheet, asked: thread.seq, title: None };
         thread.context.insert(context).fill(&[], &[], editor);
         editor.set_cursor(buffer, Pos::new(first, 0));

@@ -11,8 +11,6 @@ use crate::ui::canvas::gist;
 /// A listing, and every line that has been written for it.
 pub struct Sheet {
     pub listing: ContextListing,
-    /// The cells that a line may take.
-    width: usize,
     written: HashMap<String, Entry>,
 }
 
@@ -25,8 +23,8 @@ pub struct Entry {
 }
 
 impl Sheet {
-    pub fn new(listing: ContextListing, width: usize) -> Self {
-        Self { listing, width, written: HashMap::new() }
+    pub fn new(listing: ContextListing) -> Self {
+        Self { listing, written: HashMap::new() }
     }
 
     /// The whole text, with some items treated otherwise than the listing has them.
@@ -52,7 +50,7 @@ impl Sheet {
             Treatment::Summarised { text, .. } => ("summary", gist(text)),
         };
         let (number, tokens) = ((entry.index + 1).to_string(), item.tokens(&entry.treatment));
-        let line = self.format(&number, tokens, [&item.kind, state], &said);
+        let line = format(&number, tokens, [&item.kind, state], &said);
         self.written.insert(line.clone(), entry.clone());
         Some(line)
     }
@@ -100,13 +98,11 @@ impl Sheet {
     }
 
     fn fixed_lines(&self) -> impl Iterator<Item = String> {
-        self.listing.fixed.iter().map(|(name, tokens)| self.format("", *tokens, ["", ""], name))
+        self.listing.fixed.iter().map(|(name, tokens)| format("", *tokens, ["", ""], name))
     }
+}
 
-    fn format(&self, number: &str, tokens: u64, [kind, state]: [&str; 2], said: &str) -> String {
-        let (tokens, kind) = (figures::count(tokens), kind.replace('|', " "));
-        let head = display::printable(&format!("{number:>3} {tokens:>5}  {kind:<9} {state:<7}| "));
-        let room = self.width.saturating_sub(display::width(&head));
-        format!("{head}{}", display::truncate(said, room))
-    }
+fn format(number: &str, tokens: u64, [kind, state]: [&str; 2], said: &str) -> String {
+    let (tokens, kind) = (figures::count(tokens), kind.replace('|', " "));
+    display::printable(&format!("{number:>3} {tokens:>5}  {kind:<9} {state:<7}| {said}"))
 }

@@ -53,3 +53,10 @@ fn a_diff_that_took_the_conversations_window_gives_it_back() {
     rig.diff = super::reviewing::diff();
     rig.keys(":diff<CR>").hides("answer 1.").keys("q").shows("answer 1.").shows("Because");
 }
+
+#[test]
+fn what_would_change_the_main_conversation_is_refused_from_the_panel() {
+    for keys in ["u", "C", ":fork<CR>", ":compact<CR>", ":context<CR>"] {
+        asked().keys("<C-w>b").keys(keys).shows("that works in the main conversation");
+    }
+}

@@ -32,7 +32,7 @@ fn a_line_that_is_deleted_leaves_the_request_once_its_cost_is_shown_and_agreed_t
     let before = home.messages();
     assert!(!pty.send("jdd").wait_for("[+]").contains("seq 1000"));
     assert!(!pty.send("u").wait_for("| seq 1000").contains("[+]"));
-    let screen = pty.send("\x12").say(":w").wait_for("leave the cache");
+    let screen = pty.send("\x12").say(":w").wait_for("tokens uncached");
     assert!(screen.contains("1 edit: ") && screen.contains(" → "), "{screen}");
     assert!(!pty.send(ENTER).wait_for("dropped| seq 1000").contains("[+]"));
     assert_eq!(home.messages(), before);

@@ -185,3 +185,17 @@ fn the_operator_asks_about_any_text_and_attaches_nothing_that_it_mentions() {
     assert!(mock.wait_for_request(4).user_texts()[1].starts_with("is it used?\n\na.rs:2\n"));
     pty.say(":sides").say("made").wait_for("btw: Explain `made`");
 }
+
+#[test]
+fn an_answer_that_is_under_way_goes_on_through_a_detach() {
+    let ((mock, home, mut pty), gate) = (begun(""), Gate::default());
+    mock.reply(Reply::text("Side half").hold(&gate).say(" and whole"));
+    pty.say("/btw why so?").wait_for("Side half");
+    pty.say("/quit").wait_for("A turn is running");
+    pty.say("").wait_exit();
+    let pty = Pty::start(&home, &["--continue"]);
+    assert!(pty.wait_for("Side half").contains("● btw: why so?"));
+    gate.open();
+    wait_idle(&pty, "Side half and whole");
+    assert_eq!(mock.requests().len(), 2);
+}
