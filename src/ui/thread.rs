@@ -53,6 +53,8 @@ pub(super) struct Thread {
     pub paging: Paging,
     /// The user has asked for it to be deleted.
     pub deleting: bool,
+    /// It has only its own messages, and so no page to ask for.
+    is_panel: bool,
 }
 
 /// The sessions that are not idle, whether on screen or not, and since when.
@@ -125,11 +127,19 @@ impl Thread {
             unseen: None,
             paging: Paging::default(),
             deleting: false,
+            is_panel: false,
         }
     }
 
     pub fn of(snapshot: Snapshot, editor: &mut Editor) -> Self {
         let mut thread = Self::unbegun(editor);
+        thread.restart(snapshot);
+        thread
+    }
+
+    /// For a side conversation in the panel.
+    pub fn in_panel(snapshot: Snapshot, editor: &mut Editor) -> Self {
+        let mut thread = Self { is_panel: true, ..Self::unbegun(editor) };
         thread.restart(snapshot);
         thread
     }
@@ -159,8 +169,9 @@ impl Thread {
     }
 
     fn restart(&mut self, snapshot: Snapshot) {
-        let Snapshot { info, seq, page, settings, queue, approvals, questions, todos, .. } =
+        let Snapshot { info, seq, mut page, settings, queue, approvals, questions, todos, .. } =
             snapshot;
+        page.has_earlier &= !self.is_panel;
         self.reader.transcript.restart(page);
         (self.info, self.seq, self.settings) = (Some(info), seq, settings);
         self.queue = queue;

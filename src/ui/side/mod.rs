@@ -244,7 +244,7 @@ impl Ui {
     fn adopt_side(&mut self, parent: &SessionId, snapshot: Snapshot, show: bool) {
         let (session, width) = (snapshot.info.id.clone(), self.screen.width);
         self.activity.adopt(&snapshot);
-        let side = Thread::of(snapshot, &mut self.editor);
+        let side = Thread::in_panel(snapshot, &mut self.editor);
         let Some(thread) = self.thread_of(parent) else { return self.release(side) };
         thread.sides.all.push(side);
         if show && !thread.show_side(&session, width) {

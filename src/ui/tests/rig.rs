@@ -210,7 +210,7 @@ impl Rig {
                 self.sessions.insert(id.clone(), talk.0.clone());
                 let fork = Some(Fork { of: session, at: Seq(1), side: true, promoted: None });
                 let info = SessionInfo { fork, ..self.info(&id) };
-                let page = Page { messages: talk.0, has_earlier: false };
+                let page = Page { messages: talk.0, has_earlier: true };
                 Reply::Snapshot(Snapshot { info, page, ..Snapshot::default() }.into())
             }
             Request::Context(ContextRequest::List { session, .. }) => {

@@ -60,3 +60,11 @@ fn what_would_change_the_main_conversation_is_refused_from_the_panel() {
         asked().keys("<C-w>b").keys(keys).shows("that works in the main conversation");
     }
 }
+
+#[test]
+fn the_panel_asks_for_none_of_the_history_that_it_inherits() {
+    let mut rig = asked();
+    let served = rig.served;
+    rig.keys("<Tab><C-w>lgg/absent<CR>").shows("Because");
+    assert_eq!(rig.served, served);
+}
