@@ -316,6 +316,21 @@ fn a_package_starts_with_its_themes_which_come_only_when_it_is_new_or_changed() 
 }
 
 #[test]
+fn what_lua_installs_in_a_project_loads_only_if_that_is_trusted() {
+    let home = Home::new();
+    let acme = Repository::new(&home, "acme");
+    acme.write("init.lua", "return { tui = function() print('started') end }");
+    acme.commit("Start");
+    home.write(PROJECT_CONFIG, "theme = 'dusk'");
+    let install = format!("local it = vireo.plugins.install('{}')", acme.url);
+    home.write("script.lua", install + " assert(vireo.plugins.add(it.spec))");
+    assert_eq!(home.vireo(&["-l", "script.lua"]).failure("trust").stdout, "");
+    plugin(&home, &["remove", "acme"]).success();
+    home.vireo(&["trust"]).success();
+    assert_eq!(home.vireo(&["-l", "script.lua"]).success().stdout, "started\n");
+}
+
+#[test]
 fn installs_at_the_same_moment_all_count() {
     let home = Home::new();
     let all: Vec<_> = (0..6).map(|number| Repository::new(&home, &format!("p{number}"))).collect();

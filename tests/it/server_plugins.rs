@@ -434,6 +434,27 @@ fn the_user_approves_a_tool_sees_its_progress_and_interrupts_its_process() {
 }
 
 #[test]
+fn a_tool_that_blocks_holds_up_no_later_turn() {
+    let rig = Rig::new(
+        "api.tool.register({ name = 'stuck', description = 'd', read_only = true, run = function(_, ctx)
+           ctx.progress('under way')
+           os.execute('for i in $(seq 900); do test -e free || sleep 0.1; done')
+         end })",
+    );
+    rig.mock.respond_with(|request| match request.user_texts().last().unwrap().as_str() {
+        "go" => Reply::tool("stuck", json!({})),
+        "again" => Reply::text("still here"),
+        _ => Reply::text("A title"),
+    });
+    let mut pty = Pty::start(&rig.home, &[]);
+    pty.say("go").wait_for("under way");
+    pty.send(CTRL_C).wait_for("Ask, or describe");
+    pty.say("again").wait_for("still here");
+    rig.home.write("free", "");
+    pty.quit();
+}
+
+#[test]
 fn a_broken_server_half_is_an_error_until_it_is_mended_and_cleanups_run_on_quitting() {
     let rig = Rig::new("error('broke')");
     let mut pty = Pty::start(&rig.home, &[]);

@@ -37,7 +37,8 @@ const CLOSING_TIME: Duration = Duration::from_secs(12);
 
 /// For [`Setup::extender`].
 pub fn extend(setup: &Setup, outlet: mpsc::Sender<PluginEvent>) -> Box<dyn Extension> {
-    let server = Server { setup: setup.clone(), outlet, line: OnceCell::new() };
+    let server =
+        Server { setup: setup.clone(), outlet, line: OnceCell::new(), orders: Rc::default() };
     server.start_if_wanted();
     Box::new(server)
 }
@@ -46,6 +47,8 @@ struct Server {
     setup: Setup,
     outlet: mpsc::Sender<PluginEvent>,
     line: OnceCell<Line>,
+    /// Each request that may start or stop a plugin holds a clone until it is answered.
+    orders: Rc<()>,
 }
 
 #[derive(Clone)]
@@ -127,7 +130,12 @@ impl Extension for Server {
     }
 
     fn ready(&self) -> LocalBoxFuture<'_, ()> {
-        self.settled(async |_| ()).map(drop).boxed_local()
+        // Asking would make every turn wait for a plugin that is blocked in C.
+        let is_settled = self.line.get().is_some_and(|line| line.offer.lock().hooks.is_some());
+        match is_settled && Rc::strong_count(&self.orders) == 1 {
+            true => Box::pin(async {}),
+            false => self.settled(async |_| ()).map(drop).boxed_local(),
+        }
     }
 
     fn listens(&self, hook: Hook) -> bool {
@@ -162,7 +170,10 @@ impl Extension for Server {
     }
 
     fn answer(&self, request: PluginRequest) -> LocalBoxFuture<'_, Result<Reply, Failure>> {
+        let is_order = !matches!(request, PluginRequest::List | PluginRequest::Message(_));
+        let order = is_order.then(|| Rc::clone(&self.orders));
         Box::pin(async move {
+            let _order = order;
             match &request {
                 PluginRequest::Add { spec, folder, of_project } => {
                     let added = requests::resolve(&self.setup, spec, folder, *of_project);
