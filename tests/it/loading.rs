@@ -155,13 +155,15 @@ fn a_lazy_plugin_starts_on_its_trigger_and_is_then_given_it() {
     home.config(
         "plugins = [
            { spec = './key.lua', keys = ['gz'] },
-           { spec = './cmd.lua', commands = ['Say'] },
+           { spec = './cmd.lua', commands = ['Say', 'Typo'] },
            { spec = './event.lua', events = ['my.news'] },
          ]",
     );
     let code = "print('before') vireo.input('<Esc>3gzgz') vireo.cmd('Say hi')
                 vireo.event.emit('my.news', 'extra') vireo.sleep(10)";
     assert_eq!(heard(&home, code), "before key 3 0 cmd hi event extra");
+    let typo = heard(&home, "print(select(2, pcall(vireo.cmd, 'Typo')))");
+    assert_has(&typo, "the plugin that `Typo` loads has not registered");
 }
 
 #[test]

@@ -54,7 +54,12 @@ fn rouse(
     call: ScriptCall,
 ) -> anyhow::Result<()> {
     ensure!(context.vm.runtime.rouse(context, owner), "its plugin is being unloaded");
-    let Some(Mapped { mode, keys, .. }) = mapped else { return run(context, call) };
+    let Some(Mapped { mode, keys, .. }) = mapped else {
+        let id = &call.invocation.id;
+        let has_come = context.vm.registry.borrow().get(id).is_some();
+        ensure!(has_come, "the plugin that `{id}` loads has not registered that command");
+        return run(context, call);
+    };
     let editor = &mut context.ui.editor;
     editor.run_computed(mode, &keys, &[], true);
     editor.run_keys(&editor.keymap.expand(&keys), true);
