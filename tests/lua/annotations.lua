@@ -1,17 +1,8 @@
 -- The annotations and the running program have the same names.
 
+local names = require("names")
 local t = require("support")
 local types = arg[0]:gsub("tests/lua/annotations.lua$", "lua/types/")
-
-local function names(value, path, found)
-  for key, member in pairs(value) do
-    found[path .. key] = type(member) == "function"
-    if type(member) == "table" then
-      names(member, path .. key .. ".", found)
-    end
-  end
-  return found
-end
 
 local function fields(file, class)
   local text, found = assert(io.open(types .. file)):read("a"), {}

@@ -1,16 +1,7 @@
 -- Run in the server VM: the annotations and its API have the same names.
 
 local types = ...
-
-local function names(value, path, found)
-  for key, member in pairs(value) do
-    found[path .. key] = type(member) == "function"
-    if type(member) == "table" then
-      names(member, path .. key .. ".", found)
-    end
-  end
-  return found
-end
+local names = dofile(types .. "../../tests/lua/names.lua")
 
 local annotated = {}
 for _, name in ipairs({ "common", "server" }) do
