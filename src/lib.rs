@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
 
+mod acp;
 mod app;
 mod checkpoint;
 mod cli;

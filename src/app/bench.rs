@@ -79,7 +79,7 @@ pub fn interface(root: &Path) -> anyhow::Result<impl FnMut(&str, u16) -> Arc<str
             ui.draw(&mut frame);
             ui.after_frame();
             while let Some(Effect::Request(id, request)) = ui.next_effect() {
-                engine.sender().send(id, request);
+                engine.sender().send(id, *request);
                 unanswered += 1;
             }
             let Some(event) = (unanswered > 0).then(|| events.recv().ok()).flatten() else {

@@ -244,7 +244,7 @@ impl App {
     fn obey(&mut self) -> anyhow::Result<Flow> {
         while let Some(effect) = self.ui.next_effect() {
             match effect {
-                Effect::Request(id, request) => self.outside.link.send(id, request),
+                Effect::Request(id, request) => self.outside.link.send(id, *request),
                 Effect::EditDraft(text) => {
                     match self.outside.terminal.lend(|| editor::edit(&text))? {
                         Ok(text) => self.ui.set_draft(&text),

@@ -86,6 +86,8 @@ pub enum Command {
     /// Add, list, choose or remove the accounts of providers
     #[command(subcommand)]
     Auth(Auth),
+    /// Be an editor's agent: speak the Agent Client Protocol on stdin and stdout
+    Acp,
     /// Add, list, remove or log in to MCP servers
     #[command(subcommand)]
     Mcp(super::mcp::Command),

@@ -1,5 +1,6 @@
 //! The command line: parses it, loads the config, and hands over to one command.
 
+mod acp;
 mod args;
 mod auth;
 mod engines;
@@ -86,6 +87,7 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Models(models)) => models::main(&here, &models)?,
         Some(Command::Auth(command)) => auth::main(&here, command)?,
         Some(Command::Confine { sandbox, command }) => match sandbox::enter(&sandbox, &command)? {},
+        Some(Command::Acp) => acp::main(here, args.flags)?,
         Some(Command::Mcp(command)) => mcp::main(&here, command)?,
         Some(Command::Trust { revoke }) => project::trust(&here, revoke)?,
         Some(Command::Permission(command)) => project::permission(&here, command)?,
@@ -114,6 +116,7 @@ fn interface(here: &Place, flags: Flags, start: Start) -> anyhow::Result<ExitCod
 }
 
 /// Where a command runs.
+#[derive(Clone)]
 struct Place {
     paths: Paths,
     directory: PathBuf,

@@ -117,7 +117,10 @@ fn settings(
         "no model is set up: export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, \
          start a local model server, or run `vireo` to connect one",
     )?;
-    Ok(flags.settings(model, flags.effort(last, config), flags.permission_mode(config)))
+    let same = last.filter(|last| last.model.account_holder() == model.account_holder());
+    let options = same.map(|last| last.options.clone()).unwrap_or_default();
+    let settings = flags.settings(model, flags.effort(last, config), flags.permission_mode(config));
+    Ok(TurnSettings { options, ..settings })
 }
 
 fn schema(argument: &str) -> anyhow::Result<Value> {
@@ -130,7 +133,7 @@ fn schema(argument: &str) -> anyhow::Result<Value> {
 }
 
 /// The model that was last picked in the interface.
-fn last_picked(here: &Place) -> Option<ModelId> {
+pub fn last_picked(here: &Place) -> Option<ModelId> {
     State::open(&here.paths.state).ok()?.get(LAST_PICKED_MODEL).ok()??.parse().ok()
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Diagnostic, Entry, Program, Source, each};
+use super::{Diagnostic, Entry, Program, each, program};
 
 const PRESETS: &str = include_str!("../../runtime/language-servers.toml");
 const KEYS: &[&str] = &["command", "extensions", "env", "enabled", "wait", "options", "settings"];
@@ -101,13 +101,8 @@ impl LanguageServer {
     }
 }
 
-/// Read when they are needed, since most starts need none.
 fn presets() -> BTreeMap<String, LanguageServer> {
-    let source = Source::parse("", PRESETS);
-    let tables = source.iter().flat_map(Source::entries).flat_map(|lsp| lsp.entries()).flatten();
-    tables
-        .filter_map(|it| Some((it.key.to_owned(), LanguageServer::read(it, None).ok()?)))
-        .collect()
+    program::presets(PRESETS, LanguageServer::read)
 }
 
 #[cfg(test)]

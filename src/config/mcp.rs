@@ -120,14 +120,20 @@ impl McpServers {
             Err(error) => return warn(Some(error.line()), error.to_string()),
         };
         for (name, server) in servers {
-            match (plain_name(&name), shared_transport(server)) {
-                (plain, _) if plain.is_empty() => {
-                    warn(None, format!("`{name}` has no ASCII letter"))
-                }
-                (plain, Ok(transport)) => drop(self.0.insert(plain, McpServer::new(transport))),
-                (_, Err(cause)) => warn(None, format!("`{name}` is left out: {cause}")),
+            if let Err(cause) = self.add_described(&name, server) {
+                warn(None, cause);
             }
         }
+    }
+
+    /// `server` is as in `.mcp.json`.
+    pub fn add_described(&mut self, name: &str, server: Value) -> Result<(), String> {
+        let plain = Some(plain_name(name)).filter(|plain| !plain.is_empty());
+        let plain = plain.ok_or_else(|| format!("`{name}` has no ASCII letter"))?;
+        let transport = shared_transport(server);
+        let transport = transport.map_err(|cause| format!("`{name}` cannot be used: {cause}"))?;
+        self.0.insert(plain, McpServer::new(transport));
+        Ok(())
     }
 }
 

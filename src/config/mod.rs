@@ -2,6 +2,7 @@
 //!
 //! Loading never fails. What is wrong is reported as a [`Diagnostic`] and the rest still applies.
 
+mod backend;
 mod edit;
 mod files;
 mod flags;
@@ -25,6 +26,7 @@ mod workspaces;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use backend::Backend;
 pub use edit::{ConfigEditor, lock, set_key};
 pub use files::{create_private_folder, read_text, write_private};
 pub use flags::Flags;
@@ -56,6 +58,7 @@ pub struct Config {
     pub permission_mode: PermissionMode,
     pub permission: Rules,
     pub providers: BTreeMap<String, ProviderConfig>,
+    pub acp: backend::Backends,
     pub lsp: LspConfig,
     pub mcp: McpServers,
     pub sandbox: sandbox::SandboxConfig,
@@ -150,6 +153,7 @@ impl Config {
             "permission_mode",
             "permission",
             "provider",
+            "acp",
             "mcp",
             "lsp",
             "sandbox",
@@ -184,6 +188,11 @@ impl Config {
                 each(entry.entries()?, problems, |list, problems| self.add_rules(list, problems));
             }
             "provider" => each(entry.entries()?, problems, |table, problems| {
+                if table.key == "acp" {
+                    return Err(
+                        table.error("`acp/` names other agents; call this provider something else")
+                    );
+                }
                 let provider = self.providers.entry(table.key.to_owned()).or_default();
                 each(table.entries()?, problems, |field, problems| provider.set(field, problems));
                 Ok(())
@@ -193,10 +202,7 @@ impl Config {
             "sandbox" => self.sandbox.set(entry, problems)?,
             "lsp" => self.lsp.set(entry, problems)?,
             "mcp" => each(entry.entries()?, problems, |table, _| self.mcp.set(table)),
-            "acp" => {
-                let message = format!("`{}` is not supported by this version", entry.key);
-                return Err(entry.error(message).into_warning());
-            }
+            "acp" => each(entry.entries()?, problems, |table, _| self.acp.set(table)),
             _ => return Err(entry.unknown(KEYS)),
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::{Diagnostic, Entry};
+use super::{Diagnostic, Entry, Source};
 
 const MAX_SECONDS: f64 = 24.0 * 60.0 * 60.0;
 
@@ -33,7 +33,10 @@ pub fn expand(text: &str) -> anyhow::Result<String> {
     expand_from(text, |name| env::var(name).ok())
 }
 
-fn expand_from(mut text: &str, get: impl Fn(&str) -> Option<String>) -> anyhow::Result<String> {
+pub(super) fn expand_from(
+    mut text: &str,
+    get: impl Fn(&str) -> Option<String>,
+) -> anyhow::Result<String> {
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("${")
         && let Some((inside, after)) = rest.split_once('}')
@@ -48,6 +51,16 @@ fn expand_from(mut text: &str, get: impl Fn(&str) -> Option<String>) -> anyhow::
         text = after;
     }
     Ok(expanded + text)
+}
+
+/// The tables of an embedded file, by name. Read when they are needed, since most starts need none.
+pub(super) fn presets<T>(
+    text: &str,
+    read: impl Fn(Entry, Option<T>) -> Result<T, Diagnostic>,
+) -> BTreeMap<String, T> {
+    let source = Source::parse("", text);
+    let tables = source.iter().flat_map(Source::entries).flat_map(|it| it.entries()).flatten();
+    tables.filter_map(|it| Some((it.key.to_owned(), read(it, None).ok()?))).collect()
 }
 
 impl Entry<'_> {

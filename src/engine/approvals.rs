@@ -12,11 +12,13 @@ use super::{Core, side};
 use crate::config::Rule;
 use crate::permission::Verdict;
 use crate::protocol::{
-    Access, Answer, Approval, ApprovalRequest, Failure, PartId, Question, Reply, Response,
-    SessionEvent, SessionId, Status, ToolCall, ToolResult,
+    Access, Answer, Approval, ApprovalRequest, Failure, FileDiff, PartId, Question, Reply,
+    Response, SessionEvent, SessionId, Status, ToolCall, ToolResult,
 };
-use crate::tool::Call;
+use crate::tool::ToolError;
 
+/// Followed by a full stop, or by the user's own words.
+pub(super) const DENIED: &str = "The user denied this call";
 const NO_LONGER: &str = "that request no longer waits for an answer";
 
 pub(super) fn handle(core: &Rc<Core>, request: ApprovalRequest) -> Result<Reply, Failure> {
@@ -162,9 +164,9 @@ pub(super) async fn pass(
     rulebook: &Rulebook,
     part: PartId,
     call: &ToolCall,
-    prepared: &Call,
+    access: Access,
+    preview: impl AsyncFn() -> Result<Option<FileDiff>, ToolError>,
 ) -> Result<Passage, Stop> {
-    let access = prepared.access();
     let denied = |why: String| Ok(Passage::Refused(ToolResult::new(why, "denied")));
     let judge = || -> Result<Verdict, Stop> {
         Ok(rulebook.policy(&run.core, &run.store)?.judge(run.mode(), &call.name, &access))
@@ -181,10 +183,10 @@ pub(super) async fn pass(
         match (verdict, slips.iter().find_map(Slip::answer)) {
             (Verdict::Deny { reason }, _) => return denied(reason),
             (_, Some(Answer::Deny { message: None })) => {
-                return denied("The user denied this call.".into());
+                return denied(format!("{DENIED}."));
             }
             (_, Some(Answer::Deny { message: Some(message) })) => {
-                return denied(format!("The user denied this call: {message}"));
+                return denied(format!("{DENIED}: {message}"));
             }
             (Verdict::Ask { reason, .. }, Some(Answer::Unattended)) => {
                 return denied(format!("Denied: {reason}, and this run has nobody to ask."));
@@ -193,7 +195,7 @@ pub(super) async fn pass(
                 return Ok(Passage::Allowed);
             }
             (Verdict::Ask { reason, rules, advice }, None) if slips.is_empty() => {
-                let diff = match prepared.preview().await {
+                let diff = match preview().await {
                     Ok(diff) => diff,
                     Err(error) => return Ok(Passage::Refused(error.into())),
                 };

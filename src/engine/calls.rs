@@ -132,7 +132,8 @@ impl<'t> Workbench<'t> {
         let Order { id, call, plan } = order;
         let mut ending = match plan {
             Plan::Tool(tool) => {
-                match approvals::pass(hooks, &self.means.rulebook, id, &call, &tool).await? {
+                let (rulebook, preview) = (&self.means.rulebook, async || tool.preview().await);
+                match approvals::pass(hooks, rulebook, id, &call, tool.access(), preview).await? {
                     Passage::Allowed => {
                         run.record(Change::ToolStarted { id })?;
                         // A hook that formats the file makes a change that goes with the call's.
@@ -204,7 +205,7 @@ pub(super) async fn run_users_command(run: &Run) -> Result<(), Stop> {
 }
 
 /// With no file known and none to be shown.
-fn context(run: &Run) -> Context {
+pub(super) fn context(run: &Run) -> Context {
     Context {
         directory: run.directory.clone(),
         output_folder: run.core.outputs().join(&run.root().session.0),
@@ -233,7 +234,7 @@ pub(super) async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending,
     }
 }
 
-fn finish(run: &Run, id: PartId, ending: Ending) -> Result<(), Stop> {
+pub(super) fn finish(run: &Run, id: PartId, ending: Ending) -> Result<(), Stop> {
     let (status, mut result) = match ending {
         Ending::Completed(result) => (ToolStatus::Completed, result),
         Ending::Failed(result) => (ToolStatus::Error, result),

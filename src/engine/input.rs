@@ -7,9 +7,9 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use sha2::{Digest, Sha256};
 
-use super::means::{Means, Rulebook};
+use super::means::{self, Means, Rulebook};
 use super::run::Run;
-use super::{retelling, turn, window};
+use super::{backend, retelling, turn, window};
 use crate::config::write_private;
 use crate::library::{Attachment, Content, MAX_ATTACHMENTS, Mention, mentions};
 use crate::permission::{Policy, Verdict};
@@ -32,7 +32,7 @@ enum Author {
     Command,
 }
 
-pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Means), Failure> {
+pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Option<Box<Means>>), Failure> {
     input.settings = with_account(run, input.settings)?;
     let typed = input.text();
     if typed.starts_with('/')
@@ -53,8 +53,7 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Means), Failu
             input.parts[0] = Part::Command { typed: prose.text.clone(), text, agent, model };
         }
     }
-    let means = Means::of(run, &turn::settings_of(&input))?;
-    let policy = means.rulebook.policy(&run.core, &run.store)?;
+    let (policy, means) = means::check(run, &turn::settings_of(&input))?;
 
     let (mut parts, mut attachments) = (Vec::new(), Vec::new());
     let user = if input.settings.unattended { Author::Script } else { Author::User };
@@ -96,7 +95,9 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Means), Failu
 
 /// A session stays on the account that it last used with this provider, even if that is gone.
 pub(super) fn with_account(run: &Run, mut settings: TurnSettings) -> Result<TurnSettings, Failure> {
-    if settings.account.is_none() {
+    if settings.model.backend().is_some() {
+        settings.account = Some(backend::account(run, &settings)?);
+    } else if settings.account.is_none() {
         let provider = &settings.model.provider;
         let active = || run.core.providers.account(provider).ok().flatten();
         settings.account = run.store.account(&run.session, provider)?.or_else(active);

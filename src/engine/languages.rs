@@ -58,6 +58,13 @@ pub(super) fn hub(core: &Rc<Core>, directory: &Path) -> Option<Arc<Hub>> {
     (!hub.is_empty()).then(|| Arc::clone(hub))
 }
 
+/// Shows a file to its servers, without waiting for what they find.
+pub(super) fn check(core: &Rc<Core>, directory: &Path, path: PathBuf) {
+    if let Some(hub) = hub(core, directory) {
+        tokio::spawn(async move { hub.check(&resolve_links(&path).unwrap_or(path)).await });
+    }
+}
+
 pub(super) fn report(hub: &Hub) -> LanguageReport {
     let mut diagnostics = hub.diagnostics();
     diagnostics.truncate(MAX_REPORTED);

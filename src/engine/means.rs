@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::confinement::Confinement;
 use super::extension::Origin;
 use super::run::Run;
-use super::{Core, hosted, jobs, languages, mcp};
+use super::{Core, backend, hosted, jobs, languages, mcp};
 use crate::config::{Rule, project_root};
 use crate::library::{Agent, Library, Schema};
 use crate::permission::{Policy, Rights, Verdict, Workspace};
@@ -42,25 +42,7 @@ pub(super) struct Rulebook {
 impl Means {
     pub fn of(run: &Run, settings: &TurnSettings) -> Result<Self, Failure> {
         let core = &run.core;
-        let mut rulebook = Rulebook::new(core, &run.directory, &run.root().session, settings);
-        let library = rulebook.library(core)?;
-        let name = settings.agent.as_deref();
-        let agent = match &run.parent {
-            Some(_) => library.subagent(name.unwrap_or_default()),
-            None => library.agent(name),
-        };
-        let agent = agent.map_err(Failure::invalid)?.clone();
-        rulebook.open_paths = library.skill_paths();
-        rulebook.rights = match &run.parent {
-            Some(parent) => agent.rights.within(&parent.rights),
-            None => agent.rights.clone(),
-        };
-        if run.is_side() {
-            rulebook.rights.withheld_tools.push("task".into());
-        }
-        // A fork's history names the saved output of the sessions that it came from.
-        let origins = run.store.lineage(&run.root().session)?.into_iter().skip(1);
-        rulebook.open_paths.extend(origins.map(|origin| core.outputs().join(origin.0)));
+        let (rulebook, library, agent) = Rulebook::of_turn(run, settings)?;
         let jobs = jobs::of(core, &run.root().session);
         let foreign = match core.extension() {
             Some(extension) => extension.tools(&Origin::of(run, settings)),
@@ -98,12 +80,58 @@ impl Means {
     }
 }
 
+/// Refuses settings that cannot work. Gives their policy, and their means unless another agent is to
+/// answer.
+pub(super) fn check(
+    run: &Run,
+    settings: &TurnSettings,
+) -> Result<(Arc<Policy>, Option<Box<Means>>), Failure> {
+    let policy = |rulebook: &Rulebook| rulebook.policy(&run.core, &run.store);
+    if settings.model.backend().is_some() {
+        return Ok((policy(&backend::Terms::of(run, settings)?.rulebook)?, None));
+    }
+    let means = Means::of(run, settings)?;
+    Ok((policy(&means.rulebook)?, Some(means.into())))
+}
+
 pub(super) fn model(core: &Core, settings: &TurnSettings) -> Result<Model, Failure> {
+    if settings.model.backend().is_some() {
+        let cause = format!(
+            "{} is another agent and keeps its own context; this needs a model",
+            settings.model
+        );
+        return Err(Failure::new(FailureCode::Provider, cause));
+    }
     let model = core.providers.model_as(&settings.model, settings.account.as_deref());
     model.map_err(|error| Failure::new(FailureCode::Provider, error))
 }
 
 impl Rulebook {
+    /// With the rights of the turn's agent, and the library that the agent is from.
+    pub fn of_turn(run: &Run, settings: &TurnSettings) -> Result<(Self, Library, Agent), Failure> {
+        let core = &run.core;
+        let mut rulebook = Self::new(core, &run.directory, &run.root().session, settings);
+        let library = rulebook.library(core)?;
+        let name = settings.agent.as_deref();
+        let agent = match &run.parent {
+            Some(_) => library.subagent(name.unwrap_or_default()),
+            None => library.agent(name),
+        };
+        let agent = agent.map_err(Failure::invalid)?.clone();
+        rulebook.open_paths = library.skill_paths();
+        rulebook.rights = match &run.parent {
+            Some(parent) => agent.rights.within(&parent.rights),
+            None => agent.rights.clone(),
+        };
+        if run.is_side() {
+            rulebook.rights.withheld_tools.push("task".into());
+        }
+        // A fork's history names the saved output of the sessions that it came from.
+        let origins = run.store.lineage(&run.root().session)?.into_iter().skip(1);
+        rulebook.open_paths.extend(origins.map(|origin| core.outputs().join(origin.0)));
+        Ok((rulebook, library, agent))
+    }
+
     /// With no agent's rights. `owner` is the session whose saved output may be read.
     pub fn new(core: &Core, directory: &Path, owner: &SessionId, settings: &TurnSettings) -> Self {
         let paths = &core.setup.paths;

@@ -6,6 +6,7 @@
 
 mod amendment;
 mod approvals;
+mod backend;
 mod branches;
 mod calls;
 mod checkpoints;
@@ -167,6 +168,7 @@ struct Core {
     terminals: terminal::Terminals,
     providers: Providers,
     extension: extension::Slot,
+    guests: backend::Guests,
     mcp: mcp::Hubs,
     languages: languages::Languages,
     sandboxes: confinement::Sandboxes,
@@ -192,6 +194,7 @@ impl Core {
             letters,
             door: Door::default(),
             peers: Peers::default(),
+            guests: backend::Guests::default(),
             mcp: mcp::Hubs::default(),
             languages: languages::Languages::default(),
             sandboxes: confinement::Sandboxes::default(),
@@ -239,7 +242,7 @@ impl Core {
         self.extension.close().await;
         self.terminals.close().await;
         self.door.close().await;
-        tokio::join!(self.mcp.stop(), self.languages.stop());
+        tokio::join!(self.guests.stop(), self.mcp.stop(), self.languages.stop());
     }
 
     fn mail(&self, letter: Letter) {

@@ -4,8 +4,10 @@ use std::pin::pin;
 
 use tokio::sync::mpsc;
 
-use super::{ClientId, Core};
-use crate::protocol::{Event, Failure, FailureCode, ModelRequest, Reply, RequestId};
+use super::{ClientId, Core, backend};
+use crate::protocol::{
+    Event, Failure, FailureCode, ModelId, ModelList, ModelRequest, Reply, RequestId,
+};
 
 pub(super) async fn handle(
     core: &Core,
@@ -14,13 +16,29 @@ pub(super) async fn handle(
     request: ModelRequest,
 ) -> Result<Reply, Failure> {
     let providers = &core.providers;
+    let with_backends = |mut list: ModelList| {
+        list.models.extend(backend::models(core));
+        Reply::Models(list)
+    };
     let reply = match request {
+        ModelRequest::Resolve { model: Some(model) } if model.backend().is_some() => {
+            return Ok(Reply::Model(Some(backend::describe(core, model)?)));
+        }
         ModelRequest::Resolve { model } => providers.resolve(model).await.map(Reply::Model),
-        ModelRequest::List => Ok(Reply::Models(providers.list().await)),
-        ModelRequest::Refresh => providers.refresh().await.map(Reply::Models),
+        ModelRequest::List => Ok(with_backends(providers.list().await)),
+        ModelRequest::Refresh => providers.refresh().await.map(with_backends),
         ModelRequest::Presets => Ok(Reply::Presets(providers.presets())),
-        ModelRequest::Accounts => providers.accounts().map(Reply::Accounts),
+        ModelRequest::Backends { directory } => {
+            Ok(Reply::Backends(backend::list(core, &directory)))
+        }
+        ModelRequest::Accounts => providers
+            .accounts()
+            .map(|saved| Reply::Accounts([saved, backend::accounts(core)].concat())),
         ModelRequest::UseAccount { provider, name } => {
+            if let Some(agent) = provider.parse().ok().filter(|it: &ModelId| it.backend().is_some())
+            {
+                return backend::use_account(core, &agent, &name).map(|()| Reply::Done);
+            }
             providers.use_account(&provider, &name, None).await.map(|_| Reply::Done)
         }
         ModelRequest::Connect(connection) => {

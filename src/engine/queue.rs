@@ -15,7 +15,7 @@ pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
     if run.status() == Status::Idle {
         run.set_mode(input.settings.permission_mode);
         let turn = turn::begin(&run, input, None)?;
-        work::drive(run, Work::Turn(turn, Some(means.into())));
+        work::drive(run, Work::Turn(turn, means));
         return Ok(());
     }
     if is_only_limited(&run) {
@@ -27,10 +27,17 @@ pub(super) fn send(run: Rc<Run>, input: Input) -> Result<(), Failure> {
     if !is_answering(&run)? {
         run.set_mode(mode);
     }
-    if delivery == Delivery::Now {
-        run.halt(Halt::Preempt);
-    }
+    hasten(&run, delivery);
     Ok(())
+}
+
+fn hasten(run: &Run, delivery: Delivery) {
+    match delivery {
+        Delivery::Now => run.halt(Halt::Preempt),
+        // Another agent takes no steps at which the queue would be looked at.
+        Delivery::Steer => run.changed().notify_waiters(),
+        Delivery::Queue => {}
+    }
 }
 
 /// Whether it waits for a usage limit, with no subagent that is still at work.
@@ -78,9 +85,7 @@ pub(super) fn deliver(
         return Ok(());
     }
     run.record(Change::InputEdited { id, input })?;
-    if delivery == Delivery::Now {
-        run.halt(Halt::Preempt);
-    }
+    hasten(&run, delivery);
     Ok(())
 }
 

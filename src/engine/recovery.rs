@@ -5,11 +5,10 @@
 
 use std::rc::Rc;
 
-use super::Core;
-use super::means::Means;
 use super::run::Run;
 use super::turn::Turn;
 use super::work::{self, Work};
+use super::{Core, means};
 use crate::protocol::{
     Change, Failure, FailureCode, Finish, Message, Outcome, PartId, PermissionMode, Record, Role,
     Seq, SessionId, Setback, StepResult, Timestamp, ToolResult, ToolStatus, TurnId,
@@ -63,7 +62,7 @@ pub(super) fn resume(
         _ => {}
     }
     // The turn stays open, to be resumed once its key or agent is back.
-    Means::of(&run, &turn.settings)?;
+    means::check(&run, &turn.settings)?;
     turn.limited_until = fate.limited_until;
     if turn.limited_until.is_none() {
         run.record(Change::TurnResumed { turn: id, after: Setback::Restart })?;

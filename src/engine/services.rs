@@ -35,9 +35,7 @@ pub(super) async fn handle(core: Rc<Core>, request: ServiceRequest) -> Result<Re
             Reply::Languages(hub.map(|hub| languages::report(&hub)).unwrap_or_default())
         }
         ServiceRequest::Check { directory, path } => {
-            if let Some(hub) = languages::hub(&core, &directory) {
-                tokio::spawn(async move { hub.check(&path).await });
-            }
+            languages::check(&core, &directory, path);
             Reply::Done
         }
         ServiceRequest::LookUp { directory, lookup, spot, unsaved } => {

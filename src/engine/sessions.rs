@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::run::{Halt, Run};
 use super::work::{self, Work};
 use super::{
-    ClientId, Core, approvals, branches, export, input, means, queue, recovery, side, title, turn,
-    undo, watching,
+    ClientId, Core, approvals, backend, branches, export, input, means, queue, recovery, side,
+    title, turn, undo, watching,
 };
 use crate::protocol::{
     Change, Failure, FailureCode, Note, Outcome, Reply, Seq, SessionEvent, SessionId,
@@ -82,6 +82,9 @@ pub(super) async fn handle(
         }
         Ask::Unqueue { session, input } => queue::remove(&*own(core, &session)?, input)?,
         Ask::Shell { session, command } => shell(idle(core, &session)?, command)?,
+        Ask::Compact { session, settings, focus } if settings.model.backend().is_some() => {
+            queue::send(idle(core, &session)?, backend::compaction(core, settings, focus)?)?;
+        }
         Ask::Compact { session, settings, focus } => {
             let run = idle(core, &session)?;
             let settings = input::with_account(&run, settings)?;
@@ -202,8 +205,9 @@ pub(super) fn delete(core: &Core, session: &SessionId) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Its background commands, saved output and images.
+/// Its back end, background commands, saved output and images.
 fn remove_belongings(core: &Core, session: &SessionId) {
+    core.guests.dismiss(session);
     core.jobs.borrow_mut().remove(session);
     for folder in [core.outputs().join(&session.0), core.attachments(session)] {
         let _ = fs::remove_dir_all(folder);

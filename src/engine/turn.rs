@@ -9,7 +9,8 @@ use super::means::Means;
 use super::run::Run;
 use super::step::{self, Steps};
 use super::work::Stop;
-use super::{mcp, queue, title};
+use super::{backend, mcp, queue, title};
+use crate::library::Schema;
 use crate::protocol::{
     Change, Finish, Input, InputId, Message, Outcome, Part, Role, Timestamp, ToolCall, ToolStatus,
     TurnId, TurnSettings,
@@ -81,6 +82,9 @@ pub(super) fn supersede(run: &Run) -> Result<(), StoreError> {
 }
 
 pub(super) async fn answer(run: &Run, turn: &Turn, means: Option<Box<Means>>) -> Result<(), Stop> {
+    if turn.settings.model.backend().is_some() {
+        return backend::answer(run, turn).await;
+    }
     if let Some(until) = turn.limited_until {
         step::await_reset(run, turn.id, until).await?;
     }
@@ -129,22 +133,33 @@ async fn take_steps(
         if queue::join_steering(run, turn.id)? {
             continue;
         }
-        let Some(schema) = &means.schema else { return Ok(ControlFlow::Break(())) };
-        match schema.check_reply(&reply) {
-            Ok(value) => {
-                run.record(Change::OutputGiven { turn: turn.id, value })?;
-                return Ok(ControlFlow::Break(()));
-            }
-            Err(fault) if corrections < MOST_CORRECTIONS => {
-                corrections += 1;
-                let text = format!(
-                    "That does not fit the schema: {fault}\nReply again, with nothing but the JSON."
-                );
-                run.record(Change::Reminded { turn: turn.id, text })?;
-            }
-            Err(fault) => {
-                return Err(Stop::Failed(format!("The reply does not fit the schema: {fault}")));
-            }
+        if check_output(run, turn.id, means.schema.as_ref(), &reply, &mut corrections)?.is_none() {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+}
+
+/// Stores a reply that fits the turn's schema. Of one that does not, gives what the model is told.
+pub(super) fn check_output(
+    run: &Run,
+    turn: TurnId,
+    schema: Option<&Schema>,
+    reply: &str,
+    corrections: &mut usize,
+) -> Result<Option<String>, Stop> {
+    match schema.map(|schema| schema.check_reply(reply)) {
+        None => Ok(None),
+        Some(Ok(value)) => Ok(run.record(Change::OutputGiven { turn, value }).map(|_| None)?),
+        Some(Err(fault)) if *corrections < MOST_CORRECTIONS => {
+            *corrections += 1;
+            let text = format!(
+                "That does not fit the schema: {fault}\nReply again, with nothing but the JSON."
+            );
+            run.record(Change::Reminded { turn, text: text.clone() })?;
+            Ok(Some(text))
+        }
+        Some(Err(fault)) => {
+            Err(Stop::Failed(format!("The reply does not fit the schema: {fault}")))
         }
     }
 }

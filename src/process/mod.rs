@@ -5,5 +5,5 @@ mod rpc;
 mod sidecar;
 
 pub use family::Family;
-pub use rpc::{Framing, Incoming, Peer, RpcError};
+pub use rpc::{Framing, Inbox, Incoming, Peer, RpcError};
 pub use sidecar::{Sidecar, Site};

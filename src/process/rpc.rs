@@ -11,6 +11,7 @@ use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
 };
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
 /// A longer message ends the connection.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -29,6 +30,8 @@ pub enum Framing {
 pub struct Peer {
     outbox: mpsc::UnboundedSender<Value>,
     calls: Arc<Calls>,
+    /// Fires once nothing more will be written.
+    written: CancellationToken,
 }
 
 /// It ends when the other side's output does.
@@ -63,6 +66,11 @@ impl RpcError {
     /// Ours alone: no answer can come any more.
     pub const CLOSED: i64 = i64::MIN;
     pub const NO_SUCH_METHOD: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    /// These two are the Agent Client Protocol's.
+    pub const LOGIN_NEEDED: i64 = -32000;
+    pub const NOT_FOUND: i64 = -32002;
 
     pub fn new(code: i64, message: impl ToString) -> Self {
         Self { code, message: message.to_string() }
@@ -91,9 +99,20 @@ impl Peer {
         let ((outbox, unsent), (incoming, inbox)) =
             (mpsc::unbounded_channel(), mpsc::channel(INBOX_MESSAGES));
         let calls = Arc::new(Calls::default());
-        tokio::spawn(write_all(unsent, to, framing));
+        let written = CancellationToken::new();
+        let writing = written.clone().drop_guard();
+        tokio::spawn(async move {
+            let _writing = writing;
+            write_all(unsent, to, framing).await
+        });
         tokio::spawn(read_all(BufReader::new(from), framing, Arc::clone(&calls), incoming));
-        (Self { outbox, calls }, inbox)
+        (Self { outbox, calls, written }, inbox)
+    }
+
+    /// Waits until the other clones are gone too, and all that was sent is written.
+    pub async fn close(self) {
+        drop(self.outbox);
+        self.written.cancelled().await;
     }
 
     /// It is sent at once, whether or not the answer is awaited.

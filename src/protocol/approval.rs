@@ -19,6 +19,17 @@ words! {
     }
 }
 
+impl PermissionMode {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "no edits and no commands",
+            Self::Ask => "asks before edits and commands",
+            Self::AutoEdit => "edits freely, asks before commands",
+            Self::FullAccess => "asks only where a rule says so",
+        }
+    }
+}
+
 /// A tool call that waits for the user's answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {

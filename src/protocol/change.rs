@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    ContextEdit, Input, InputId, Level, Message, MessageId, ModelId, Note, Outcome, Part, PartId,
-    Role, Seq, SessionId, Setback, Staged, StepResult, Timestamp, Todo, ToolCall, ToolResult,
-    ToolStatus, TurnId, TurnSettings,
+    BackendLink, ContextEdit, Input, InputId, Level, Message, MessageId, ModelId, Note, Outcome,
+    Part, PartId, Role, Seq, SessionId, Setback, Staged, StepResult, Timestamp, Todo, ToolCall,
+    ToolResult, ToolStatus, TurnId, TurnSettings,
 };
 
 /// A change with its place in the log.
@@ -172,6 +172,10 @@ pub enum Change {
         edits: Vec<ContextEdit>,
         tokens: u64,
     },
+    /// Stored before and after each turn that another agent answers.
+    BackendLinked {
+        link: BackendLink,
+    },
     /// A request that made no message: for a title or a summary.
     Spent {
         model: ModelId,
@@ -239,6 +243,7 @@ impl Record {
             | Change::TodosSet { .. }
             | Change::ContextFrozen { .. }
             | Change::OutputsPruned { .. }
+            | Change::BackendLinked { .. }
             | Change::Spent { .. }
             | Change::OutputGiven { .. }
             | Change::TurnStopping { .. } => Effect::None,

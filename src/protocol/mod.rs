@@ -5,6 +5,7 @@
 //! fields freely, but a rename or a removal needs a migration.
 
 mod approval;
+mod backend;
 mod change;
 mod context;
 mod diff;
@@ -32,6 +33,7 @@ mod wire;
 mod workspace;
 
 pub use approval::*;
+pub use backend::*;
 pub use change::*;
 pub use context::*;
 pub use diff::*;
@@ -175,6 +177,7 @@ replies! {
     Model(Option<ModelInfo>),
     Models(ModelList),
     Presets(Vec<PresetInfo>),
+    Backends(Vec<BackendInfo>),
     Accounts(Vec<AccountInfo>),
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -29,6 +30,27 @@ impl JsonSchema for ModelId {
             "type": "string",
             "pattern": "^[^/]*[!-.0-~][^/]*/.*[!-~]",
         })
+    }
+}
+
+impl ModelId {
+    const BACKENDS: &str = "acp";
+
+    /// `name` is that of another agent, perhaps with `/` and one of its models.
+    pub fn of_backend(name: String) -> Self {
+        Self { provider: Self::BACKENDS.to_owned(), name }
+    }
+
+    /// The other agent that this names, if any, and that agent's model.
+    pub fn backend(&self) -> Option<(&str, Option<&str>)> {
+        let name = (self.provider == Self::BACKENDS).then_some(self.name.as_str())?;
+        Some(name.split_once('/').map_or((name, None), |(agent, model)| (agent, Some(model))))
+    }
+
+    /// Whose accounts it runs under: the provider's, or those of `acp/AGENT`.
+    pub fn account_holder(&self) -> String {
+        let of_agent = |(agent, _)| format!("{}/{agent}", self.provider);
+        self.backend().map_or_else(|| self.provider.clone(), of_agent)
     }
 }
 
@@ -149,7 +171,7 @@ pub struct PresetInfo {
 pub struct AccountInfo {
     pub provider: String,
     pub name: String,
-    /// `key`, `command` or `oauth`.
+    /// `key`, `command` or `oauth`; of another agent, `environment`.
     pub kind: String,
     /// Whether a new session would use it.
     pub active: bool,
@@ -216,6 +238,8 @@ pub enum ModelRequest {
     Refresh,
     /// Replies with a [`PresetInfo`] for each hosted provider that needs only a key.
     Presets,
+    /// The other agents that a session in `directory` can run on, installed or not.
+    Backends { directory: PathBuf },
     /// Replies with an [`AccountInfo`] for each saved account.
     Accounts,
     /// Makes an account the one that new sessions use.

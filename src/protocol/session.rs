@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Approval, Change, Delivery, Grouping, InboxItem, Input, InputId, Level, Message, MessageId,
-    Move, Part, PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged,
+    Move, Offer, Part, PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged,
     StepResult, Timestamp, Todo, ToolResult, TurnId, TurnSettings,
 };
 
@@ -117,6 +117,8 @@ pub enum SessionEvent {
     Questioned(Question),
     /// That approval or question waits no longer.
     Answered(PartId),
+    /// What the other agent that answers its turn says of itself.
+    Offered(Offer),
     /// One of its background commands has ended.
     JobEnded,
     /// A call, an undo or a revert of the session has changed files.

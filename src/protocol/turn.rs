@@ -1,5 +1,6 @@
 //! What a turn starts from, and how it ends.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -59,6 +60,9 @@ pub struct TurnSettings {
     /// Without one, the engine fills in the session's, or else the provider's active one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    /// Those of the other agent that `model` names, such as its `mode`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<String, String>,
     /// In place of vireo's own system prompt and the agent's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
@@ -71,9 +75,11 @@ pub struct TurnSettings {
 }
 
 impl TurnSettings {
-    /// An account belongs to its provider, and is left behind with it.
+    /// An account and options belong to their provider or agent, and are left behind with it.
     pub fn switch_model(&mut self, model: &ModelId) {
-        self.account.take_if(|_| model.provider != self.model.provider);
+        if model.account_holder() != self.model.account_holder() {
+            (self.account, self.options) = Default::default();
+        }
         self.model = model.clone();
     }
 }

@@ -50,7 +50,9 @@ pub fn restrict(sandbox: &Sandbox) -> anyhow::Result<()> {
     limit_writes(&writable).context("it needs Landlock, as in Linux 6.2 or later")?;
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let has_socket_paths = strict.handle_access(AccessFs::ResolveUnix).is_ok();
-    limit_sockets(sandbox.network, has_socket_paths).context("it needs seccomp")
+    // A read-only mount does not stop a connection, and vireo's own folders hold its engines' sockets.
+    let hides_engines = exposed.iter().all(|it| it.ends_with(".git") || it.ends_with(".vireo"));
+    limit_sockets(sandbox.network, has_socket_paths && hides_engines).context("it needs seccomp")
 }
 
 /// Those of the `protected` paths that could be written to.

@@ -1,3 +1,4 @@
 //! Offers an engine to other programs.
 
+pub mod acp;
 pub mod http;

@@ -27,6 +27,7 @@ pub enum Mark {
     Edit,
     Move,
     Fork,
+    Backend,
 }
 
 impl Mark {
@@ -46,6 +47,7 @@ impl Mark {
             Change::ContextEdited { .. } => Self::Edit,
             Change::HeadMoved { .. } => Self::Move,
             Change::Forked { .. } => Self::Fork,
+            Change::BackendLinked { .. } => Self::Backend,
             _ => return None,
         })
     }
@@ -65,6 +67,7 @@ impl Mark {
             Self::Edit => "edit",
             Self::Move => "move",
             Self::Fork => "fork",
+            Self::Backend => "backend",
         }
     }
 }

@@ -15,13 +15,14 @@ use rustix::process::Signal;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::process::Child;
+use tokio::sync::watch;
 use tokio::time;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
 use super::job::{Job, Jobs};
 use super::output::{Favour, Output, keep_end};
-use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
+use super::{Action, Call, Context, Pending, Progress, Screen, Tool, ToolError};
 use crate::process::Family;
 use crate::protocol::{Access, Secret, ToolResult, ToolSpec};
 use crate::sandbox::Sandbox;
@@ -159,6 +160,27 @@ impl Action for Shell {
     }
 }
 
+/// Starts a command, and gives the work of showing it on `screen` until it ends or is stopped.
+pub(super) fn show(
+    command: &str,
+    context: &Context,
+    sandbox: Option<&Arc<Sandbox>>,
+    screen: watch::Sender<Screen>,
+    stop: CancellationToken,
+) -> io::Result<impl Future<Output = ()> + use<>> {
+    let (access, command) = (Access::Command(command.to_owned()), command.to_owned());
+    let (sandbox, context) = (sandbox.cloned(), context.clone());
+    let started = Shell { command, access, sandbox, seconds: 0, jobs: None, context }.spawn()?;
+    Ok(async move {
+        let sink = Sink::Terminal(screen.clone());
+        let exit = match execute(started, sink, Duration::MAX, stop.clone(), stop).await {
+            Ok((Ending::Exited(status), _)) => status,
+            _ => ExitStatus::from_raw(Signal::TERM.as_raw()),
+        };
+        screen.send_modify(|screen| screen.exit = Some(exit));
+    })
+}
+
 impl Shell {
     fn start_job(&self, jobs: &Jobs) -> Result<ToolResult, ToolError> {
         let job = jobs.add(&self.command)?;
@@ -254,6 +276,7 @@ async fn execute(
 enum Sink {
     Call(Progress),
     Job(Arc<Job>),
+    Terminal(watch::Sender<Screen>),
 }
 
 /// Collects a command's output and passes it on live, as fast as the listener takes it.
@@ -278,7 +301,7 @@ impl Reader {
         let mut buffer = vec![0; 64 * 1024];
         let progress = match &self.sink {
             Sink::Call(progress) => Some(progress.clone()),
-            Sink::Job(_) => None,
+            Sink::Job(_) | Sink::Terminal(_) => None,
         };
 
         while !self.ended {
@@ -302,8 +325,10 @@ impl Reader {
         let capacity = self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0);
         let mut text = String::with_capacity(capacity);
         let _ = self.decoder.decode_to_string(bytes, &mut text, last);
-        if let Sink::Job(job) = &self.sink {
-            return job.push(&text);
+        match &self.sink {
+            Sink::Job(job) => return job.push(&text),
+            Sink::Terminal(screen) => return screen.send_modify(|screen| screen.push(&text)),
+            Sink::Call(_) => {}
         }
         self.output.push(&text);
         self.unsent.push_str(&text);

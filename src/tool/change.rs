@@ -237,23 +237,26 @@ impl Change {
                     |file| file.text().to_owned(),
                 )
             });
-        let [before, after] =
-            [&before, &after].map(|t| t.split_inclusive('\n').collect::<Vec<_>>());
-        let lines =
-            TextDiff::configure().timeout(Duration::from_millis(500)).diff_slices(&before, &after);
-        let mut diff =
-            FileDiff { path: self.target.name.clone(), hunks: String::new(), added: 0, removed: 0 };
-        for hunk in lines.unified_diff().iter_hunks() {
-            let _ = writeln!(diff.hunks, "{}", hunk.header());
-            for change in hunk.iter_changes() {
-                diff.added += usize::from(change.tag() == ChangeTag::Insert);
-                diff.removed += usize::from(change.tag() == ChangeTag::Delete);
-                let _ = write!(diff.hunks, "{}{}", change.tag(), change.value());
-                if !change.value().ends_with('\n') {
-                    diff.hunks.push_str("\n\\ No newline at end of file\n");
-                }
+        diff_of(self.target.name.clone(), &before, &after)
+    }
+}
+
+/// `path` is as it is shown.
+pub fn diff_of(path: String, before: &str, after: &str) -> FileDiff {
+    let [before, after] = [before, after].map(|t| t.split_inclusive('\n').collect::<Vec<_>>());
+    let lines =
+        TextDiff::configure().timeout(Duration::from_millis(500)).diff_slices(&before, &after);
+    let mut diff = FileDiff { path, hunks: String::new(), added: 0, removed: 0 };
+    for hunk in lines.unified_diff().iter_hunks() {
+        let _ = writeln!(diff.hunks, "{}", hunk.header());
+        for change in hunk.iter_changes() {
+            diff.added += usize::from(change.tag() == ChangeTag::Insert);
+            diff.removed += usize::from(change.tag() == ChangeTag::Delete);
+            let _ = write!(diff.hunks, "{}{}", change.tag(), change.value());
+            if !change.value().ends_with('\n') {
+                diff.hunks.push_str("\n\\ No newline at end of file\n");
             }
         }
-        diff
     }
+    diff
 }

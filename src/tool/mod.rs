@@ -17,6 +17,7 @@ mod matching;
 mod output;
 mod read;
 mod skill;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -33,12 +34,14 @@ use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
 pub use self::arguments::arguments_of;
+pub use self::change::diff_of;
 pub use self::file::{MAX_FILE_BYTES, Stamps};
 pub use self::foreign::{Foreign, Handler};
 pub use self::job::Jobs;
-pub use self::output::prune_outputs;
+pub use self::output::{keep_end, prune_outputs};
 pub use self::read::{MAX_IMAGE_BYTES, image_type};
 pub use self::skill::Skill;
+pub use self::terminal::{Screen, Terminal};
 use crate::protocol::{Access, FileDiff, Secret, ToolCall, ToolResult, ToolSpec};
 use crate::sandbox::Sandbox;
 use crate::text::did_you_mean;

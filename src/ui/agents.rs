@@ -73,14 +73,15 @@ impl Ui {
 
     /// The account that the user has named for the chosen model, if any.
     pub(super) fn named_account(&self) -> Option<&String> {
-        let picked = self.thread.picks.accounts.get(&self.models.chosen.as_ref()?.provider);
+        let picked = self.thread.picks.accounts.get(&self.models.chosen.as_ref()?.account_holder());
         picked.or(self.flags.account.as_ref())
     }
 
     /// As [`Self::named_account`], or else the one that the session is on.
     pub(super) fn account(&self) -> Option<&String> {
-        let provider = &self.models.chosen.as_ref()?.provider;
-        let last = self.thread.settings.as_ref().filter(|last| last.model.provider == *provider);
+        let holder = self.models.chosen.as_ref()?.account_holder();
+        let last =
+            self.thread.settings.as_ref().filter(|last| last.model.account_holder() == holder);
         self.named_account().or_else(|| last?.account.as_ref())
     }
 
@@ -155,14 +156,15 @@ impl Ui {
     }
 
     fn pick_account(&mut self, name: String) -> Outcome {
-        let provider = self.models.chosen.as_ref().context("pick a model first")?.provider.clone();
+        let provider = self.models.chosen.as_ref().context("pick a model first")?.account_holder();
+        let way = match self.backend() {
+            Some(name) => format!("[acp.{name}.accounts.NAME] in config.toml"),
+            None => format!("`vireo auth login {provider} NAME`"),
+        };
         self.wait_for(ModelRequest::Accounts, move |ui, accounts| {
             let mut accounts: Vec<AccountInfo> = accounts?;
             accounts.retain(|account| account.provider == provider);
-            ensure!(
-                !accounts.is_empty(),
-                "{provider} has no saved account; `vireo auth login {provider} NAME` adds one"
-            );
+            ensure!(!accounts.is_empty(), "{provider} has no saved account; {way} adds one");
             if !name.is_empty() {
                 return ui.choose_account(provider, name);
             }

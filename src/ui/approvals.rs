@@ -122,13 +122,7 @@ impl Ui {
 
     fn pick_permission_mode(&mut self) -> Outcome {
         let item = |&mode: &PermissionMode| {
-            let detail = match mode {
-                PermissionMode::ReadOnly => "no edits and no commands",
-                PermissionMode::Ask => "asks before edits and commands",
-                PermissionMode::AutoEdit => "edits freely, asks before commands",
-                PermissionMode::FullAccess => "asks only where a rule says so",
-            };
-            let item = Item::new(mode.as_str(), mode.as_str()).detail(detail);
+            let item = Item::new(mode.as_str(), mode.as_str()).detail(mode.meaning());
             Item { current: mode == self.permission_mode, ..item }
         };
         let picker = Picker::new("Permission mode", |ui, item| ui.set_permission_mode(&item.value));

@@ -4,10 +4,10 @@ use anyhow::{bail, ensure};
 
 use super::window::Content;
 use super::{
-    Effect, Ui, agents, approvals, attach, bookmarks, completion, connect, document, files, find,
-    health, help, home, inbox, jobs, keys, leaving, models, notices, overlay, picker, place,
-    prompt, questions, queue, quickfix, quote, review, script, sessions, structure, subagents,
-    tabs, themes, todos, undo, undo_tree, upkeep, usage, view, which_key, window,
+    Effect, Ui, agents, approvals, attach, backends, bookmarks, completion, connect, document,
+    files, find, health, help, home, inbox, jobs, keys, leaving, models, notices, overlay, picker,
+    place, prompt, questions, queue, quickfix, quote, review, script, sessions, structure,
+    subagents, tabs, themes, todos, undo, undo_tree, upkeep, usage, view, which_key, window,
 };
 use crate::keymap::{self, Role};
 use crate::protocol::{Level, SessionId, SessionRequest};
@@ -19,6 +19,7 @@ const TABLES: &[&[Command]] = &[
     agents::COMMANDS,
     approvals::COMMANDS,
     attach::COMMANDS,
+    backends::COMMANDS,
     bookmarks::COMMANDS,
     super::branches::COMMANDS,
     completion::COMMANDS,

@@ -1,4 +1,6 @@
-//! The connect dialog: paste a key, give a URL, or start a local model.
+//! The connect dialog: pick another agent, paste a key, give a URL, or start a local model.
+
+use anyhow::bail;
 
 use super::Ui;
 use super::canvas::Label;
@@ -6,7 +8,8 @@ use super::command::Command;
 use super::dialog::Dialog;
 use super::picker::{Item, Picker};
 use crate::protocol::{
-    Connection, Failure, Level, ModelInfo, ModelRequest, PresetInfo, Progress, Secret,
+    BackendInfo, Connection, Failure, Level, ModelId, ModelInfo, ModelRequest, PresetInfo,
+    Progress, Secret,
 };
 use crate::text::{Token, figures};
 
@@ -25,23 +28,22 @@ const BAR_CELLS: u64 = 16;
 impl Ui {
     pub(super) fn open_connect(&mut self) {
         self.open_picker(Picker::new("Connect a model", |ui, item| {
-            ui.open_dialog(match item.value.as_str() {
-                BY_URL => url_dialog(),
-                LOCAL => local_dialog(),
-                _ => key_dialog(item),
-            });
+            let is_it = |it: &&BackendInfo| model_of(it) == item.value;
+            match (item.value.as_str(), ui.backends.iter().find(is_it)) {
+                (_, Some(BackendInfo { missing: Some(advice), .. })) => bail!("{advice}"),
+                (model, Some(_)) => ui.choose_model(model)?,
+                (BY_URL, _) => ui.open_dialog(url_dialog()),
+                (LOCAL, _) => ui.open_dialog(local_dialog()),
+                _ => ui.open_dialog(key_dialog(item)),
+            }
             Ok(())
         }));
-        self.ask_for_items(ModelRequest::Presets, |_, presets: Vec<PresetInfo>| {
-            let hosted = presets.into_iter().map(|preset| {
-                Item::new(preset.provider, preset.title)
-                    .detail(format!("paste a key, or set {}", preset.key_env))
-            });
-            let others = [
-                Item::new(BY_URL, "Server URL").detail("Ollama, vLLM or any compatible API"),
-                Item::new(LOCAL, "Local model").detail("download and run with llama-server"),
-            ];
-            hosted.chain(others).collect()
+        let opened = self.overlay_id();
+        self.try_ask(self.backends_request(), move |ui, backends| {
+            ui.backends = backends.unwrap_or_default();
+            if ui.overlay_id() == opened {
+                ui.ask_for_items(ModelRequest::Presets, |ui, presets| ways(&ui.backends, presets));
+            }
         });
     }
 
@@ -70,6 +72,28 @@ impl Ui {
             }
         });
     }
+}
+
+/// An agent that is installed comes first, as it needs nothing more.
+fn ways(backends: &[BackendInfo], presets: Vec<PresetInfo>) -> Vec<Item> {
+    let agents = |is_installed: bool, detail: &'static str| {
+        let those = backends.iter().filter(move |it| it.missing.is_none() == is_installed);
+        those.map(move |it| Item::new(model_of(it), &it.title).detail(detail))
+    };
+    let hosted = presets.into_iter().map(|preset| {
+        Item::new(preset.provider, preset.title)
+            .detail(format!("paste a key, or set {}", preset.key_env))
+    });
+    let others = [
+        Item::new(BY_URL, "Server URL").detail("Ollama, vLLM or any compatible API"),
+        Item::new(LOCAL, "Local model").detail("download and run with llama-server"),
+    ];
+    let installed = agents(true, "use it with its own login");
+    installed.chain(hosted).chain(others).chain(agents(false, "not installed")).collect()
+}
+
+fn model_of(backend: &BackendInfo) -> String {
+    ModelId::of_backend(backend.name.clone()).to_string()
 }
 
 fn key_dialog(Item { value: provider, label, .. }: Item) -> Dialog {

@@ -185,7 +185,7 @@ impl Ui {
         let mut requests = Vec::new();
         for effect in std::mem::take(&mut self.effects) {
             match effect {
-                Effect::Request(id, request) => requests.push((id, request)),
+                Effect::Request(id, request) => requests.push((id, *request)),
                 other => self.effects.push_back(other),
             }
         }

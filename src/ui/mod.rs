@@ -7,6 +7,7 @@ mod agents;
 mod approvals;
 mod attach;
 mod attention;
+mod backends;
 mod bookmarks;
 mod branches;
 mod canvas;
@@ -161,6 +162,8 @@ pub struct Ui {
     models: Models,
     agents: Agents,
     services: services::Services,
+    /// The other agents, as the engine last listed them.
+    backends: Vec<crate::protocol::BackendInfo>,
     permission_mode: PermissionMode,
     /// Replies that decide where the next message goes, and that it therefore waits for.
     opening: usize,
@@ -205,7 +208,7 @@ pub enum Start {
 /// Something for the process to do.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Request(RequestId, Request),
+    Request(RequestId, Box<Request>),
     /// Open this text in the user's editor, and give the result to [`Ui::set_draft`].
     EditDraft(String),
     /// Save the clipboard's image as a file, and give that to [`Ui::attach`].
@@ -273,6 +276,7 @@ impl Ui {
             models: Models::default(),
             agents: Agents::default(),
             services: services::Services::default(),
+            backends: Vec::new(),
             opening: 0,
             rules_on_screen: false,
             screen: Default::default(),

@@ -94,6 +94,7 @@ impl Ui {
         TurnSettings {
             agent: Some(self.agent().to_owned()).filter(|agent| agent != DEFAULT_AGENT),
             account: self.named_account().cloned(),
+            options: self.backend_options(),
             ..self.flags.settings(model, self.models.effort, self.permission_mode)
         }
     }
@@ -155,14 +156,19 @@ impl Ui {
     pub(super) fn adopt_model(&mut self, info: ModelInfo) {
         self.memory.set(LAST_PICKED_MODEL, &info.id.to_string());
         self.flags.model = None;
-        if self.models.chosen.as_ref().is_some_and(|old| old.provider != info.id.provider) {
+        if self
+            .models
+            .chosen
+            .as_ref()
+            .is_some_and(|old| old.account_holder() != info.id.account_holder())
+        {
             self.flags.account = None;
         }
         (self.thread.picks.model, self.thread.picks.own) = (Some(info.id.clone()), None);
         (self.models.chosen, self.models.info) = (Some(info.id.clone()), Some(info));
     }
 
-    fn choose_model(&mut self, id: &str) -> Outcome {
+    pub(super) fn choose_model(&mut self, id: &str) -> Outcome {
         let model = Some(id.parse().map_err(anyhow::Error::msg)?);
         // A message sent before the reply waits for it.
         self.opening += 1;

@@ -63,6 +63,6 @@ impl Ui {
         };
         self.requests.last.0 += 1;
         self.requests.pending.insert(self.requests.last, Box::new(typed));
-        self.effects.push_back(Effect::Request(self.requests.last, request.into()));
+        self.effects.push_back(Effect::Request(self.requests.last, Box::new(request.into())));
     }
 }

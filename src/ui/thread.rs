@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use super::backends::Guest;
 use super::context::ContextBuffer;
 use super::jobs::Jobs;
 use super::models::Picks;
@@ -40,6 +41,7 @@ pub(super) struct Thread {
     /// Those of its last turn.
     pub settings: Option<TurnSettings>,
     pub picks: Picks,
+    pub guest: Guest,
     pub queue: Vec<(InputId, Input)>,
     pub approvals: Vec<Approval>,
     pub questions: Vec<Question>,
@@ -117,6 +119,7 @@ impl Thread {
             focus: Focus::Prompt,
             settings: None,
             picks: Picks::default(),
+            guest: Guest::default(),
             queue: Vec::new(),
             approvals: Vec::new(),
             questions: Vec::new(),
@@ -243,6 +246,7 @@ impl Ui {
             (SessionEvent::Delta { id, text }, Some(thread)) => {
                 thread.reader.transcript.grow(id, &text);
             }
+            (SessionEvent::Offered(offer), _) => self.take_offer(&session, offer),
             (SessionEvent::JobEnded, Some(thread)) => thread.jobs.due = Some(Instant::now()),
             (SessionEvent::Asked(approval), Some(thread)) => thread.approvals.push(approval),
             (SessionEvent::Questioned(question), Some(thread)) => thread.questions.push(question),

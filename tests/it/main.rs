@@ -1,6 +1,7 @@
 //! Every integration test, in one binary so that it links once.
 #![allow(clippy::unwrap_used)]
 
+mod acp;
 mod auth;
 mod layering;
 mod loading;

@@ -217,7 +217,10 @@ impl Viewer {
             SessionEvent::Deleted => self.view = Snapshot::default(),
             SessionEvent::Broken { error } => panic!("{error}"),
             SessionEvent::FilesChanged => self.file_changes += 1,
-            SessionEvent::JobEnded | SessionEvent::Inbox(_) | SessionEvent::Orphaned => {}
+            SessionEvent::Offered(_)
+            | SessionEvent::JobEnded
+            | SessionEvent::Inbox(_)
+            | SessionEvent::Orphaned => {}
         }
         None
     }

@@ -136,7 +136,7 @@ impl Headless {
     pub fn obey(&self, ui: &mut Ui, watch: &Watch) {
         while let Some(effect) = ui.next_effect() {
             match effect {
-                Effect::Request(id, request) => self.unsent.borrow_mut().push((id, request)),
+                Effect::Request(id, request) => self.unsent.borrow_mut().push((id, *request)),
                 Effect::Quit => watch.stop(Stop::Exit),
                 Effect::Redraw | Effect::Alert(_) => {}
                 _ => ui.notify(Level::Error, "that command needs a terminal"),

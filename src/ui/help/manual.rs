@@ -41,6 +41,8 @@ const PAGES: &[(&str, &str)] = docs![
     "permissions",
     "sandbox",
     "mcp",
+    "backends",
+    "editors",
     "lsp",
     "config",
     "command-line",

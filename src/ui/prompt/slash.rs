@@ -2,12 +2,20 @@
 
 use anyhow::ensure;
 
+use super::Prompt;
 use crate::protocol::{LibraryInfo, LibraryRequest};
 use crate::text::did_you_mean;
 use crate::ui::command::{Call, Command, Outcome};
 use crate::ui::picker::Item;
 use crate::ui::{ScriptCall, Ui};
 use crate::vim::Invocation;
+
+impl Prompt {
+    /// Whether the directory's files define it.
+    pub fn has_command(&self, name: &str) -> bool {
+        self.commands.iter().any(|command| command.name == name)
+    }
+}
 
 impl Ui {
     /// Asks which commands the directory's files define, and then does `then`.
@@ -30,6 +38,8 @@ impl Ui {
             || self.script_command(text).is_some()
             || known.iter().any(|it| it == name);
         let nearest = did_you_mean(name, known);
+        // A back end that has not run yet may have any command.
+        let exists = exists || self.backend().is_some() && self.backend_commands().is_empty();
         ensure!(exists || nearest.is_empty(), "there is no command /{name}{nearest}");
         Ok(())
     }
@@ -40,7 +50,10 @@ impl Ui {
             |name: &str, about: &str| Item::new(name, format!("/{name}")).detail(about.trim());
         let own = Command::all().filter_map(|it| Some(item(it.slash.first()?, it.description)));
         let users = self.prompt.commands.iter().filter(|it| Command::slashed(&it.name).is_none());
-        let users = users.map(|it| item(&it.name, &format!("{}  {}", it.hint, it.description)));
+        let guests = self.backend_commands();
+        let users = users
+            .chain(&guests)
+            .map(|it| item(&it.name, &format!("{}  {}", it.hint, it.description)));
         let scripted = offers.iter().filter(|it| it.is_listed).filter_map(|it| {
             let title = &*self.editor.keymap.commands.get(&it.id)?.description;
             Some(item(it.slash.first()?, it.description.as_deref().unwrap_or(title)))

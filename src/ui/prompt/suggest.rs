@@ -169,6 +169,7 @@ impl Ui {
                 ui.offer(start, items.into_iter());
             };
             offer(self);
+            self.list_backends(offer);
             return self.list_library(offer);
         }
         if sigil == ':' {

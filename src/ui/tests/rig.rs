@@ -133,7 +133,7 @@ impl Rig {
             for effect in effects {
                 match effect {
                     Effect::Request(request, asked) => {
-                        let result = self.answer(asked);
+                        let result = self.answer(*asked);
                         self.ui.event(Event::Reply { request, result });
                     }
                     other => self.effects.push(other),

@@ -150,7 +150,7 @@ fn a_projects_shared_file_needs_trust_and_loses_it_when_changed() {
     home.vireo(&["config", "set", "--project", "mcp.my_tools.wait", "60"]).success();
     let trusted = home.vireo(&["mcp", "list"]).success();
     assert_eq!(trusted.stdout, "my_tools  ready  6 tools, 1 prompt, 1 resource\n");
-    assert!(trusted.stderr.contains("`old` is left out: its type is `sse`"), "{trusted:?}");
+    assert!(trusted.stderr.contains("`old` cannot be used: its type is `sse`"), "{trusted:?}");
 
     home.write(".mcp.json", json!({ "mcpServers": { "other": server } }).to_string());
     assert_eq!(listed(&home), json!([]));

@@ -2,6 +2,7 @@
 //!
 //! `scripts/test-real` installs them, and runs these where there is no network but loopback.
 
+mod acp;
 mod lsp;
 mod mcp;
 

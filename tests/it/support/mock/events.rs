@@ -197,10 +197,11 @@ impl<'a> Player<'a> {
                 let items =
                     self.done.iter().enumerate().map(|(index, block)| self.item(index, block));
                 let response = json!({
+                    "id": "resp_1",
                     "status": status,
                     "incomplete_details": reply.truncated.then(|| json!({ "reason": "max_output_tokens" })),
                     "output": items.collect::<Vec<_>>(),
-                    "usage": { "input_tokens": input, "output_tokens": output },
+                    "usage": { "input_tokens": input, "output_tokens": output, "total_tokens": input + output },
                 });
                 self.emit(json!({ "type": format!("response.{status}"), "response": response }));
             }

@@ -45,6 +45,7 @@ struct State {
     requests: Vec<Request>,
     answered: usize,
     refusals: Vec<String>,
+    is_lenient: bool,
 }
 
 /// A request that the mock accepted.
@@ -66,6 +67,13 @@ impl Mock {
     /// Like a server on this host, which asks for no key.
     pub fn without_key(api: &str) -> Self {
         Self::with_key(api, None)
+    }
+
+    /// For other people's agents, whose requests are not vireo's to judge. It refuses none.
+    pub fn lenient(api: &str) -> Self {
+        let mock = Self::without_key(api);
+        mock.shared.state().is_lenient = true;
+        mock
     }
 
     fn with_key(api: &str, key: Option<&'static str>) -> Self {
@@ -150,7 +158,9 @@ impl Shared {
     fn serve(&self, exchange: Exchange) {
         if let Err((status, cause)) = self.answer(&exchange) {
             let body = String::from_utf8_lossy(&exchange.body);
-            self.state().refusals.push(format!("{cause}\n  in {} {body}", exchange.target));
+            if !self.state().is_lenient {
+                self.state().refusals.push(format!("{cause}\n  in {} {body}", exchange.target));
+            }
             exchange.respond(status, &[], events::error(self.api, status, &cause).to_string());
         }
         self.changed.notify_all();
@@ -164,21 +174,24 @@ impl Shared {
             "openai-responses" => ("responses", bearer),
             _ => ("chat/completions", bearer),
         };
-        if key != self.key {
+        let is_lenient = self.state().is_lenient;
+        if key != self.key && !is_lenient {
             return Err((401, "wrong or missing credentials".into()));
         }
         if exchange.target == "GET /v1/models" {
             exchange.respond(200, &[], json!({ "data": [{ "id": "mock-1" }] }).to_string());
             return Ok(());
         }
-        if exchange.target != format!("POST /v1/{path}")
+        let target = exchange.target.split('?').next().filter(|_| is_lenient);
+        if target.unwrap_or(&exchange.target) != format!("POST /v1/{path}")
             || header("content-type") != Some("application/json")
         {
             return Err((404, "no such endpoint for this content".into()));
         }
         let body =
             serde_json::from_slice(&exchange.body).map_err(|error| (400, error.to_string()))?;
-        let said = rules::read(self.api, &body).map_err(|cause| (400, cause))?;
+        let said = if is_lenient { Ok(Vec::new()) } else { rules::read(self.api, &body) };
+        let said = said.map_err(|cause| (400, cause))?;
         let request = Request { body, size: exchange.body.len(), said };
         let mut state = self.state();
         let (scripted, responder) = (state.script.pop_front(), state.responder.clone());
