@@ -6,7 +6,7 @@ use super::command::{Call, Command, Outcome};
 use super::window::Content;
 use super::{Focus, Ui};
 use crate::protocol::{
-    Failure, Level, Message, MessageId, Move, Part, Role, SessionId, SessionInfo, SessionRequest,
+    Extent, Level, Message, MessageId, Move, Part, Role, SessionId, SessionInfo, SessionRequest,
     TurnId,
 };
 
@@ -34,7 +34,7 @@ impl Ui {
 
     /// The turn under the cursor; from anywhere else, the last.
     fn edit_turn(&mut self, _: &Call) -> Outcome {
-        let (session, at) = (self.begun()?, self.message_at_cursor());
+        let at = self.begun().map(|_| self.message_at_cursor())?;
         let mut messages = self.thread.reader.transcript.messages().iter();
         let turn = messages.rfind(|it| at.is_none_or(|at| it.id == at)).map(|it| it.turn);
         let turn =
@@ -43,17 +43,13 @@ impl Ui {
             let messages = ui.thread.reader.transcript.messages().iter();
             let (text, lost) = as_typed(messages.filter(|it| it.turn == turn));
             ensure!(!text.is_empty(), "that message has no text to edit");
-            let request = SessionRequest::MoveHead { session, to: Move::Before(turn) };
-            ui.wait_for(request, move |ui, moved: Result<(), Failure>| {
-                moved?;
-                ui.follow_transcript();
+            ui.travel_then(Move::Before(turn), Extent::Both, move |ui| {
                 ui.set_focus(Focus::Prompt);
                 ui.resume_typing();
                 ui.put_back(text);
                 if !lost.is_empty() {
                     ui.notify(Level::Warning, format!("No longer attached: {}", lost.join(", ")));
                 }
-                Ok(())
             })
         })
     }

@@ -114,21 +114,30 @@ impl Ui {
     }
 
     pub(super) fn travel(&mut self, to: Move, extent: Extent) -> Outcome {
+        self.travel_then(to, extent, |ui| {
+            if ui.thread.stage.staging == Staging::default() {
+                ui.report_done("Back at the latest turn.".into());
+            }
+        })
+    }
+
+    pub(super) fn travel_then(
+        &mut self,
+        to: Move,
+        extent: Extent,
+        then: impl FnOnce(&mut Self) + 'static,
+    ) -> Outcome {
         let session = self.begun()?;
         let request = UndoRequest::Move { session: session.clone(), to, extent };
         self.wait_for(request, move |ui, staging: Result<Staging, Failure>| {
             let Some(thread) = ui.thread_of(&session) else { return Ok(()) };
             // A move that fails may have been cut off.
             thread.stage.doubt();
-            let staging = staging?;
-            let is_home = staging == Staging::default();
-            thread.stage.set(staging);
+            thread.stage.set(staging?);
             if ui.thread.windows.showing(ui.thread.reader.buffer).is_some() {
                 ui.follow_transcript();
             }
-            if is_home {
-                ui.report_done("Back at the latest turn.".into());
-            }
+            then(ui);
             Ok(())
         })
     }

@@ -156,3 +156,12 @@ fn an_undo_from_the_command_line_shows_in_an_open_interface_and_its_diff() {
     home.vireo(&["session", "redo", &id, "--files"]).success();
     pty.wait_for("A b.txt  +1");
 }
+
+#[test]
+fn editing_a_message_takes_its_files_back() {
+    let (mock, home, mut pty) = start();
+    work(&mock, &mut pty, "it", "echo new > a.txt");
+    assert!(pty.say("/edit").wait_for("restored a.txt").contains("Staged: 1 turn undone"));
+    pty.wait_for("❯ it");
+    assert_eq!(home.read("a.txt"), lines(&[]));
+}
