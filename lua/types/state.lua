@@ -135,7 +135,7 @@ function vireo.state.lsp() end
 function vireo.state.diagnostics() end
 
 ---The files that the session has changed. It asks the engine.
----@return { path: string, status: "added"|"modified"|"deleted", added: integer, removed: integer }[]?
+---@return { path: string, from: string?, status: "added"|"modified"|"deleted"|"renamed", added: integer, removed: integer }[]?
 function vireo.state.diff() end
 
 ---The calls that wait for approval.

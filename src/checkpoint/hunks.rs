@@ -2,13 +2,16 @@
 
 use std::fmt::Write as _;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use similar::{ChangeTag, TextDiff};
 
+use super::name_from;
 use super::objects::{Blob, Objects};
-use super::state::{State, Swap};
+use super::renames::Sides;
+use super::state::{Edit, State, Swap};
 use crate::protocol::{ChangedFile, FileStatus, Hunk, HunkId, Skip};
 use crate::text::TextFile;
 
@@ -20,15 +23,17 @@ pub(super) struct Difference {
     swap: Swap,
     /// Old and new, if both are text.
     texts: Option<[TextFile; 2]>,
-    /// The old and the new lines of each hunk.
+    /// The old and the new lines of each hunk that has any.
     lines: Vec<[Range<usize>; 2]>,
 }
 
 impl Difference {
     /// `None` if there is none. A folder counts as nothing.
-    pub fn of(objects: &Objects, path: String, mut swap: Swap) -> Option<Self> {
+    pub fn of(objects: &Objects, directory: &Path, sides: &Sides) -> Option<Self> {
+        let mut swap = sides.swap;
         let flat = |state: State| if state.is_folder() { State::Absent } else { state };
         let status = match (flat(swap.before), flat(swap.after)) {
+            _ if sides.from.is_some() => FileStatus::Renamed,
             (old, new) if old == new && old.skip().is_none() => return None,
             (State::Absent, _) => FileStatus::Added,
             (_, State::Absent) => FileStatus::Deleted,
@@ -40,7 +45,8 @@ impl Difference {
         });
         let texts = old.zip(new).filter(|_| swap.skip().is_none());
         let file = ChangedFile {
-            path,
+            path: name_from(directory, &sides.path),
+            from: sides.from.as_ref().map(|it| name_from(directory, it)),
             status,
             added: 0,
             removed: 0,
@@ -50,21 +56,31 @@ impl Difference {
         let mut difference = Self { file, swap, texts: texts.map(Into::into), lines: Vec::new() };
         difference.compare_lines();
         difference.file.note = difference.note();
-        if difference.file.hunks.is_empty() {
-            let id = hunk_id(&difference.file, &format!("{swap:?}"));
-            difference.file.hunks.push(Hunk { id, text: String::new() });
+        let file = &mut difference.file;
+        if file.hunks.is_empty() || file.from.is_some() {
+            let id = hunk_id(file, &file.from.clone().unwrap_or_else(|| format!("{swap:?}")));
+            file.hunks.insert(0, Hunk { id, text: String::new() });
         }
         Some(difference)
     }
 
-    /// The swap that would put one hunk into the file as it is without that.
-    pub fn only(&self, objects: &Objects, id: &HunkId) -> Result<Swap> {
+    /// The edits that would put one hunk into the files as they are without that.
+    pub fn only(&self, objects: &Objects, sides: &Sides, id: &HunkId) -> Result<Vec<Edit>> {
         let index = self.file.hunks.iter().position(|hunk| hunk.id == *id);
         let index = index.context("that hunk has changed since it was shown")?;
-        let (Some([old, new]), State::File { mode, .. }, 2..) =
-            (&self.texts, self.swap.after, self.lines.len())
-        else {
-            return Ok(self.swap);
+        let edit = |path: &PathBuf, swap| Edit { path: path.clone(), swap };
+        let arrival = Swap { before: State::Absent, ..self.swap };
+        Ok(match (&sides.from, index) {
+            (Some(from), 0) => vec![edit(from, arrival.reversed()), edit(&sides.path, arrival)],
+            (Some(_), _) => vec![edit(&sides.path, self.splice(objects, index - 1)?)],
+            (None, _) if self.lines.len() < 2 => vec![edit(&sides.path, self.swap)],
+            (None, _) => vec![edit(&sides.path, self.splice(objects, index)?)],
+        })
+    }
+
+    fn splice(&self, objects: &Objects, index: usize) -> Result<Swap> {
+        let (Some([old, new]), State::File { mode, .. }) = (&self.texts, self.swap.after) else {
+            bail!("that hunk cannot be reverted by itself");
         };
         let [was, is] = self.lines[index].clone();
         let was = &old.text()[bytes_of(old.text(), was)];
@@ -106,6 +122,7 @@ impl Difference {
     fn note(&self) -> String {
         use State::{File, Link};
         match (self.swap.before, self.swap.after) {
+            (old, new) if old == new && self.file.from.is_some() => String::new(),
             (State::Skipped(why), _) | (_, State::Skipped(why)) => why.to_string(),
             (Link { .. }, _) | (_, Link { .. }) => "link".into(),
             (File { mode: old, .. }, File { mode: new, .. }) if old != new => {

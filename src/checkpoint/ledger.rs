@@ -2,7 +2,7 @@
 //!
 //! It is a stored format: add optional fields freely, and rename nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ pub(super) enum Fact {
     },
     /// The user took a hunk out of a file or put it back, or saved the file while a command ran.
     ByUser {
-        edit: Edit,
+        edits: Vec<Edit>,
     },
 }
 
@@ -157,6 +157,19 @@ impl Ledger {
         })
     }
 
+    pub fn last_changed_by_user(&self) -> HashSet<&Path> {
+        let mut paths = HashSet::new();
+        for Entry { fact, .. } in &self.entries {
+            for path in fact.edits().iter().map(|edit| edit.path.as_path()) {
+                match fact {
+                    Fact::ByUser { .. } => paths.insert(path),
+                    _ => paths.remove(path),
+                };
+            }
+        }
+        paths
+    }
+
     pub fn account(&self, session: &SessionId) -> Account {
         let (mut account, mut gaps) = (Account::default(), BTreeMap::new());
         let mut last_change = 0;
@@ -254,8 +267,9 @@ impl Fact {
 
     pub fn edits(&self) -> &[Edit] {
         match self {
-            Self::Changed { edits, .. } | Self::Restored(Restoration { edits, .. }) => edits,
-            Self::ByUser { edit } => std::slice::from_ref(edit),
+            Self::Changed { edits, .. }
+            | Self::Restored(Restoration { edits, .. })
+            | Self::ByUser { edits } => edits,
             Self::Unknown { .. } | Self::Revoked { .. } => &[],
         }
     }

@@ -18,6 +18,7 @@ mod objects;
 mod plan;
 mod prune;
 mod record;
+mod renames;
 mod restore;
 mod rules;
 mod scan;

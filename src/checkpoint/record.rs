@@ -70,7 +70,11 @@ impl Checkpoints {
         let record = || {
             let edit =
                 Edit { path: path.clone(), swap: Swap { before: before?, after: observe()? } };
-            anyhow::Ok(project.ledger()?.append(&lock, new_id(), Fact::ByUser { edit })?)
+            anyhow::Ok(project.ledger()?.append(
+                &lock,
+                new_id(),
+                Fact::ByUser { edits: vec![edit] },
+            )?)
         };
         if let Err(error) = record() {
             tracing::warn!("cannot record the user's change of {}: {error:#}", path.display());

@@ -106,9 +106,7 @@ impl Pending {
 
     pub fn roll_back(&self) -> Result<()> {
         let Restoration { session, edits, .. } = &self.journal.restoration;
-        let reversed =
-            edits.iter().map(|it| Edit { path: it.path.clone(), swap: it.swap.reversed() });
-        apply(&self.project.objects, &reversed.collect::<Vec<_>>())?;
+        unapply(&self.project.objects, edits)?;
         match self.is_recorded()? {
             true => self.record(Fact::Revoked { session: session.clone() }),
             false => Ok(()),
@@ -176,6 +174,12 @@ pub(super) fn apply(objects: &Objects, edits: &[Edit]) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(disturbed)
+}
+
+/// Takes back as many of `edits` as were made.
+pub(super) fn unapply(objects: &Objects, edits: &[Edit]) -> Result<()> {
+    let reversed = edits.iter().map(|it| Edit { path: it.path.clone(), swap: it.swap.reversed() });
+    apply(objects, &reversed.collect::<Vec<_>>()).map(drop)
 }
 
 /// Anything else is renamed over, so that the path is never empty.

@@ -43,10 +43,6 @@ pub(super) async fn handle(
         Ask::Promote { session } => side::promote(core, &session)?,
         Ask::Discard { session } => side::discard(core, &session).await?,
         Ask::Tree { session } => return Ok(Reply::Tree(store.tree(&session)?)),
-        Ask::MoveHead { session, to } => {
-            let run = idle(core, &session)?;
-            branches::move_head(&run, store.tree(&session)?.target(to)?)?;
-        }
         Ask::List { directory, limit } => {
             return Ok(Reply::Sessions(store.list(&directory, limit)?));
         }

@@ -43,12 +43,14 @@ pub struct Diff {
 pub struct ChangedFile {
     /// From the scope's directory, if it is inside that.
     pub path: String,
+    /// The path that it had, if it was renamed.
+    pub from: Option<String>,
     pub status: FileStatus,
     pub added: usize,
     pub removed: usize,
     /// What its lines do not show, such as "binary".
     pub note: String,
-    /// A change that has no lines is one hunk with no text.
+    /// A change that has no lines is one hunk with no text. So is a renaming, which comes first.
     pub hunks: Vec<Hunk>,
 }
 
@@ -57,6 +59,7 @@ words! {
         Added = "added",
         Modified = "modified",
         Deleted = "deleted",
+        Renamed = "renamed",
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Approval, Change, Delivery, Grouping, InboxItem, Input, InputId, Level, Message, MessageId,
-    Move, Offer, Part, PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged,
+    Offer, Part, PartId, PermissionMode, Question, Record, Response, Seq, SessionId, Staged,
     StepResult, Timestamp, Todo, ToolResult, TurnId, TurnSettings,
 };
 
@@ -28,8 +28,6 @@ pub enum SessionRequest {
     Discard { session: SessionId },
     /// Replies with the [`super::Tree`] of its turns.
     Tree { session: SessionId },
-    /// Takes the conversation, and no file, to another turn. Refused while busy.
-    MoveHead { session: SessionId, to: Move },
     /// The sessions of a directory, newest first.
     List { directory: PathBuf, limit: Option<usize> },
     /// Replies with a [`Snapshot`]; every later event of the session follows it.

@@ -326,12 +326,15 @@ impl Ui {
     }
 
     /// Scrolls the active window so that it shows the first of some lines, and as many of the
-    /// others as fit.
-    pub(super) fn reveal_lines(&mut self, lines: RangeInclusive<usize>) {
+    /// others as fit. Its text wraps at `width`.
+    pub(super) fn reveal_lines(&mut self, lines: RangeInclusive<usize>, width: usize) {
         let Window { id, buffer, area, .. } = *self.thread.windows.active();
-        let top = self.editor.pinned(buffer, Pin::Top.key(id)).unwrap_or_default().line;
-        let top = top.max((lines.end() + 1).saturating_sub(area.height.into())).min(*lines.start());
-        self.editor.pin(buffer, Pin::Top.key(id), Pos::new(top, 0));
+        let Some(text) = self.editor.get(buffer).map(|it| it.text()) else { return };
+        let last = (*lines.end()).min(text.last_line());
+        let (end, height) = (Pos::new(last, text.line(last).len()), usize::from(area.height));
+        let lowest = Rows { text, width }.offset(end, 1 - height.cast_signed());
+        let top = self.editor.pinned(buffer, Pin::Top.key(id)).unwrap_or_default();
+        self.editor.pin(buffer, Pin::Top.key(id), top.max(lowest).min(Pos::new(*lines.start(), 0)));
     }
 
     /// Puts a buffer's cursor, and the top of each window on it.

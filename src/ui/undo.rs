@@ -177,7 +177,11 @@ impl Ui {
         let gaps: Vec<_> =
             gaps.map(|it| Label::new(it.remark(), Token::Warning).indented()).collect();
         let all = rows.len() + gaps.len() + files.len();
-        rows.extend(gaps.into_iter().chain(files.into_iter().map(file_row)).take(height));
+        files.truncate(height);
+        let paths = files.iter().map(|it| Label::plain(&it.path).width());
+        let column = paths.filter(|path| *path < usize::from(width / 2)).max().unwrap_or(0);
+        let files = files.into_iter().map(|file| file_row(file, column));
+        rows.extend(gaps.into_iter().chain(files).take(height));
         if all > height {
             rows.truncate(height.saturating_sub(1).max(1));
             let more = format!("  … :staged lists {} more", all - rows.len());
@@ -245,14 +249,16 @@ fn summary(turns: &[StagedTurn], files: &[StagedFile]) -> Label {
         .then(" · a send keeps it", Token::Muted)
 }
 
-fn file_row(file: &StagedFile) -> Label {
+/// `column` is the cells for its path.
+fn file_row(file: &StagedFile, column: usize) -> Label {
     let (fate, remark) = file.describe();
     let token = match file.fate {
         Fate::Conflict => Token::Error,
         Fate::Skipped(_) => Token::Warning,
         _ => Token::Muted,
     };
+    let gap = " ".repeat(column.saturating_sub(Label::plain(&file.path).width()) + 2);
     Label::new(format!("  {fate:<8} "), token)
         .then(&file.path, Look::default())
-        .then(format!("  {remark}"), Token::Muted)
+        .then(gap + remark, Token::Muted)
 }

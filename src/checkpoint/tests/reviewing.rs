@@ -18,7 +18,8 @@ impl Rig {
 
     fn summary(&self, comparison: &Comparison) -> Vec<String> {
         let line = |it: ChangedFile| {
-            format!("{} {} +{} -{} {}", it.status, it.path, it.added, it.removed, it.note)
+            let names = it.from.iter().chain([&it.path]).cloned().collect::<Vec<_>>().join(" > ");
+            format!("{} {names} +{} -{} {}", it.status, it.added, it.removed, it.note)
         };
         self.diff(comparison).into_iter().map(|it| line(it).trim_end().to_owned()).collect()
     }
@@ -109,7 +110,7 @@ fn the_working_tree_is_compared_with_head() {
     rig.sh("git init -q; echo 0 > 'a b'; echo 0 > gone; echo 0 > same; git add .");
     assert_eq!(rig.summary(&tree).len(), 3);
     rig.sh("git -c user.name=a -c user.email=a@a commit -qm a
-            echo 1 >> 'a b'; git add .; echo 2 >> 'a b'; rm gone; git rm -q --cached same; mkdir d; echo 0 > d/new");
+            echo 1 >> 'a b'; git add .; echo 2 >> 'a b'; rm gone; git rm -q --cached same; mkdir d; echo 1 > d/new");
     assert_eq!(
         rig.summary(&tree),
         ["modified a b +2 -0", "added d/new +1 -0", "deleted gone +0 -1"]
@@ -126,4 +127,58 @@ fn a_damaged_copy_costs_only_its_own_file() {
     rig.project().objects.retain(|blob| blob != Blob::of(b"old\n")).unwrap();
     assert_eq!(rig.summary(&whole()), ["modified a +0 -0 lost", "added b +1 -0"]);
     assert!(rig.revert(&whole(), 0, 0).unwrap_err().to_string().contains("its copy is damaged"));
+}
+
+#[test]
+fn a_moved_file_is_one_whose_hunks_and_name_are_reverted_apart() {
+    for scope in [whole(), turn(1)] {
+        let rig = Rig::new(false);
+        rig.write("old", &lines(&[]));
+        rig.sh("printf '\\0' > logo; echo other > gone; : > empty");
+        let before = rig.picture();
+        rig.command("s", 1, "sed s/^9$/nine/ old > new; mv logo mark; rm old gone empty; : > void");
+        let after = rig.picture();
+        let expected = [
+            "deleted empty +0 -0 empty",
+            "deleted gone +0 -1",
+            "renamed logo > mark +0 -0",
+            "renamed old > new +1 -1",
+            "added void +0 -0 empty",
+        ];
+        assert_eq!(rig.summary(&scope), expected);
+
+        let name = rig.revert(&scope, 3, 0).unwrap();
+        assert_eq!(rig.read("old"), lines(&[(9, "nine")]));
+        assert!(rig.summary(&scope).contains(&"modified old +1 -1".into()));
+        rig.project().unrevert(name).unwrap();
+        assert_eq!(rig.picture(), after);
+
+        rig.revert(&scope, 3, 1).unwrap();
+        assert_eq!(rig.summary(&scope)[3], "renamed old > new +0 -0");
+        for _ in expected {
+            rig.revert(&scope, 0, 0).unwrap();
+        }
+        assert_eq!((rig.picture(), rig.diff(&scope)), (before, Vec::new()));
+    }
+}
+
+#[test]
+fn a_file_is_not_moved_back_onto_another() {
+    let rig = Rig::new(false);
+    rig.write("old", "text");
+    rig.command("s", 1, "mv old new");
+    rig.write("old", "the user's");
+    let before = rig.picture();
+    assert!(rig.revert(&turn(1), 0, 0).unwrap_err().to_string().contains("edit of old overlaps"));
+    assert_eq!(rig.picture(), before);
+}
+
+#[test]
+fn what_a_build_leaves_behind_is_in_no_diff() {
+    let rig = Rig::new(false);
+    rig.write(".gitignore", "target");
+    rig.edit("s", 1, "a", "1\n");
+    rig.command("s", 2, "mkdir target");
+    let latest = Comparison::Turn(session("s"), TurnId(1)..=TurnId(2));
+    assert_eq!([rig.summary(&whole()), rig.summary(&latest)], [["added a +1 -0"]; 2]);
 }

@@ -166,3 +166,27 @@ fn pruning_forgets_commands_that_changed_nothing_but_not_that_their_turn_was_rec
     assert_eq!(rig.standing("s").gaps, gaps);
     assert_eq!(rig.undo("s", 2), fates([("a", Fate::Removed)]));
 }
+
+#[test]
+fn processes_that_edit_one_file_at_once_take_turns() {
+    let rig = Rig::new(false);
+    rig.write("a", &lines(&[]));
+    thread::scope(|scope| {
+        for (name, numbers) in [("s", 1..=9), ("t", 11..=20)] {
+            let (rig, project) = (&rig, rig.elsewhere().of(&rig.root).unwrap());
+            scope.spawn(move || {
+                for number in numbers {
+                    let call = project.begin(author(name, 1), Reach::File(rig.root.join("a")));
+                    let mut lines: Vec<_> = rig.read("a").lines().map(String::from).collect();
+                    lines[number - 1] += name;
+                    rig.write("a", &(lines.join("\n") + "\n"));
+                    call.unwrap().finish().unwrap();
+                }
+            });
+        }
+    });
+    rig.undo("s", 1);
+    assert_eq!(["s", "t"].map(|name| rig.read("a").matches(name).count()), [0, 10]);
+    rig.undo("t", 1);
+    assert_eq!(rig.read("a"), lines(&[]));
+}

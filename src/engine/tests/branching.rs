@@ -21,7 +21,7 @@ impl Rig {
 
 impl Viewer {
     pub(super) fn go(&mut self, to: Move) -> Result<(), Failure> {
-        self.ask(|session| SessionRequest::MoveHead { session, to })
+        self.travel(to, Extent::Conversation).map(drop)
     }
 }
 

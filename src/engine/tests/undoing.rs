@@ -20,7 +20,7 @@ impl Rig {
 }
 
 impl Viewer {
-    fn travel(&mut self, to: Move, extent: Extent) -> Result<Staging, Failure> {
+    pub(super) fn travel(&mut self, to: Move, extent: Extent) -> Result<Staging, Failure> {
         self.call(UndoRequest::Move { session: self.session.clone(), to, extent })
     }
 

@@ -31,7 +31,7 @@ const REPLIES: &[(&str, &[&str])] = &[
         "session/detach", "session/send", "session/run_queue", "session/requeue", "session/deliver",
         "session/unqueue", "session/shell", "session/respond", "session/interrupt", "session/resume",
         "session/compact", "session/rename", "session/note", "session/clear", "session/delete",
-        "session/promote", "session/discard", "session/move_head",
+        "session/promote", "session/discard",
         "terminal/detach", "terminal/input", "terminal/resize", "terminal/close",
         "workspace/merge", "workspace/remove",
     ]),

@@ -61,7 +61,15 @@ pub const FETCHED: &[Fetch] = &[
             Some(DiffRequest::Files { scope }.into())
         },
         part: |it| it.get("files"),
-        is_outdated_by: |it| matches!(it, Event::Session { event: SessionEvent::FilesChanged, .. }),
+        // A lag may stand for an undo that another process has made.
+        is_outdated_by: |it| {
+            use SessionEvent::{FilesChanged, Lagged, Recorded};
+            let Event::Session { event, .. } = it else { return false };
+            matches!(
+                event,
+                FilesChanged | Lagged | Recorded(Record { change: Change::Cleared { .. }, .. })
+            )
+        },
     },
     Fetch {
         name: "state.providers",

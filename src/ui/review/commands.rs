@@ -73,14 +73,13 @@ impl Ui {
             false => (0..from).rev().filter(is_stop).take(call.times()).last(),
         };
         let Some(line) = stop else { return Ok(()) };
-        // A header on the last row would show nothing of its hunk.
-        let end = sheet.hunk_from(line).map_or(line, |lines| lines.end - 1);
         self.editor.answer(Answer::Motion {
             to: Pos::new(line, 0),
             reach: Reach::Exclusive,
             jump: true,
         });
-        self.reveal_lines(line..=end);
+        // A header on the last row would show nothing of its hunk.
+        self.reveal_hunk(line);
         Ok(())
     }
 

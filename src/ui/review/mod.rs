@@ -9,6 +9,7 @@ mod paint;
 mod reverting;
 mod sheet;
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -171,7 +172,10 @@ impl Ui {
             Some(SIDE_BY_SIDE) => Layout::SideBySide,
             _ => Layout::Unified,
         };
-        let (sheet, notes) = (Sheet::new(diff, layout), Notes::load(&*self.memory, &directory));
+        let (sheet, notes) = (
+            Sheet::new(diff, layout, self.screen.width.into()),
+            Notes::load(&*self.memory, &directory),
+        );
         let (stored, is_stale) = (None, false);
         self.review = Some(Review {
             buffer,
@@ -204,18 +208,57 @@ impl Ui {
     }
 
     fn switch_layout(&mut self) -> Outcome {
-        let line = self.editor.buffer().cursor().line;
-        let sheet = &mut self.reviewing()?.sheet;
-        let (layout, word) = match sheet.layout {
+        let (layout, word) = match self.reviewing()?.sheet.layout {
             Layout::Unified => (Layout::SideBySide, SIDE_BY_SIDE),
             Layout::SideBySide => (Layout::Unified, "unified"),
         };
-        let spot = sheet.spot(line);
-        sheet.layout = layout;
         self.memory.set(LAYOUT_KEY, word);
-        self.lay_out_review();
-        self.go_to_spot(spot);
+        self.rearrange_review(layout);
+        self.reveal_hunk(self.editor.buffer().cursor().line);
         Ok(())
+    }
+
+    /// Side by side, which lines share a row depends on the width of the window.
+    pub(super) fn fit_review(&mut self, buffer: BufferId) {
+        let Some(review) = self.review.as_ref().filter(|it| it.buffer == buffer) else { return };
+        if review.sheet.layout == Layout::SideBySide
+            && self.review_width().is_some_and(|width| width != review.sheet.width)
+        {
+            self.rearrange_review(Layout::SideBySide);
+        }
+    }
+
+    fn review_width(&self) -> Option<usize> {
+        let Review { buffer, sheet, .. } = self.review.as_ref()?;
+        let area = self.thread.windows.iter().find(|it| it.buffer == *buffer)?.area;
+        Some(usize::from(area.width - sheet.gutter(area))).filter(|width| *width > 0)
+    }
+
+    /// The cursor stays on its line of code, or goes to the one beside that.
+    fn rearrange_review(&mut self, layout: Layout) {
+        self.review.iter_mut().for_each(|review| review.sheet.layout = layout);
+        let width = self.review_width();
+        let Some(Review { buffer, sheet, .. }) = &mut self.review else { return };
+        sheet.width = width.unwrap_or(sheet.width);
+        let spot = self.editor.get(*buffer).map(|it| sheet.spot(it.cursor().line));
+        self.lay_out_review();
+        if let Some(spot @ Spot::Code(..)) = spot {
+            self.go_to_spot(spot);
+        }
+    }
+
+    /// Scrolls so that a line shows, and as much of the hunk from there as fits.
+    fn reveal_hunk(&mut self, line: usize) {
+        let Some(Review { sheet, .. }) = &self.review else { return };
+        let is_listed = matches!(sheet.spot(line), Spot::Listed(_) | Spot::Nothing);
+        let hunk = sheet.hunk_from(line).filter(|_| !is_listed);
+        self.reveal_in_review(line..=hunk.map_or(line, |lines| lines.end - 1));
+    }
+
+    fn reveal_in_review(&mut self, lines: RangeInclusive<usize>) {
+        if let Some(width) = self.review_width() {
+            self.reveal_lines(lines, width);
+        }
     }
 
     /// Holds the keys back until the diff is up to date.
@@ -234,7 +277,7 @@ impl Ui {
         review.asked.1 = false;
         let diff = diff?;
         if diff != review.sheet.diff {
-            review.sheet = Sheet::new(diff, review.sheet.layout);
+            review.sheet = Sheet::new(diff, review.sheet.layout, review.sheet.width);
             self.lay_out_review();
         }
         Ok(())

@@ -191,9 +191,7 @@ impl Ui {
             reviewed.drain(..reviewed.len().saturating_sub(MOST_MARKS));
         });
         self.go_to_spot(if matches!(spot, Spot::Listed(_)) { spot } else { Spot::Hunk(next) });
-        let line = self.editor.buffer().cursor().line;
-        let shown = self.reviewing()?.sheet.hunk_from(line).filter(|it| it.start == line);
-        self.reveal_lines(line..=shown.map_or(line, |it| it.end - 1));
+        self.reveal_hunk(self.editor.buffer().cursor().line);
         Ok(())
     }
 
@@ -248,7 +246,7 @@ impl Ui {
             _ => false,
         };
         if let Some(line) = (0..sheet.len()).find(is_new) {
-            self.reveal_lines(self.editor.buffer().cursor().line.min(line)..=line);
+            self.reveal_in_review(self.editor.buffer().cursor().line.min(line)..=line);
         }
     }
 

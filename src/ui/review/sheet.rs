@@ -9,12 +9,17 @@ use std::ops::Range;
 use super::notes::{Comment, Notes, first_numbers};
 use crate::protocol::{ChangedFile, Diff, FileDiff, FileStatus, Hunk};
 use crate::text::figures::counted;
-use crate::text::{Token, display};
+use crate::text::{Token, display, wrap};
 use crate::transcript::DiffLines;
+
+/// Lines that wrap further are not measured to their ends.
+const MOST_ROWS: usize = 50;
 
 pub(in crate::ui) struct Sheet {
     pub(super) diff: Diff,
     pub(super) layout: Layout,
+    /// The cells for the text of a line, as it was last drawn.
+    pub(super) width: usize,
     /// Each file's hunks.
     bodies: Vec<Vec<Body>>,
     /// The width of the largest line number.
@@ -93,34 +98,34 @@ impl Body {
         self.lines.text(line).chars().next().unwrap_or(' ')
     }
 
-    /// Each row's line, and the one beside it.
-    fn rows(&self, layout: Layout) -> impl Iterator<Item = (usize, Option<usize>)> {
-        let mut rows: Vec<_> = (0..self.lines.len()).map(|line| (line, None)).collect();
-        if layout == Layout::SideBySide {
-            rows.retain_mut(|(line, beside)| {
-                match (self.sign(*line), self.lines.partner(*line)) {
-                    ('-', Some(new)) => (*line, *beside) = (new, Some(*line)),
-                    ('+', Some(_)) => return false,
-                    (' ', _) => *beside = Some(*line),
-                    _ => {}
-                }
-                true
-            });
+    /// Each row's line, and the one beside it. An old line that wraps further than the one that
+    /// replaces it goes above that, and not beside it.
+    fn rows(&self, layout: Layout, width: usize) -> Vec<(usize, Option<usize>)> {
+        let height = |line| wrap::rows(self.lines.text(line), width).take(MOST_ROWS).count();
+        let mut rows = Vec::new();
+        for line in 0..self.lines.len() {
+            match (self.sign(line), self.lines.partner(line)) {
+                _ if layout == Layout::Unified => rows.push((line, None)),
+                ('-', Some(new)) if height(line) <= height(new) => rows.push((new, Some(line))),
+                ('-', Some(new)) => rows.extend([(line, None), (new, None)]),
+                ('+', Some(_)) => {}
+                (sign, _) => rows.push((line, (sign == ' ').then_some(line))),
+            }
         }
-        rows.into_iter()
+        rows
     }
 }
 
 impl Sheet {
     /// It has no lines until it is laid out.
-    pub(super) fn new(diff: Diff, layout: Layout) -> Self {
+    pub(super) fn new(diff: Diff, layout: Layout, width: usize) -> Self {
         let bodies =
             |file: &ChangedFile| file.hunks.iter().map(|hunk| Body::new(file, hunk)).collect();
         let bodies: Vec<Vec<Body>> = diff.files.iter().map(bodies).collect();
         let largest =
             bodies.iter().flatten().filter_map(|body| body.numbers.last()).flatten().max();
         let digits = largest.map_or(1, |number| number.to_string().len());
-        Self { diff, layout, bodies, digits, lines: Vec::new(), progress: (0, 0) }
+        Self { diff, layout, width, bodies, digits, lines: Vec::new(), progress: (0, 0) }
     }
 
     /// Gives the buffer's text. A hunk that is reviewed shows only its header and its comments.
@@ -132,6 +137,7 @@ impl Sheet {
         let hunks = || self.diff.files.iter().flat_map(|file| &file.hunks);
         self.progress = (hunks().filter(|it| reviewed.contains(&it.id)).count(), hunks().count());
         for (index, file) in self.diff.files.iter().enumerate() {
+            let whole = if file.from.is_some() { "@@ the name @@" } else { "@@ the whole file @@" };
             let is_done =
                 !file.hunks.is_empty() && file.hunks.iter().all(|it| reviewed.contains(&it.id));
             listed.push(line(Spot::Listed(index), heading(file, Token::Text, is_done)));
@@ -142,16 +148,16 @@ impl Sheet {
             sections.extend(on_file.map(|(at, it)| comment_line(at, it, None, false)));
             for (nth, (hunk, body)) in file.hunks.iter().zip(&self.bodies[index]).enumerate() {
                 let (at, is_reviewed) = ((index, nth), reviewed.contains(&hunk.id));
-                let mut parts = vec![(
-                    hunk.text.lines().next().unwrap_or("@@ the whole file @@").to_owned(),
-                    Token::Muted,
-                )];
+                let mut parts =
+                    vec![(hunk.text.lines().next().unwrap_or(whole).to_owned(), Token::Muted)];
                 parts.extend(is_reviewed.then(|| ("  ✓ reviewed".to_owned(), Token::Success)));
                 sections.push(line(Spot::Hunk(at), parts));
                 let is_here =
                     |it: &Comment| it.anchor.as_ref().is_some_and(|it| it.hunk == hunk.id);
                 let mut comments: Vec<_> = unplaced.extract_if(.., |_, it| is_here(it)).collect();
-                for (own, beside) in body.rows(self.layout).filter(|_| !is_reviewed) {
+                let rows =
+                    if is_reviewed { Vec::new() } else { body.rows(self.layout, self.width) };
+                for (own, beside) in rows {
                     sections.push(Line { spot: Spot::Code(at, own), beside, parts: Vec::new() });
                     let is_after = |it: &Comment| {
                         it.anchor
@@ -252,8 +258,11 @@ fn heading(file: &ChangedFile, look: Token, is_reviewed: bool) -> Vec<(String, T
         FileStatus::Added => ("A ", Token::Success),
         FileStatus::Modified => ("M ", Token::Info),
         FileStatus::Deleted => ("D ", Token::Error),
+        FileStatus::Renamed => ("R ", Token::Info),
     };
-    let mut parts = vec![(status.to_owned(), token), (display::printable(&file.path) + " ", look)];
+    let mut parts = vec![(status.to_owned(), token)];
+    parts.extend(file.from.iter().map(|from| (display::printable(from) + " → ", Token::Muted)));
+    parts.push((display::printable(&file.path) + " ", look));
     parts.extend((file.added > 0).then(|| (format!(" +{}", file.added), Token::Success)));
     parts.extend((file.removed > 0).then(|| (format!(" -{}", file.removed), Token::Error)));
     parts.extend((!file.note.is_empty()).then(|| (format!(" {}", file.note), Token::Muted)));

@@ -12,7 +12,15 @@ pub(super) fn diff() -> Diff {
             text: (*text).into(),
         };
         let hunks = hunks.iter().enumerate().map(hunk).collect();
-        ChangedFile { path: path.into(), status, added, removed, note: note.into(), hunks }
+        ChangedFile {
+            path: path.into(),
+            from: None,
+            status,
+            added,
+            removed,
+            note: note.into(),
+            hunks,
+        }
     };
     let hunks = [
         "@@ -1,4 +1,3 @@\n fn retry() {\n-    sleep(wait);\n-    log(\"待つ\");\n+    clock.sleep(wait);\n }\n",
@@ -153,4 +161,25 @@ fn a_time_typed_in_a_file_moves_no_turn() {
         .shows("in a file, :earlier takes only a number")
         .hides("Staged");
     assert_eq!(rig.keys(":earlier 1<CR>").line(), "|text");
+}
+
+#[test]
+fn side_by_side_no_part_of_an_old_line_is_hidden_at_any_width() {
+    let mut rig = opened();
+    let hunk =
+        "@@ -1 +1 @@\n-a line that is long enough to wrap in half a window at last\n+short\n";
+    rig.diff.files[1].hunks[0].text = hunk.into();
+    rig.keys("Rgl/^+short<CR>");
+    for (width, is_beside) in [(80, false), (220, true), (60, false)] {
+        rig.resize(width, 30).shows("last");
+        assert_eq!(rig.find("-a line").1 == rig.find("+short").1, is_beside, "{width}");
+        assert_eq!(rig.line(), "|+short");
+    }
+}
+
+#[test]
+fn a_leap_shows_the_whole_hunk_however_its_lines_wrap() {
+    let mut rig = opened();
+    rig.diff.files[1].hunks[1].text = format!("@@ -9 +9 @@\n-{}\n+end\n", "word ".repeat(60));
+    rig.keys("R").resize(60, 16).keys("3]c").shows("@@ -9 +9 @@").shows("+end");
 }

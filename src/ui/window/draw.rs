@@ -29,6 +29,7 @@ impl Ui {
             let window = self.thread.windows.get_mut(id);
             window.area = area.inner(Margin::new(1, 0));
             let (buffer, area) = (window.buffer, window.area);
+            self.fit_review(buffer);
             if !self.draw_pane(canvas, buffer, area) {
                 self.view(id).draw(canvas);
                 if self.focused_window() == Some(id) {

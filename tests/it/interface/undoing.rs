@@ -165,3 +165,20 @@ fn editing_a_message_takes_its_files_back() {
     pty.wait_for("❯ it");
     assert_eq!(home.read("a.txt"), lines(&[]));
 }
+
+#[test]
+fn of_two_terminals_on_one_tree_an_undo_in_one_leaves_the_others_work() {
+    let (mock, home, mut first) = start();
+    let mut second = Pty::start(&home, &[]);
+    work(&mock, &mut first, "top", "sed -i 's/line 2$/first/' a.txt; echo first > b.txt");
+    work(&mock, &mut second, "below", "sed -i 's/line 3$/second/' a.txt; mv b.txt c.txt");
+    second.say("/diff").wait_for("R b.txt → c.txt");
+    assert!(!second.wait_for("+second").contains("+first"));
+
+    first.say("/undo").wait_for("merged   a.txt");
+    assert_eq!(
+        [home.read("a.txt"), home.read("c.txt")],
+        [lines(&[(3, "second")]), "first\n".into()]
+    );
+    assert!(!second.send("R").wait_for("2  line 2").contains("Staged"));
+}
