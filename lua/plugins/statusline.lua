@@ -85,6 +85,7 @@ local function render()
       model.permission_mode,
       model.permission_mode == "full-access" and "level.warning" or "ui.muted"
     ),
+    item(7, (state.branch() or ""):match("^vireo/(.+)"), "ui.accent"),
     item(4, attention.errors > 0 and ":checkhealth", "level.error"),
     ui.text("", { grow = true, width = 2 }),
     item(8, attention.waiting > 0 and attention.waiting .. " other waiting", "ui.approval"),

@@ -174,8 +174,8 @@ struct Core {
     sandboxes: confinement::Sandboxes,
     store: OnceCell<Rc<Store>>,
     checkpoints: Arc<Checkpoints>,
-    /// Cancels the user's latest search through files.
-    grep: RefCell<CancellationToken>,
+    /// Each client's latest search through files, which is cancelled when this is dropped.
+    greps: RefCell<HashMap<ClientId, DropGuard>>,
     clients: Clients,
     /// The sessions that this engine has claimed and is running.
     runs: RefCell<HashMap<SessionId, Rc<Run>>>,
@@ -200,7 +200,7 @@ impl Core {
             sandboxes: confinement::Sandboxes::default(),
             terminals: terminal::Terminals::default(),
             store: OnceCell::new(),
-            grep: RefCell::default(),
+            greps: RefCell::default(),
             clients: Clients::default(),
             runs: RefCell::default(),
             jobs: RefCell::default(),
@@ -219,7 +219,10 @@ impl Core {
         let halt = loop {
             match letters.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
                 Letter::Connect(client, audience, emit) => self.connect(client, audience, emit),
-                Letter::Disconnect(client) => self.clients.disconnect(client),
+                Letter::Disconnect(client) => {
+                    self.greps.borrow_mut().remove(&client);
+                    self.clients.disconnect(client);
+                }
                 Letter::Request(client, id, request) => match self.route(client, id, *request) {
                     Ok(Some(request)) => self.answer(client, id, request).await,
                     Ok(None) => {}
@@ -295,7 +298,9 @@ impl Core {
             }
             Request::Library(request) => means::list(self, request),
             Request::Job(request) => jobs::handle(self, request),
-            Request::File(request) => return self.answer_later(client, id, core.files(request)),
+            Request::File(request) => {
+                return self.answer_later(client, id, core.files(client, request));
+            }
             Request::Terminal(TerminalRequest::List) => {
                 return self.answer_later(client, id, terminal::list(core, client));
             }
@@ -346,10 +351,14 @@ impl Core {
         task::spawn_local(async move { core.clients.reply(client, id, answer.await) });
     }
 
-    async fn files(self: Rc<Self>, request: FileRequest) -> Result<Reply, Failure> {
+    async fn files(
+        self: Rc<Self>,
+        client: ClientId,
+        request: FileRequest,
+    ) -> Result<Reply, Failure> {
         let cancel = CancellationToken::new();
         if matches!(request, FileRequest::Grep { .. }) {
-            self.grep.replace(cancel.clone()).cancel();
+            self.greps.borrow_mut().insert(client, cancel.clone().drop_guard());
         }
         let checkpoints = Arc::clone(&self.checkpoints);
         let uploads = self.setup.paths.cache.join("uploads");

@@ -34,6 +34,10 @@ impl Post {
         Self::new(EngineKind::Command, &env::current_dir().unwrap_or_default())
     }
 
+    pub fn is_detached(&self) -> bool {
+        self.kind.get() == EngineKind::Detached
+    }
+
     pub fn is_command(&self) -> bool {
         self.kind.get() == EngineKind::Command
     }

@@ -16,7 +16,7 @@ pub enum FileRequest {
     Folder { path: PathBuf },
     /// Replies with the first [`LineMatch`]es of a regular expression, which ignores case unless it
     /// has a capital: in some files and folders of the directory, or else in all of it. It cancels
-    /// the search before it.
+    /// the same client's search before it.
     Grep { directory: PathBuf, pattern: String, within: Vec<PathBuf> },
     /// Replies with the [`Branch`] of the git repository that holds a directory.
     Branch { directory: PathBuf },

@@ -50,6 +50,8 @@ pub struct TerminalInfo {
     pub directory: PathBuf,
     /// The program's exit status, once it has ended.
     pub exit: Option<u32>,
+    /// In a list: the interface that opened it has gone.
+    pub detached: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -307,6 +307,7 @@ impl Ui {
             Start::Session(session) => self.open_session(session),
         }
         self.load_inbox();
+        self.mention_detached_terminals();
     }
 
     pub fn next_effect(&mut self) -> Option<Effect> {

@@ -218,3 +218,40 @@ fn a_ticket_opens_one_web_socket_to_a_terminal() {
         "404 terminal-not-found"
     );
 }
+
+#[test]
+fn the_inbox_has_questions_and_failures_and_keeps_what_waits_for_an_answer() {
+    let (mock, home, server) = setup();
+    let turns = [
+        (
+            "asks",
+            Reply::tool("question", json!({ "question": "Which one?" })),
+            r#""need":"question""#,
+        ),
+        ("fails", Reply::error(400, "no such thing"), r#""need":"failed""#),
+    ];
+    let mut events = server.events("/events", "");
+    for (session, reply, need) in turns {
+        mock.reply(reply);
+        server.create(&home, session);
+        server.send(session, "x");
+        events.until(need);
+        server.call("inbox/dismiss", json!({ "session": session }));
+    }
+    let inbox = server.call("inbox/list", json!({}));
+    assert_eq!(json!([inbox[0]["text"], inbox[1]]), json!(["Which one?", null]));
+}
+
+#[test]
+fn one_client_s_search_does_not_cancel_another_s() {
+    let (_mock, home, server) = setup();
+    (0..300).for_each(|number| home.write(&format!("{number}.txt"), "needle"));
+    let body = json!({ "directory": home.project, "pattern": "needle", "within": [] });
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                assert_eq!(server.call("file/grep", body.clone()).as_array().unwrap().len(), 300)
+            });
+        }
+    });
+}

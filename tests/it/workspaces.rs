@@ -157,6 +157,7 @@ fn the_interface_starts_switches_merges_and_removes() {
     let mut pty = Pty::start(&home, &[]);
     pty.say("first").wait_for("In the project.");
     pty.send(ESC).say(":wsnew side").wait_for("Made the workspace side");
+    pty.wait_for("ask · side");
     pty.say("iadd a file").wait_for("made.txt");
     pty.wait_for("allow");
     pty.send(ESC).say(":wsremove!").wait_for("a turn is running in `side`");

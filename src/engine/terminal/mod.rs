@@ -80,8 +80,11 @@ impl Terminals {
 
 pub(super) async fn list(core: Rc<Core>, client: ClientId) -> Result<Reply, Failure> {
     let open = core.terminals.open.borrow().clone();
-    let mut all: Vec<_> =
-        open.iter().filter(|it| it.is_open()).map(|it| it.info.borrow().clone()).collect();
+    let mut all: Vec<_> = open
+        .iter()
+        .filter(|it| it.is_open())
+        .map(|it| TerminalInfo { detached: core.post.is_detached(), ..it.info.borrow().clone() })
+        .collect();
     if !core.peers.has(client) {
         let replies = peers::ask_all(&core, TerminalRequest::List.into()).await;
         all.extend(replies.into_iter().flat_map(Vec::<TerminalInfo>::try_from).flatten());
@@ -167,7 +170,7 @@ fn open(
     last.update(|last| last + 1);
     let id = TerminalId(format!("{}.{}", core.door.name().unwrap_or_default(), last.get()));
     let terminal = Rc::new(Terminal {
-        info: TerminalInfo { id, command, directory, exit: None }.into(),
+        info: TerminalInfo { id, command, directory, exit: None, detached: false }.into(),
         pty: Some(pty).into(),
         screen: Screen::new(size).into(),
         resized: Notify::new(),

@@ -6,6 +6,7 @@ mod context;
 mod delegating;
 mod editing;
 mod side;
+mod terminals;
 mod turns;
 mod undoing;
 mod watching;

@@ -64,6 +64,8 @@ pub(super) fn document() -> Value {
             "schemas": types.0.take_definitions(true),
         },
     });
+    // Alone among the types, serde reads this one strictly.
+    document["components"]["schemas"]["Duration"]["additionalProperties"] = false.into();
     polish(&mut document, Regex::new(r"\[`(?:super::)?([^`]+)`\]").ok().as_ref());
     document
 }

@@ -136,7 +136,8 @@ fn make_whole(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(make_whole),
         Value::Object(fields) => fields.values_mut().for_each(make_whole),
         Value::Number(number) if number.is_f64() => {
-            let whole = number.as_f64().filter(|it| it.fract() == 0.0);
+            // Integers that are too low for an `i64` are read as this very float.
+            let whole = number.as_f64().filter(|it| it.fract() == 0.0 && *it > i64::MIN as f64);
             if let Some(whole) = whole.and_then(|it| Number::from_i128(it as i128)) {
                 *number = whole;
             }

@@ -20,6 +20,7 @@ use crate::protocol::{
     Failure, FailureCode, Level, TERMINAL_HISTORY, TerminalEvent, TerminalId, TerminalInfo,
     TerminalRequest, TerminalScreen, TerminalSize, TerminalState, TerminalUpdate,
 };
+use crate::text::figures::counted;
 use crate::text::{Pos, Token};
 use crate::transcript::Output;
 use crate::vim::{Buffer, BufferId, BufferKind, Editor, Input, Mode};
@@ -182,6 +183,20 @@ impl Ui {
     pub(super) fn dismiss_terminal(&mut self, force: bool) -> bool {
         let terminal = self.shown_terminal().filter(|it| force || it.info.exit.is_some());
         terminal.map(|it| it.info.id.clone()).map(|id| self.close_terminal(&id)).is_some()
+    }
+
+    /// A shell that a lost connection left behind would otherwise keep its engine for ever.
+    pub(super) fn mention_detached_terminals(&mut self) {
+        if self.script.unattended {
+            return;
+        }
+        self.try_ask(TerminalRequest::List, |ui, all: Result<Vec<TerminalInfo>, _>| {
+            let count = all.iter().flatten().filter(|it| it.detached && it.exit.is_none()).count();
+            if count > 0 {
+                let terminals = counted(count, "detached terminal");
+                ui.notify(Level::Info, format!("{terminals} still running: see :terminals."));
+            }
+        });
     }
 
     /// After the connection to the engine was lost.

@@ -63,6 +63,7 @@ fn it_survives_a_hang_up_and_its_engine_exits_with_its_program() {
     assert!(home.vireo(&["ps"]).success().stdout.contains("1 terminal"));
 
     let mut pty = Pty::start(&home, &[]);
+    pty.wait_for("1 detached terminal still running");
     pty.send(ESC).say(":terminals").wait_for("running");
     pty.send(ENTER).wait_for("mark42");
     pty.say("echo still$kept").wait_for("still42");
