@@ -299,7 +299,7 @@ impl Core {
             Request::Library(request) => means::list(self, request),
             Request::Job(request) => jobs::handle(self, request),
             Request::File(request) => {
-                return self.answer_later(client, id, core.files(client, request));
+                return self.answer_later(client, id, core.files(Some(client), request));
             }
             Request::Terminal(TerminalRequest::List) => {
                 return self.answer_later(client, id, terminal::list(core, client));
@@ -351,13 +351,14 @@ impl Core {
         task::spawn_local(async move { core.clients.reply(client, id, answer.await) });
     }
 
+    /// A client's search ends its last one.
     async fn files(
         self: Rc<Self>,
-        client: ClientId,
+        client: Option<ClientId>,
         request: FileRequest,
     ) -> Result<Reply, Failure> {
         let cancel = CancellationToken::new();
-        if matches!(request, FileRequest::Grep { .. }) {
+        if let (FileRequest::Grep { .. }, Some(client)) = (&request, client) {
             self.greps.borrow_mut().insert(client, cancel.clone().drop_guard());
         }
         let checkpoints = Arc::clone(&self.checkpoints);

@@ -315,7 +315,7 @@ impl<'t> Exchange<'t> {
 
     fn read(&mut self, Incoming { id, params, .. }: Incoming, path: PathBuf, own: Option<PartId>) {
         let reading =
-            Rc::clone(&self.hooks.run.core).files(FileRequest::Read { path, limit: None });
+            Rc::clone(&self.hooks.run.core).files(None, FileRequest::Read { path, limit: None });
         self.errands.push(Box::pin(async move {
             let count = |name: &str| params[name].as_u64().map(|it| it as usize);
             let text = match reading.await.map(FileText::try_from) {
