@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::num::NonZeroU16;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
@@ -182,8 +182,20 @@ impl Pty {
     }
 
     /// For when no turn is running.
+    /// A turn goes on for a moment after its last word is on screen. That is waited out.
+    #[track_caller]
     pub fn quit(&mut self) {
-        self.send(ESC).say(":q");
+        let asks = |screen: &vt100::Screen| screen.contents().contains("A turn is running");
+        let began = Instant::now();
+        loop {
+            self.send(ESC).say(":q");
+            let screen = self.wait_until("the end", |it| asks(it) || !it.alternate_screen());
+            if !screen.alternate_screen() {
+                break;
+            }
+            assert!(began.elapsed() < PATIENCE, "the turn does not end:\n{}", screen.contents());
+            self.send(CTRL_C).wait_until("the question to close", |it| !asks(it));
+        }
         assert_eq!(self.wait_exit(), 0);
     }
 }
