@@ -88,7 +88,7 @@
 
 ---@class vireo.FloatOptions
 ---@field title? string
----@field width? integer what its content takes, unless given
+---@field width? integer what its content takes, unless given; Markdown takes all there is
 ---@field height? integer
 ---@field anchor? "center"|"top_left"|"top_right"|"bottom_left"|"bottom_right"
 ---@field focus? boolean whether it takes the keyboard; true unless given

@@ -208,7 +208,8 @@ fn question(Approval { tool, subject, diff, .. }: &Approval) -> String {
     match (tool.as_str(), diff) {
         ("bash", _) => "run this?".to_owned(),
         (_, Some(diff)) => format!("{tool} {subject} (+{} -{})?", diff.added, diff.removed),
-        (_, None) => format!("{tool} this?"),
+        ("read" | "write" | "edit" | "grep" | "glob" | "fetch", None) => format!("{tool} this?"),
+        (_, None) => format!("call {tool}?"),
     }
 }
 

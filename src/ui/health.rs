@@ -86,8 +86,14 @@ fn conflicts(keymap: &Keymap) -> Vec<Finding> {
         format!("{} ({}, {})", code(&Key::notation(&it.keys)), keymap.describe(it), it.origin)
     };
     let mut found = BTreeSet::new();
-    let own: Vec<_> =
-        keymap.mappings().filter(|it| it.layer != Layer::Default && it.runs()).collect();
+    let (defaults, mut own): (Vec<_>, Vec<_>) =
+        keymap.mappings().partition(|it| it.layer == Layer::Default);
+    // A plugin's own scope is there to give keys another meaning.
+    own.retain(|it| {
+        it.runs()
+            && (it.layer != Layer::Plugin
+                || defaults.iter().any(|default| default.scope == it.scope))
+    });
     let scopes: BTreeSet<_> =
         own.iter().map(|it| &*it.scope).chain(["prompt", "transcript"]).collect();
     for (scope, mode) in scopes.iter().flat_map(|scope| MapMode::ALL.map(|mode| (scope, mode))) {

@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::element::{Element, Kind};
 use super::{Painter, Tag};
-use crate::text::Token;
+use crate::protocol::Level;
+use crate::text::{Token, did_you_mean};
 use crate::ui::Ui;
 use crate::ui::canvas::{Canvas, Label, cells, take_top};
 
@@ -24,6 +25,8 @@ const SINGLE: &[&str] = &[
 ];
 /// Those whose fillings stand side by side. In all others they stand one under another.
 const ACROSS: &[&str] = &["home_prompt_right", "session_prompt_right", "statusline"];
+/// The rest of vireo's own.
+const STACKED: &[&str] = &["app", "home_bottom", "sidebar_content"];
 /// How deep slots may be within slots, and how many one tree may open in all.
 const MAX_NESTING: usize = 8;
 const MAX_OPENED: usize = 200;
@@ -47,6 +50,14 @@ struct Expansion {
 
 impl Ui {
     pub fn fill_slot(&mut self, tag: Tag, slot: String, order: i64, painter: Painter) {
+        // Any name makes a slot, so a misspelt one would show nothing and say nothing.
+        let own = [SINGLE, ACROSS, STACKED].concat();
+        if !own.contains(&slot.as_str())
+            && own.iter().any(|it| strsim::osa_distance(it, &slot) == 1)
+        {
+            let nearest = did_you_mean(&slot, own);
+            self.notify(Level::Warning, format!("vireo has no slot `{slot}`{nearest}"));
+        }
         let slots = &mut self.extensions.slots;
         let at = slots.partition_point(|it| it.order <= order);
         slots.insert(at, Filling { tag, slot, order, painter });

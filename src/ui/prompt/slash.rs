@@ -64,6 +64,16 @@ impl Ui {
         items
     }
 
+    /// What could stand for `word` after the script's command that the prompt starts with.
+    pub(super) fn slash_arguments(&mut self, word: &str) -> Vec<Item> {
+        let call = self.script_command(&self.editor.buffer().text().line(0));
+        let Some((call, scripts)) = call.zip(self.script.scripts.clone()) else {
+            return Vec::new();
+        };
+        let words = scripts.complete(self, &call.invocation.id, word).into_iter();
+        words.map(|(word, meaning)| Item::new(&word, &word).detail(meaning)).collect()
+    }
+
     /// The command of a script's that a prompt of one line calls, if it does.
     pub(super) fn script_command(&mut self, text: &str) -> Option<ScriptCall> {
         let (name, args) = called(text)?;

@@ -42,6 +42,8 @@ pub const COMMANDS: &[Command] = &[
 const ROWS: usize = 8;
 /// A longer word is no path.
 const WORD_BYTES: usize = 256;
+/// Stands for the sigil of a slash command's argument, which has none.
+const ARGUMENT: char = ' ';
 
 pub(super) struct Suggestions {
     word: Word,
@@ -82,7 +84,13 @@ impl Ui {
         let open = self.prompt.suggestions.take();
         let wanted = typed && self.editor.options.autocomplete && self.prompt.dismissed.is_none();
         match (word, open) {
-            (Some(word), Some(mut open)) if word.start == open.word.start => {
+            // A script may have other arguments to offer for a longer word.
+            (Some(word), Some(open)) if wanted && word.sigil == ARGUMENT && word != open.word => {
+                self.open_suggestions(word);
+            }
+            (Some(word), Some(mut open))
+                if (word.start, word.sigil) == (open.word.start, open.word.sigil) =>
+            {
                 open.matches.iter_mut().for_each(|it| it.set_query(&word.name));
                 let kept = if word.name == open.word.name { open.selected } else { 0 };
                 let selected = kept.min(open.len().saturating_sub(1));
@@ -142,6 +150,17 @@ impl Ui {
             let name = typed[sigil.len_utf8()..].to_owned();
             return Some(Word { start, sigil, is_scripted: true, name, lines: String::new() });
         }
+        let follows_command = cursor.line == 0 && line.starts_with('/') && typed.len() < cursor.col;
+        if follows_command && !typed.contains('@') {
+            let (start, name) = (Pos { col: cursor.col - typed.len(), ..cursor }, typed.to_owned());
+            return Some(Word {
+                start,
+                sigil: ARGUMENT,
+                is_scripted: true,
+                name,
+                lines: String::new(),
+            });
+        }
         // Most keys are typed in words that have neither, and must not pay for the pattern.
         let before = Some(line.get(from..cursor.col)?)
             .filter(|it| it.contains('@') || it.starts_with('/'))?;
@@ -157,11 +176,15 @@ impl Ui {
 
     /// What is known is offered at once, and listed anew meanwhile.
     fn open_suggestions(&mut self, word: Word) {
-        let (start, sigil) = (word.start, word.sigil);
+        let (start, sigil, name) = (word.start, word.sigil, word.name.clone());
         let source = self.extensions.source(sigil).filter(|_| word.is_scripted);
         self.prompt.suggestions = Some(Suggestions { word, matches: None, selected: 0 });
         if let Some(source) = source {
             return source(self, start);
+        }
+        if sigil == ARGUMENT {
+            let items = self.slash_arguments(&name);
+            return self.offer(start, items.into_iter());
         }
         if sigil == '/' {
             let offer = move |ui: &mut Ui| {
@@ -233,7 +256,7 @@ impl Ui {
         matches.finish();
         let Word { start, sigil, is_scripted, name, lines } = word;
         let is_whole = selected == 0
-            && !is_scripted
+            && (!is_scripted || sigil == ARGUMENT)
             && matches.iter().take(ROWS).any(|item| item.value == name);
         let Some(Item { value, .. }) = matches.get(selected).filter(|_| !is_whole) else {
             return true;

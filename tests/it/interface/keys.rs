@@ -245,6 +245,12 @@ fn the_keys_of_a_scope_and_the_tutor_show_the_users_own_keys() {
 }
 
 #[test]
+fn checkhealth_finds_no_conflict_among_the_shipped_keys() {
+    let (_mock, home) = setup("");
+    Pty::start(&home, &[]).send(ESC).say(":checkhealth").wait_for("None of your mappings hides");
+}
+
+#[test]
 fn checkhealth_reports_conflicts_unsendable_keys_and_providers() {
     let (_mock, home) = setup("mouse = 3");
     keymap(

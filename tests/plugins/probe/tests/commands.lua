@@ -63,8 +63,11 @@ t.case("slash names, and arguments with completion", function(api)
       given[#given + 1] = ctx.args
     end,
   })
-  vireo.input("i/greet one<CR>/hi two<CR><Esc>:my.greet wo<Tab><CR>")
-  t.equal({ given, vireo.prompt.get(), t.requests() }, { { "one", "two", "world" }, "", {} })
+  vireo.input("i/greet one<CR>/hi mo<Tab><CR>/hi moon<CR><Esc>:my.greet wo<Tab><CR>")
+  t.equal(
+    { given, vireo.prompt.get(), t.requests() },
+    { { "one", "moon", "moon", "world" }, "", {} }
+  )
 end)
 
 t.case("default keys, with the user's over them", function(api)
