@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
 
 use super::files::read_bytes;
 use super::{
-    Config, FILE, Owner, Paths, PluginSpec, Project, Trust, create_private_folder, plugins,
+    Config, FILE, Owner, Paths, PluginSpec, Project, Source, Trust, create_private_folder, plugins,
     write_private,
 };
 use crate::protocol::Level;
@@ -65,7 +65,9 @@ impl ConfigEditor {
 
     pub fn config(&self) -> anyhow::Result<DocumentMut> {
         let text = self.read(FILE)?.unwrap_or_default();
-        text.parse().with_context(|| format!("cannot edit {}", self.config_file().display()))
+        let context = || format!("cannot edit {}", self.config_file().display());
+        Source::parse(FILE, &text).with_context(context)?;
+        text.parse().with_context(context)
     }
 
     pub fn config_file(&self) -> PathBuf {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Diagnostic, Entry, Program, UserFile};
+use crate::text::likely_slip;
 
 /// A tool is offered as `mcp__SERVER__TOOL`, as in Claude Code, whose files name them so.
 pub const MCP_PREFIX: &str = "mcp__";
@@ -117,7 +118,10 @@ impl McpServers {
         };
         let servers = match serde_json::from_str::<File>(&file.text) {
             Ok(file) => file.mcp_servers,
-            Err(error) => return warn(Some(error.line()), error.to_string()),
+            Err(error) => {
+                let slip = likely_slip(&file.text, error.line());
+                return warn(Some(error.line()), format!("{error}{slip}"));
+            }
         };
         for (name, server) in servers {
             if let Err(cause) = self.add_described(&name, server) {
@@ -141,7 +145,7 @@ fn shared_transport(server: Value) -> Result<McpTransport, String> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Shared {
-        r#type: String,
+        r#type: Option<String>,
         command: Option<String>,
         args: Vec<String>,
         env: BTreeMap<String, String>,
@@ -150,7 +154,7 @@ fn shared_transport(server: Value) -> Result<McpTransport, String> {
     }
     let Shared { r#type, command, args, env, url, headers } =
         serde_json::from_value(server).map_err(|error| error.to_string())?;
-    match (r#type.as_str(), command, url) {
+    match (r#type.unwrap_or_default().trim().to_lowercase().as_str(), command, url) {
         ("" | "stdio", Some(name), _) => {
             Ok(McpTransport::Stdio(Program { command: [vec![name], args].concat(), env }))
         }

@@ -8,7 +8,10 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::protocol::Level;
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, likely_slip};
+
+/// Of tables and arrays. Values are cloned and converted by recursion.
+const MAX_NESTING: usize = 32;
 
 /// A problem in a file that the user wrote.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,14 +69,30 @@ impl<'t> Source<'t> {
     pub fn parse(file: &'t str, text: &'t str) -> Result<Self, Diagnostic> {
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         let mut source = Self { file, line_starts, root: DeTable::default() };
-        match DeTable::parse(text) {
-            Ok(root) => source.root = root.into_inner(),
-            Err(error) => {
-                let line = error.span().map(|span| source.line_at(span.start));
-                return Err(Diagnostic::error(file, line, error.message()));
+        source.root = DeTable::parse(text).map(Spanned::into_inner).map_err(|error| {
+            let line = error.span().map(|span| source.line_at(span.start));
+            let slip = line.map(|line| likely_slip(text, line)).unwrap_or_default();
+            Diagnostic::error(file, line, format!("{}{slip}", error.message()))
+        })?;
+        let Some(line) = source.too_deep().map(|offset| source.line_at(offset)) else {
+            return Ok(source);
+        };
+        dismantle(source.root);
+        Err(Diagnostic::error(file, Some(line), format!("values nest over {MAX_NESTING} deep")))
+    }
+
+    /// Where a value nests too deeply. The parser bounds dotted keys and braces, but not their product.
+    fn too_deep(&self) -> Option<usize> {
+        let mut open: Vec<_> = self.root.values().map(|value| (value, 1)).collect();
+        while let Some((value, depth)) = open.pop() {
+            match value.get_ref() {
+                _ if depth > MAX_NESTING => return Some(value.span().start),
+                DeValue::Table(table) => open.extend(table.values().map(|it| (it, depth + 1))),
+                DeValue::Array(items) => open.extend(items.iter().map(|it| (it, depth + 1))),
+                _ => {}
             }
         }
-        Ok(source)
+        None
     }
 
     /// The top-level entries, in file order.
@@ -95,6 +114,18 @@ impl<'t> Source<'t> {
 
     fn line_at(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset) + 1
+    }
+}
+
+/// Drops a table without recursion.
+fn dismantle(table: DeTable) {
+    let mut open = vec![DeValue::Table(table)];
+    while let Some(value) = open.pop() {
+        match value {
+            DeValue::Table(table) => open.extend(table.into_iter().map(|it| it.1.into_inner())),
+            DeValue::Array(items) => open.extend(items.into_iter().map(Spanned::into_inner)),
+            _ => {}
+        }
     }
 }
 

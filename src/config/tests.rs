@@ -172,3 +172,40 @@ fn an_edit_keeps_comments_and_refuses_what_would_not_load() {
 fn a_command_prefix_may_be_written_with_a_colon() {
     assert_eq!("Bash(npm test:*)".parse::<Rule>(), "bash(npm test *)".parse());
 }
+
+#[test]
+fn a_line_that_does_not_parse_is_told_what_slipped_in() {
+    for (line, slip) in [
+        ("mouse\u{a0}= false", "U+00A0"),
+        ("theme = “dusk”", "curly quotes"),
+        ("```toml", "Markdown fence"),
+        ("// mine", "no such comments"),
+        ("<<<<<<< HEAD", "merge conflict"),
+        (r#"plugins = ["C:\Users\me"]"#, "backslash"),
+    ] {
+        let (_, problems) = Scratch::new().user(format!("effort = 'low'\n{line}\n")).load();
+        assert!(problems[0].starts_with("2: ") && problems[0].contains(slip), "{problems:?}");
+    }
+}
+
+#[test]
+fn dotted_keys_within_braces_cannot_nest_without_bound() {
+    let level = format!("{{ {}a = ", "a.".repeat(70));
+    let text = format!("\noptions = {}1{}", level.repeat(70), " }".repeat(70));
+    assert_eq!(Scratch::new().user(text).load().1, ["2: values nest over 32 deep"]);
+}
+
+#[test]
+fn a_shared_server_may_spell_its_type_in_any_case_or_not_at_all() {
+    let read = |text: &str| {
+        let (mut servers, mut problems) = (McpServers::default(), Vec::new());
+        servers
+            .add_shared(&UserFile { name: ".mcp.json".into(), text: text.into() }, &mut problems);
+        (servers, problems)
+    };
+    let typed =
+        |kind| read(&format!(r#"{{"mcpServers":{{"a":{{"type":{kind},"command":"b"}}}}}}"#));
+    assert_eq!(typed("\"stdio\"").0.0.len(), 1);
+    assert_eq!([typed("\" STDIO\""), typed("null")], [typed("\"stdio\""), typed("\"stdio\"")]);
+    assert!(read("// mine\n{}").1[0].message.ends_with("no such comments"));
+}

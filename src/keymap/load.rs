@@ -1,5 +1,6 @@
 //! Reads `keymap.toml`. A bad entry is reported and the others still load.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -33,16 +34,18 @@ impl Keymap {
         };
         self.remove(|mapping| mapping.layer == layer && *mapping.origin.file == *file);
         let file = Arc::from(file);
+        let shipped = self.mappings().filter(|it| it.layer == Layer::Default && layer != it.layer);
+        let shipped: BTreeSet<Arc<str>> = shipped.map(|it| it.scope.clone()).collect();
         let mut problems = Vec::new();
         each(source.entries(), &mut problems, |scope, problems| {
             if ["leader", "localleader"].contains(&scope.key) {
                 return self.read_leader(scope);
             }
-            let scopes: Vec<Arc<str>> = names(scope.key).map(Arc::from).collect();
             if modes(&scope).is_ok() {
                 let mode = scope.key;
                 return Err(scope.error(format!("`{mode}` is a mode: write `[global.{mode}]`")));
             }
+            let scopes = scopes(&scope, &shipped, problems);
             each(scope.entries()?, problems, |mode, problems| {
                 let modes = modes(&mode)?;
                 each(mode.entries()?, problems, |entry, _| {
@@ -119,16 +122,39 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim)
 }
 
+/// A plugin may bring a scope of any name, so only a near miss of a `known` one is worth a warning.
+fn scopes(
+    entry: &Entry,
+    known: &BTreeSet<Arc<str>>,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<Arc<str>> {
+    /// Shorter names are a letter away from too many words.
+    const TELLING: usize = 6;
+    let scope = |name: &str| {
+        if let Some(same) = known.iter().find(|it| it.eq_ignore_ascii_case(name)) {
+            return same.clone();
+        }
+        let is_near = |it: &&Arc<str>| it.len() >= TELLING && strsim::osa_distance(it, name) == 1;
+        let advise = |near| format!("vireo has no scope `{name}`; did you mean `{near}`?");
+        problems
+            .extend(known.iter().find(is_near).map(|it| entry.error(advise(it)).into_warning()));
+        Arc::from(name)
+    };
+    names(entry.key).map(scope).collect()
+}
+
 fn modes(entry: &Entry) -> Result<Vec<MapMode>, Diagnostic> {
-    let mode = |name| {
-        MapMode::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(|| {
-            let known = MapMode::ALL.map(MapMode::name);
-            let advice = match did_you_mean(name, known) {
-                none if none.is_empty() => format!("; the modes are {}", known.join(", ")),
-                nearest => nearest,
-            };
-            entry.error(format!("unknown mode `{name}`{advice}"))
-        })
+    let mode = |name: &str| {
+        MapMode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name)).ok_or_else(
+            || {
+                let known = MapMode::ALL.map(MapMode::name);
+                let advice = match did_you_mean(name, known) {
+                    none if none.is_empty() => format!("; the modes are {}", known.join(", ")),
+                    nearest => nearest,
+                };
+                entry.error(format!("unknown mode `{name}`{advice}"))
+            },
+        )
     };
     names(entry.key).map(mode).collect()
 }

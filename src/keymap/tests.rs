@@ -29,6 +29,18 @@ fn normal(keymap: &Keymap, keys: &str) -> String {
 }
 
 #[test]
+fn a_table_may_be_in_any_case_and_a_misspelt_scope_is_pointed_out() {
+    let mut keymap = keymap(&[
+        (Layer::Default, "global.normal.x = 'a.0'"),
+        (Layer::User, "Global.NORMAL.x = 'a.1'\nmy_panel.normal.x = 'a.2'"),
+    ]);
+    assert_eq!(normal(&keymap, "x"), "a.1");
+    let problems = keymap.load(Layer::Project, "mine", "\n[golbal.normal]\nx = 'a.3'");
+    let problems: Vec<_> = problems.iter().map(ToString::to_string).collect();
+    assert_eq!(problems, ["mine:2: vireo has no scope `golbal`; did you mean `global`?"]);
+}
+
+#[test]
 fn an_overlay_wins_then_the_higher_layer_then_the_nearer_scope() {
     let keymap = keymap(&[
         (

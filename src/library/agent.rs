@@ -1,6 +1,6 @@
 //! An agent: a prompt, and limits on what may be done under it.
 
-use super::front_matter::{Document, Field, Value};
+use super::front_matter::{Document, Field, Value, is_same_key};
 use super::shelf::Shelf;
 use crate::config::{Diagnostic, MCP_PREFIX, Rule};
 use crate::permission::Rights;
@@ -18,6 +18,9 @@ const KEYS: [&str; 9] = [
     "permission_mode",
     "permission",
 ];
+
+/// The keys whose loss would leave an agent laxer than it was meant to be.
+const LIMITS: &[&str] = &["tools", "disallowed_tools", "permission_mode", "permission"];
 
 /// Each tool, and what Claude Code calls it where that is more than a matter of case.
 const TOOLS: [(&str, &[&str]); 13] = [
@@ -62,10 +65,15 @@ impl Agent {
             let (nearest, keys) = (did_you_mean(field.key, KEYS), KEYS.join(", "));
             return Err(field.error(format!("unknown key{nearest} (the keys are: {keys})")));
         }
-        let roles = document.convert("mode", |text| match text {
+        for field in &document.fields {
+            if let Some(key) = field.swallowed(LIMITS) {
+                return Err(field.error(format!("`{key}` below it must not be indented")));
+            }
+        }
+        let roles = document.convert("mode", |text| match text.to_lowercase().as_str() {
             "primary" => Ok(Some((true, false))),
             "subagent" => Ok(Some((false, true))),
-            _ if text == "all" || !shelf.is_native => Ok(None),
+            other if other == "all" || !shelf.is_native => Ok(None),
             _ => Err("must be primary, subagent or all".to_owned()),
         })?;
         let (primary, subagent) = roles.unwrap_or((true, true));
@@ -95,17 +103,20 @@ impl Agent {
 
 /// Whether it has none, but further down what was meant as such.
 pub(super) fn has_stray_front_matter(document: &Document) -> bool {
-    let is_field = |line: &str| line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key));
+    let is_key = |own: &str| KEYS.iter().any(|key| is_same_key(own, key));
+    let is_field = |line: &str| line.split_once(':').is_some_and(|(key, _)| is_key(key));
+    // Word processors and chat programs make one long dash of three.
+    let is_dashes = |line: &str| !line.is_empty() && line.chars().all(|c| "-–—".contains(c));
     let mut pairs = document.body.lines().zip(document.body.lines().skip(1));
     !document.has_front_matter()
-        && pairs.any(|(line, next)| line.trim_end() == "---" && is_field(next))
+        && pairs.any(|(line, next)| is_dashes(line.trim()) && is_field(next))
 }
 
 fn rights(document: &Document, strict: bool) -> Result<Rights, Diagnostic> {
-    let mode = document.convert("permission_mode", |text| match text {
+    let mode = document.convert("permission_mode", |text| match &*text.to_lowercase() {
         "plan" => Ok(Some(PermissionMode::ReadOnly)),
         // In Claude Code these ask for room, and a ceiling gives none.
-        "default" | "acceptEdits" | "auto" | "dontAsk" | "bypassPermissions" => Ok(None),
+        "default" | "acceptedits" | "auto" | "dontask" | "bypasspermissions" => Ok(None),
         _ => text.parse().map(Some),
     })?;
     let mut rights = Rights { mode, ..Rights::default() };

@@ -11,6 +11,7 @@ use yaml_rust2::parser::{Event, Parser};
 
 use crate::config::Diagnostic;
 use crate::protocol::ModelId;
+use crate::text::likely_slip;
 
 const MAX_NESTING: usize = 4;
 const MAX_NAME_CHARS: usize = 64;
@@ -139,11 +140,15 @@ impl<'t> Document<'t> {
     }
 }
 
+/// `permission_mode`, `permission-mode` and `permissionMode` are one key.
+pub fn is_same_key(one: &str, other: &str) -> bool {
+    let plain = |key: &str| key.replace(['-', '_'], "").to_lowercase();
+    plain(one) == plain(other)
+}
+
 impl Field<'_> {
-    /// `permission_mode`, `permission-mode` and `permissionMode` are one key.
     pub fn is(&self, key: &str) -> bool {
-        let plain = |key: &str| key.replace(['-', '_'], "").to_lowercase();
-        plain(self.key) == plain(key)
+        is_same_key(self.key, key)
     }
 
     pub fn error(&self, cause: impl Display) -> Diagnostic {
@@ -166,8 +171,15 @@ impl Field<'_> {
         }
         match self.node(first, &mut next, 0)? {
             Value::Map(mut entries) if entries.len() == 1 => Ok(entries.remove(0).1),
-            _ => Err(self.error("expected `key: value`")),
+            _ => Err(self.error(format!("expected `key: value`{}", likely_slip(&self.source, 1)))),
         }
+    }
+
+    /// The first of `keys` that was indented, and so became part of this field and spoilt it.
+    pub fn swallowed<'k>(&self, keys: &[&'k str]) -> Option<&'k str> {
+        let mut written = self.source.lines().skip(1).filter_map(|line| line.split_once(':'));
+        let key = written.find_map(|(own, _)| keys.iter().find(|key| is_same_key(own.trim(), key)));
+        key.copied().filter(|_| self.value().is_err())
     }
 
     fn node(

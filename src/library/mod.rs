@@ -83,7 +83,7 @@ impl Library {
             // Notes are often kept beside agents.
             Kind::Agent if !shelf.is_native && !document.has_front_matter() => {}
             Kind::Agent if agent::has_stray_front_matter(&document) => {
-                let message = "the front matter must come first in the file";
+                let message = "the front matter must come first in the file, between `---` lines";
                 return Err(Diagnostic::error(file.path.display(), Some(1), message));
             }
             Kind::Agent => {

@@ -134,13 +134,19 @@ impl Kind {
     fn name(self, path: &Path) -> Option<String> {
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
         let (file, folders) = parts.split_last()?;
-        let stem = file.strip_suffix(".md").filter(|stem| !stem.eq_ignore_ascii_case("readme"))?;
+        let (stem, extension) = file.rsplit_once('.')?;
+        if !extension.eq_ignore_ascii_case("md") || stem.eq_ignore_ascii_case("readme") {
+            return None;
+        }
         if parts.len() > MAX_DEPTH || parts.iter().any(|part| part.starts_with('.')) {
             return None;
         }
         match self {
             Self::Agent => Some(stem.to_owned()),
-            Self::Skill => folders.last().filter(|_| stem == "SKILL").map(|it| it.to_string()),
+            Self::Skill => folders
+                .last()
+                .filter(|_| stem.eq_ignore_ascii_case("skill"))
+                .map(|it| it.to_string()),
             Self::Command => {
                 Some(folders.iter().map(|it| format!("{it}:")).collect::<String>() + stem)
             }

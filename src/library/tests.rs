@@ -136,6 +136,8 @@ fn a_broken_file_is_named_with_its_line_and_costs_only_itself() {
         ("permission:\n  deny: [bsh]", "3: `permission`: the rule `bsh` names no tool"),
         ("description: Again", "3: `description`: is given twice"),
         ("tools:", "3: `tools`: is empty"),
+        (" tools: read", "2: `description`: `tools` below it must not be indented"),
+        ("tools:\u{a0}read", "3: `tools`: expected `key: value`; the line has U+00A0"),
         ("name: a b", "3: a name is up to 64"),
     ] {
         let text = format!("---\ndescription: Mine\n{fields}\n---\nGo.");
@@ -153,6 +155,11 @@ fn a_broken_file_is_named_with_its_line_and_costs_only_itself() {
         let library = Home::new(&[("config/agents/mine.md", text)]).load();
         assert!(library.agent(None).unwrap_err().contains("is broken"), "{text}");
     }
+    for dashes in ["----", "—", " ---"] {
+        let text = format!("{dashes}\nTools: read\n{dashes}\nGo.");
+        let library = Home::new(&[("config/agents/build.md", &text)]).load();
+        assert!(library.agent(None).unwrap_err().contains("between `---` lines"), "{text}");
+    }
     let huge = "x".repeat(300_000);
     let home = Home::new(&[("config/commands/a.md", "---\na: b"), ("config/commands/b.md", &huge)]);
     assert_eq!(
@@ -162,6 +169,25 @@ fn a_broken_file_is_named_with_its_line_and_costs_only_itself() {
             "config/commands/b.md: larger than 256 KiB"
         ]
     );
+}
+
+#[test]
+fn case_and_encoding_change_nothing() {
+    let home = Home::new(&[
+        ("config/skills/café/skill.md", "---\nDescription: Brews\n---\nBrew."),
+        ("config/commands/fix.MD", "\u{feff}\u{feff}---\r\ndescription: Fixes\r\n---\r\nFix."),
+    ]);
+    let agent = "---\r\nMode: Primary\r\nTools: Read\r\nPermissionMode: Plan\r\n---\r\nCafé.";
+    let utf16: Vec<u8> = agent.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    home.put("config/agents/mine.MD", utf16);
+    let library = home.load();
+    assert_eq!(library.problems, []);
+    let mine = library.agent(Some("mine")).unwrap();
+    assert_eq!((&*mine.prompt, mine.subagent), ("Café.", false));
+    assert_eq!(mine.rights.mode, Some(PermissionMode::ReadOnly));
+    assert_eq!(["read", "bash"].map(|tool| mine.rights.offers(tool)), [true, false]);
+    assert!(library.skill_listing().contains("café: Brews"));
+    assert!(library.commands().any(|it| it.name == "fix" && it.description == "Fixes"));
 }
 
 #[test]

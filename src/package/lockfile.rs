@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
-use crate::config::{ConfigEditor, Diagnostic};
+use crate::config::{ConfigEditor, Diagnostic, Source};
 
 pub const FILE: &str = "vireo.lock";
 const HEADING: &str =
@@ -58,10 +58,14 @@ impl Lockfile {
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self, Diagnostic> {
+        let advise = |problem: Diagnostic| Diagnostic {
+            message: format!("{}; mend it, or delete it and install again", problem.message),
+            ..problem
+        };
+        Source::parse(&path.display().to_string(), text).map_err(advise)?;
         toml::from_str(text).map_err(|error| {
             let line = error.span().map(|span| text[..span.start].matches('\n').count() + 1);
-            let message = format!("{}; mend it, or delete it and install again", error.message());
-            Diagnostic::error(path.display(), line, message)
+            advise(Diagnostic::error(path.display(), line, error.message()))
         })
     }
 

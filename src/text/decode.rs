@@ -1,16 +1,14 @@
 //! Reads the small text files that people write for vireo, however their editor saved them.
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use super::Encoding;
 
-/// The text with no byte-order mark and with `\n` line ends. A mark selects UTF-8 or UTF-16;
-/// without one, what is not UTF-8 is taken as Windows-1252.
+/// The text with no byte-order mark and with `\n` line ends, in the encoding that
+/// [`TextFile`](super::TextFile) would find. What looks binary is read as UTF-8.
 pub fn decode(bytes: &[u8]) -> String {
-    let text = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
-        (Some((encoding, mark)), _) => encoding.decode_without_bom_handling(&bytes[mark..]).0,
-        (None, Ok(text)) => text.into(),
-        (None, Err(_)) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-    };
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    let (encoding, mark) = Encoding::detect(bytes).unwrap_or_default();
+    // A tool that keeps the old mark as text and adds its own leaves two.
+    let text = encoding.read(&bytes[mark..]);
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]
@@ -29,9 +27,17 @@ mod tests {
             b"caf\xe9\r\nb\r\n".to_vec(),
             utf16(u16::to_le_bytes),
             utf16(u16::to_be_bytes),
+            utf16(u16::to_le_bytes).split_off(2),
+            "\u{feff}café\nb\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+            "\u{feff}\u{feff}café\nb\n".into(),
         ];
         for bytes in saved {
             assert_eq!(decode(&bytes), "café\nb\n");
         }
+    }
+
+    #[test]
+    fn a_damaged_byte_costs_only_itself() {
+        assert_eq!(decode(b"caf\xc3\xa9 \x92"), "café \u{fffd}");
     }
 }

@@ -53,11 +53,7 @@ impl TextFile {
     /// `None` for binary data.
     pub fn decode(bytes: Vec<u8>) -> Option<Self> {
         let (encoding, mark) = Encoding::detect(&bytes)?;
-        let body = &bytes[mark..];
-        let raw: Cow<str> = match (encoding, str::from_utf8(body)) {
-            (Encoding::Utf8, Ok(text)) => text.into(),
-            _ => encoding.characters(body).map(|(character, _)| character).collect(),
-        };
+        let raw = encoding.read(&bytes[mark..]);
         if raw.contains('\0') {
             return None;
         }
@@ -206,7 +202,7 @@ static WINDOWS_1252_CHARACTERS: LazyLock<Vec<char>> = LazyLock::new(|| {
 
 impl Encoding {
     /// The encoding and the length of its mark, or `None` for binary data.
-    fn detect(bytes: &[u8]) -> Option<(Self, usize)> {
+    pub(super) fn detect(bytes: &[u8]) -> Option<(Self, usize)> {
         use Endian::{Big, Little};
         match bytes {
             [0xef, 0xbb, 0xbf, ..] => Some((Self::Utf8, 3)),
@@ -232,6 +228,14 @@ impl Encoding {
                 }
                 Some((if valid >= invalid { Self::Utf8 } else { Self::Windows1252 }, 0))
             }
+        }
+    }
+
+    /// With U+FFFD for each invalid sequence.
+    pub(super) fn read(self, bytes: &[u8]) -> Cow<'_, str> {
+        match (self, str::from_utf8(bytes)) {
+            (Self::Utf8, Ok(text)) => text.into(),
+            _ => self.characters(bytes).map(|(character, _)| character).collect(),
         }
     }
 

@@ -19,4 +19,4 @@ pub use encoding::{Encoding, TextFile};
 pub use indent::Indent;
 pub use look::{Look, Sgr, SgrColor, Token};
 pub use rope::{Pos, Text};
-pub use suggest::did_you_mean;
+pub use suggest::{did_you_mean, likely_slip};
