@@ -9,6 +9,8 @@ mod cli;
 mod client;
 mod config;
 mod engine;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod keymap;
 mod library;
 mod lsp;

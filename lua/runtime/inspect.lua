@@ -3,6 +3,7 @@
 local bridge = ...
 
 local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t", ['"'] = '\\"', ["\\"] = "\\\\" }
+local DEFAULT_DEPTH = 100
 local RANKS = { number = 1, string = 2, boolean = 3 }
 
 local function quote(text)
@@ -73,7 +74,7 @@ local function show(value, indent, depth, open)
 end
 
 local function inspect(value, opts)
-  local depth = type(opts) == "table" and opts.depth or math.huge
+  local depth = type(opts) == "table" and opts.depth or DEFAULT_DEPTH
   if type(depth) ~= "number" or opts ~= nil and type(opts) ~= "table" then
     error("vireo.inspect: `opts` must be { depth = NUMBER }", 2)
   end

@@ -13,6 +13,9 @@ mod keymaps;
 mod memory;
 mod terminal;
 
+#[cfg(any(test, fuzzing))]
+pub use terminal::fuzz;
+
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

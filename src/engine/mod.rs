@@ -109,6 +109,9 @@ pub struct Engine {
     thread: Option<JoinHandle<()>>,
 }
 
+/// As much as a main thread has, since schemas are compiled and checked by recursion.
+const STACK_BYTES: usize = 8 << 20;
+
 impl Engine {
     /// Returns at once, with one client. `emit` is called on the engine's thread and must not block.
     pub fn start(setup: Setup, emit: impl Fn(Parcel) + Send + 'static) -> io::Result<Self> {
@@ -128,7 +131,8 @@ impl Engine {
     ) -> io::Result<Self> {
         let ((letters, inbox), runtime) = (mpsc::unbounded_channel(), runtime()?);
         let first_client = Sender::new(letters.clone()).connect(Audience::Watcher, emit);
-        let thread = thread::Builder::new().name("engine".into()).spawn(move || {
+        let thread = thread::Builder::new().name("engine".into()).stack_size(STACK_BYTES);
+        let thread = thread.spawn(move || {
             block_on(runtime, async { Core::new(setup, post, letters).serve(inbox).await });
             drop(alive);
         })?;

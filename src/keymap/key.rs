@@ -133,7 +133,7 @@ impl Key {
             '\x1b' => (Code::Esc, mods),
             '\x7f' => (Code::Backspace, mods),
             '\0'..='\x1f' => {
-                (Code::Char(char::from(c as u8 + b'@').to_ascii_lowercase()), mods | Mods::CTRL)
+                return Self::new(Code::Char(char::from(c as u8 + b'@')), mods | Mods::CTRL);
             }
             ' ' => (code, mods),
             _ if !c.is_alphabetic() => (code, mods.without(Mods::SHIFT)),
@@ -245,9 +245,11 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = Result<Key, &str>> {
 fn bracketed(text: &str) -> Option<&str> {
     let inner = text.strip_prefix('<')?;
     let word = inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '-')?;
+    // In `<C-->`, the second dash is the key.
+    let awaits_key = inner[..word].ends_with('-') && !inner[..word].ends_with("--");
     let mut after = inner[word..].chars();
     let last = match (after.next()?, after.next()) {
-        (c, Some('>')) if inner[..word].ends_with('-') => c.len_utf8(),
+        (c, Some('>')) if awaits_key => c.len_utf8(),
         ('>', _) if word > 1 => 0,
         _ => return None,
     };
@@ -338,7 +340,9 @@ mod tests {
             ("<A-S-é>", "<M-É>"),
             ("<C-->", "<C-->"),
             ("<M->>", "<M->>"),
+            ("ctrl+- >", "<C-->>"),
             ("<NL>", "<C-j>"),
+            ("<S-Nul>", "<C-@>"),
             ("<Leader> <f12>", "<leader><Space><F12>"),
             ("<<", "<lt><lt>"),
             ("<a>", "<lt>a>"),

@@ -3,6 +3,8 @@
 //! The resolver is the only judge of what a key does: hints, menus and listings all ask it.
 
 mod command;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod key;
 mod load;
 mod mapping;

@@ -225,11 +225,7 @@ impl<'k> Resolver<'k> {
 
     /// Whether some longer sequence runs anything.
     fn leads_on(&self) -> bool {
-        let mut keys = self.branches.iter().flat_map(|branch| branch.node.children.keys());
-        keys.any(|key| {
-            let next = self.after(&[*key]);
-            next.binding().is_some() || next.leads_on()
-        })
+        self.children().any(|(_, next)| next.binding().is_some() || next.leads_on())
     }
 
     fn children(&self) -> impl Iterator<Item = (Key, Self)> {

@@ -4,6 +4,8 @@
 //! is shown. How a line looks never depends on how the text was cut into pieces.
 
 mod find;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod inline;
 mod scan;
 mod show;

@@ -1,21 +1,7 @@
+use super::fuzz::all_rows;
 use super::*;
-use crate::text::layout::{self, LineRow};
-use crate::text::{Look, Token};
-
-fn rows_of(document: &mut Document, line: usize, width: usize) -> Vec<LineRow> {
-    let segments = 0..=layout::last_segment(document.text(line));
-    let rows = segments.flat_map(|segment| {
-        let bytes = layout::segment(document.text(line), segment);
-        let shown = document.show(line, bytes.clone(), Look::default());
-        shown.rows(document.text(line), bytes.start, 0, width)
-    });
-    rows.collect()
-}
-
-fn all_rows(text: &str, width: usize) -> Vec<LineRow> {
-    let mut document = Document::new(text);
-    (0..document.len()).flat_map(|line| rows_of(&mut document, line, width)).collect()
-}
+use crate::text::Token;
+use crate::text::layout::LineRow;
 
 #[track_caller]
 fn check(text: &str, width: usize, expected: &[&str]) {

@@ -8,6 +8,8 @@ mod command;
 mod command_pattern;
 mod files;
 mod foreign;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod path_pattern;
 mod rights;
 mod shell;

@@ -7,6 +7,11 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
+use super::outline::Outline;
+
+/// In one event.
+pub const MAX_VALUES: usize = 500_000;
+
 #[derive(Debug, PartialEq)]
 pub enum Frame {
     /// An object. Its `type` is the event's name if it had none of its own.
@@ -15,6 +20,8 @@ pub enum Frame {
     End,
     /// Began as JSON and was not, so a piece of the reply is missing.
     Garbled,
+    /// Has more than [`MAX_VALUES`], and was not parsed.
+    Crowded,
 }
 
 #[derive(Default)]
@@ -24,6 +31,7 @@ pub struct Framer {
     name: String,
     /// The lines of an event whose JSON is not whole yet.
     data: String,
+    outline: Outline,
     frames: VecDeque<Frame>,
 }
 
@@ -48,7 +56,6 @@ impl Framer {
         if !self.line.is_empty() {
             self.end_line();
         }
-        self.parse();
     }
 
     pub fn pop(&mut self) -> Option<Frame> {
@@ -71,10 +78,7 @@ impl Framer {
             Some(("error", data)) => self.add(&format!("{{\"error\":{data}}}")),
             Some(("" | "id" | "retry", _)) => {}
             None if line.trim().is_empty() => {
-                if !self.parse() {
-                    self.frames.push_back(Frame::Garbled);
-                    self.data.clear();
-                }
+                self.abandon();
                 self.name.clear();
             }
             _ => self.add(line),
@@ -84,16 +88,16 @@ impl Framer {
     }
 
     fn add(&mut self, text: &str) {
-        let first = self.data.is_empty();
         if text.trim() == "[DONE]" {
-            if !self.parse() {
-                self.frames.push_back(Frame::Garbled);
-            }
+            self.abandon();
             self.frames.push_back(Frame::End);
-        } else if !first || text.trim_start().starts_with(['{', '[']) {
+        } else if !self.data.is_empty() || text.trim_start().starts_with(['{', '[']) {
             self.data.push_str(text);
-            // Only these lines can end the JSON; trying every line would be quadratic.
-            if first || text.starts_with(['}', ']']) {
+            self.outline.push(text);
+            if self.outline.values() > MAX_VALUES {
+                self.frames.push_back(Frame::Crowded);
+                self.clear();
+            } else if self.outline.is_closed() {
                 self.parse();
             }
         } else if self.name == "error" {
@@ -101,13 +105,26 @@ impl Framer {
         }
     }
 
-    /// Turns the data held into frames. Returns whether none is left.
-    fn parse(&mut self) -> bool {
+    /// Ends an event, and so gives up on any JSON that it left open.
+    fn abandon(&mut self) {
+        if !self.data.is_empty() {
+            self.frames.push_back(Frame::Garbled);
+            self.clear();
+        }
+    }
+
+    fn clear(&mut self) {
+        self.data.clear();
+        self.outline = Outline::default();
+    }
+
+    /// Turns the data held into frames.
+    fn parse(&mut self) {
         let read = |text: &str| -> Option<Vec<Value>> {
             serde_json::Deserializer::from_str(text).into_iter().map(Result::ok).collect()
         };
         let Some(values) = read(&self.data).or_else(|| read(&mend_surrogates(&self.data))) else {
-            return false;
+            return self.abandon();
         };
         let events = values.into_iter().flat_map(|value| match value {
             Value::Array(events) => events,
@@ -120,8 +137,7 @@ impl Framer {
             }
             self.frames.push_back(Frame::Json(event.into()));
         }
-        self.data.clear();
-        true
+        self.clear();
     }
 }
 

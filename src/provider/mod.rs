@@ -11,11 +11,14 @@ mod discover;
 mod endpoint;
 mod error;
 mod framing;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod history;
 mod http;
 mod local;
 mod model;
 mod oauth;
+mod outline;
 mod preset;
 mod renew;
 mod repair;

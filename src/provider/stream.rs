@@ -7,7 +7,7 @@ use reqwest::Response;
 use tokio::time::{Instant, timeout_at};
 
 use super::endpoint::Endpoint;
-use super::framing::{Frame, Framer};
+use super::framing::{Frame, Framer, MAX_VALUES};
 use super::reply::{Chunk, Reply};
 use super::wire::{self, Decoder};
 use super::{ProviderError, Result, http};
@@ -16,6 +16,8 @@ use super::{ProviderError, Result, http};
 const EPILOGUE_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 const MAX_PARTS: usize = 4096;
+/// With all that surrounds the text. It bounds what decoders keep aside, such as signatures.
+const MAX_BODY_BYTES: usize = 256 * 1024 * 1024;
 
 /// Dropping it closes the connection, which cancels the request.
 pub struct Stream {
@@ -71,6 +73,7 @@ pub(super) struct Parser {
     reply: Reply,
     /// The first byte that is not white space, which tells a web page from an API.
     first_byte: Option<u8>,
+    body_bytes: usize,
     ending: Option<Ending>,
 }
 
@@ -82,13 +85,17 @@ impl Parser {
             framer: Framer::default(),
             reply: Reply::default(),
             first_byte: None,
+            body_bytes: 0,
             ending: None,
         }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.first_byte = self.first_byte.or_else(|| bytes.trim_ascii_start().first().copied());
-        self.framer.push(bytes);
+        self.body_bytes += bytes.len();
+        if self.body_bytes <= MAX_BODY_BYTES {
+            self.framer.push(bytes);
+        }
     }
 
     pub fn close(&mut self, ending: Ending) {
@@ -115,6 +122,9 @@ impl Parser {
                 Some(Frame::End | Frame::Garbled) if self.reply.has_stopped() => self.end(),
                 Some(Frame::End) => return Err(self.flaw("was empty")),
                 Some(Frame::Garbled) => return Err(self.flaw("was garbled")),
+                Some(Frame::Crowded) => {
+                    return Err(self.excess(&format!("{MAX_VALUES} values in one event")));
+                }
                 None => match &self.ending {
                     None => return Ok(None),
                     Some(_) if self.reply.has_stopped() => self.end(),
@@ -138,13 +148,18 @@ impl Parser {
             let url = http::display(&self.endpoint.base_url);
             return Err(ProviderError::fatal(format!("{url} sent a web page; check the URL")));
         }
-        let bytes = self.reply.bytes() + self.framer.pending_bytes();
-        if bytes <= MAX_REPLY_BYTES && self.reply.part_count() <= MAX_PARTS {
-            return Ok(());
+        if self.body_bytes > MAX_BODY_BYTES {
+            return Err(self.excess(&format!("{} MiB as sent", MAX_BODY_BYTES >> 20)));
         }
-        let (name, mebibytes) = (&self.endpoint.name, MAX_REPLY_BYTES >> 20);
-        let message = format!("the reply from {name} is over {mebibytes} MiB or {MAX_PARTS} parts");
-        Err(ProviderError::fatal(message))
+        let bytes = self.reply.bytes() + self.framer.pending_bytes();
+        if bytes > MAX_REPLY_BYTES || self.reply.part_count() > MAX_PARTS {
+            return Err(self.excess(&format!("{} MiB or {MAX_PARTS} parts", MAX_REPLY_BYTES >> 20)));
+        }
+        Ok(())
+    }
+
+    fn excess(&self, limit: &str) -> ProviderError {
+        ProviderError::fatal(format!("the reply from {} is over {limit}", self.endpoint.name))
     }
 
     fn flaw(&self, what: &str) -> ProviderError {

@@ -42,12 +42,7 @@ impl Found {
 
 /// `old` must not be empty. With `all`, every exact occurrence is taken.
 pub fn find(text: &str, old: &str, new: &str, all: bool) -> Result<Found, Mismatch> {
-    let mut starts: Vec<usize> = text.match_indices(old).map(|(start, _)| start).collect();
-    if let ([only], false) = (&starts[..], all) {
-        // A second occurrence may overlap the first.
-        let next = text.ceil_char_boundary(only + 1);
-        starts.extend(text[next..].find(old).map(|offset| next + offset));
-    }
+    let starts = places(text, old, all);
     match starts.len() {
         0 => find_lines(text, old, new),
         total if total > 1 && !all => {
@@ -59,6 +54,16 @@ pub fn find(text: &str, old: &str, new: &str, all: bool) -> Result<Found, Mismat
             Ok(Found { ranges, new: new.to_owned(), exact: true })
         }
     }
+}
+
+/// Where `wanted` starts. Unless `apart`, a second place may overlap an only one.
+fn places(text: &str, wanted: &str, apart: bool) -> Vec<usize> {
+    let mut starts: Vec<usize> = text.match_indices(wanted).map(|(start, _)| start).collect();
+    if let ([only], false) = (&starts[..], apart) {
+        let next = text.ceil_char_boundary(only + 1);
+        starts.extend(text[next..].find(wanted).map(|offset| next + offset));
+    }
+    starts
 }
 
 fn line_number(text: &str, offset: usize) -> usize {
@@ -74,12 +79,14 @@ fn find_lines(text: &str, old: &str, new: &str) -> Result<Found, Mismatch> {
     let [have, want] = [&lines, &old_lines].map(|lines| -> Vec<String> {
         lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     });
-    let places = have.windows(want.len()).enumerate().filter(|(_, window)| *window == want);
-    let first = match places.map(|(first, _)| first).collect::<Vec<_>>()[..] {
+    // As text, which is searched in linear time however much the lines repeat.
+    let [within, sought] = [&have, &want]
+        .map(|lines| lines.iter().flat_map(|line| ["\t", line, "\n"]).collect::<String>());
+    let first = match places(&within, &sought, false)[..] {
         [] => return Err(Mismatch::Absent { nearest: nearest(&have, &want) }),
-        [first] => first,
+        [start] => line_number(&within, start) - 1,
         ref places => {
-            let lines = places.iter().take(LISTED).map(|first| first + 1).collect();
+            let lines = places.iter().take(LISTED).map(|&at| line_number(&within, at)).collect();
             return Err(Mismatch::Ambiguous { total: places.len(), lines, exact: false });
         }
     };

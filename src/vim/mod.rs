@@ -14,6 +14,8 @@ mod digraph;
 mod editor;
 mod effect;
 mod ex;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod grammar;
 mod highlight;
 mod history;

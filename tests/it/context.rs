@@ -205,6 +205,10 @@ fn a_reply_is_held_to_its_schema() {
     home.vireo(&["run", "--schema", "{\"type\": 7}", "x"]).failure("schema");
     home.vireo(&["run", "--schema", "missing.json", "x"]).failure("there is no file");
     assert_eq!(mock.requests().len(), 5);
+
+    let deepest = format!("{}{{}}{}", r#"{"not":"#.repeat(120), "}".repeat(120));
+    mock.reply(Reply::text("1"));
+    assert_eq!(home.vireo(&["run", "--schema", &deepest, "x"]).success().stdout, "1\n");
 }
 
 #[test]

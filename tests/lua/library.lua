@@ -31,6 +31,11 @@ t.test("inspect", function()
   local wanted = '{\n  1,\n  "a\\n",\n  b = { true },\n  ["c d"] = <function>,\n  me = <cycle>\n}'
   assert(vireo.inspect(value) == wanted, vireo.inspect(value))
   assert(vireo.inspect({ { 1 } }, { depth = 1 }) == "{ {...} }")
+  local deep = {}
+  for _ = 1, 100000 do
+    deep = { deep }
+  end
+  assert(vireo.inspect(deep) == ("{ "):rep(100) .. "{...}" .. (" }"):rep(100))
 end)
 
 t.test("bit, unpack and loadstring", function()

@@ -194,16 +194,9 @@ fn pasted(bytes: Option<Vec<u8>>) -> Input {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::app::terminal::fuzz::decode;
 
     const TYPING_WAIT: Duration = Duration::from_millis(25);
-
-    fn decode<'b>(chunks: impl IntoIterator<Item = &'b [u8]>) -> Vec<Input> {
-        let mut decoder = Decoder::default();
-        let mut inputs: Vec<_> = chunks.into_iter().flat_map(|bytes| decoder.feed(bytes)).collect();
-        inputs.extend(decoder.expire());
-        assert_eq!(decoder.patience(TYPING_WAIT), None);
-        inputs
-    }
 
     /// Checks the bytes whole and cut into pieces of every size.
     #[track_caller]

@@ -5,6 +5,8 @@
 
 mod announce;
 mod decode;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod modes;
 mod reader;
 mod screen;

@@ -148,6 +148,7 @@ impl Walker<'_> {
 
     fn program(&mut self, tail: &Tail, at: &Folders) -> Outcome {
         let Some(first) = tail.words.first() else { return Outcome::staying(at) };
+        self.charge(tail.words.len());
         let is_program = |name: &String| !RESERVED.contains(&&**name) && !name.contains('=');
         match first.program().filter(is_program) {
             Some(name) => self.nested(at, |walker| walker.named(&name, tail, at)),

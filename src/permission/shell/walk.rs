@@ -10,6 +10,7 @@ use super::{Hidden, Part, Word, audit, excerpt};
 
 /// Bounds the work and the stack for any one command.
 const MAX_STEPS: usize = 20_000;
+const WORDS_A_STEP: usize = 4;
 const MAX_NESTING: usize = 64;
 const MAX_FOLDERS: usize = 16;
 
@@ -76,6 +77,11 @@ impl<'h> Walker<'h> {
 
     pub fn unclear(&mut self, why: String, hides: Hidden) {
         self.parts.push(Part::Unclear { why, hides });
+    }
+
+    /// Counts words that are about to be copied, as they are again behind each `sudo` or `eval`.
+    pub fn charge(&mut self, words: usize) {
+        self.steps += words / WORDS_A_STEP;
     }
 
     /// Does `work` one level deeper, unless the command has proved too large.

@@ -347,3 +347,13 @@ fn enormous_commands_are_asked_about_without_overflowing() {
         assert_eq!(setting.judge(Ask, &format!("bash {command}")), Asked, "{}", &command[..30]);
     }
 }
+
+#[test]
+fn wrappers_without_end_are_not_copied_at_every_level() {
+    for wrapper in ["sudo ", "eval "] {
+        let parts = shell::parts(&wrapper.repeat(20_000), Path::new("/"), None);
+        let runs = parts.iter().filter(|part| matches!(part, shell::Part::Run(_)));
+        assert!(runs.count() <= 4);
+        assert!(parts.iter().any(|part| matches!(part, shell::Part::Unclear { .. })));
+    }
+}

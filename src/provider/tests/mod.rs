@@ -14,6 +14,7 @@ use std::net::TcpListener;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::fuzz::{Collector, Step};
 use super::*;
 use crate::protocol::*;
 
@@ -122,43 +123,6 @@ fn prompt(messages: &[Message]) -> Prompt<'_> {
         [ToolSpec { name: "read".into(), description: "Reads a file.".into(), parameters }]
     });
     Prompt { system: "Be brief.", messages, tools: &*TOOLS, effort: None, cache_key: "session" }
-}
-
-/// A whole reply.
-#[derive(Debug, PartialEq)]
-struct Step {
-    parts: Vec<Part>,
-    finish: Finish,
-    usage: Usage,
-}
-
-/// Builds a step from chunks, checking the order that they promise.
-#[derive(Default)]
-struct Collector {
-    parts: Vec<Part>,
-    open: BTreeSet<usize>,
-}
-
-impl Collector {
-    fn add(&mut self, chunk: Chunk) -> Option<Step> {
-        match chunk {
-            Chunk::Open { index, part } => {
-                assert_eq!(index, self.parts.len());
-                self.open.insert(index);
-                self.parts.push(part);
-            }
-            Chunk::Delta { index, text } => assert!(self.open.contains(&index) && !text.is_empty()),
-            Chunk::Close { index, part } => {
-                assert!(self.open.remove(&index));
-                self.parts[index] = part;
-            }
-            Chunk::Done { finish, usage } => {
-                assert!(self.open.is_empty());
-                return Some(Step { parts: std::mem::take(&mut self.parts), finish, usage });
-            }
-        }
-        None
-    }
 }
 
 async fn step(model: &Model, prompt: &Prompt<'_>) -> Result<Step> {

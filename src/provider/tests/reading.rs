@@ -6,8 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::provider::endpoint::Endpoint;
-use crate::provider::stream::{Ending, Parser};
+use crate::provider::fuzz::{chat, read_in_pieces, sse};
 
 const RECORDED: [(Api, &str); 3] = [
     (Api::Anthropic, include_str!("../../../tests/streams/llama-server-messages.sse")),
@@ -15,37 +14,11 @@ const RECORDED: [(Api, &str); 3] = [
     (Api::OpenaiChat, include_str!("../../../tests/streams/llama-server-chat-completions.sse")),
 ];
 
-fn read_in_pieces(api: Api, body: &[u8], size: usize) -> Result<Step> {
-    let mut parser = Parser::new(Arc::new(Endpoint::new("mock", api, "localhost").unwrap()));
-    let (mut pieces, mut collector) = (body.chunks(size), Collector::default());
-    loop {
-        match parser.next()? {
-            Some(chunk) => match collector.add(chunk) {
-                Some(step) => return Ok(step),
-                None => continue,
-            },
-            None => match pieces.next() {
-                Some(piece) => parser.push(piece),
-                None => parser.close(Ending::Clean),
-            },
-        }
-    }
-}
-
 #[track_caller]
 fn read(api: Api, body: &str) -> Result<Step> {
     let whole = read_in_pieces(api, body.as_bytes(), usize::MAX);
     assert_eq!(read_in_pieces(api, body.as_bytes(), 1), whole);
     whole
-}
-
-fn sse(events: impl IntoIterator<Item = Value>) -> String {
-    events.into_iter().map(|event| format!("data: {event}\n\n")).collect()
-}
-
-fn chat(deltas: impl IntoIterator<Item = Value>) -> String {
-    sse(deltas.into_iter().map(|delta| json!({ "choices": [{ "delta": delta }] })))
-        + "data: [DONE]\n\n"
 }
 
 /// Each part in a few words.
@@ -329,6 +302,24 @@ fn errors_inside_a_stream_are_told_apart() {
         "no [2J"
     ));
     assert!(!delay(Api::OpenaiChat, "\n<!doctype html>", "a web page"));
+}
+
+#[test]
+fn what_would_exhaust_memory_is_refused_and_not_retried() {
+    let crowded = format!("data: {{\"a\":[{}0]}}\n\n", "0,".repeat(500_000));
+    let endless = format!("data: {{\"a\":\"{}", "x".repeat(33 << 20));
+    for (body, limit) in [(crowded, "500000 values"), (endless, "32 MiB")] {
+        let result = read_in_pieces(Api::OpenaiChat, body.as_bytes(), 1 << 20);
+        assert_eq!(result.as_ref().unwrap_err().retry_delay(1, 1), None);
+        assert_says(result, limit);
+    }
+    assert_says(read_in_pieces(Api::OpenaiChat, &vec![0; 257 << 20], usize::MAX), "256 MiB");
+}
+
+#[test]
+fn a_count_that_cannot_be_true_is_left_out() {
+    let usage = json!({ "prompt_tokens": 1e30, "completion_tokens": 2 });
+    assert_eq!(read(Api::OpenaiChat, &sse([json!({ "usage": usage })])).unwrap().usage.total(), 2);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{number, stringify, text};
 use crate::provider::history::is_object;
+use crate::provider::outline::Outline;
 use crate::provider::reply::Reply;
 
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub struct Calls {
     whole: bool,
 }
 
+#[derive(Default)]
 struct Call {
     part: usize,
     index: Option<u64>,
@@ -26,6 +28,7 @@ struct Call {
     first_piece: usize,
     /// Where the latest piece of the arguments begins.
     last_piece: usize,
+    outline: Outline,
 }
 
 struct Fragment<'a> {
@@ -54,7 +57,7 @@ impl Calls {
                 let name = inherited.unwrap_or(name).to_owned();
                 let part = reply.open_call(&id, &name);
                 let id = id.to_string();
-                self.calls.push(Call { part, index, id, name, first_piece: 0, last_piece: 0 });
+                self.calls.push(Call { part, index, id, name, ..Call::default() });
                 self.calls.len() - 1
             }
         };
@@ -77,8 +80,7 @@ impl Calls {
         both.or_else(|| latest(&same_id)).or_else(|| latest(&same_index)).or_else(|| {
             let last = self.calls.len().checked_sub(1)?;
             let announces = fragment.arguments.is_empty() && !fragment.id.is_empty();
-            let finished =
-                || fragment.index.is_some() && is_object(reply.text(self.calls[last].part));
+            let finished = || fragment.index.is_some() && self.calls[last].is_whole(reply);
             (!announces && !finished()).then_some(last)
         })
     }
@@ -107,7 +109,9 @@ impl Call {
         let other_id = !fragment.id.is_empty() && !self.id.is_empty() && fragment.id != self.id;
         let other_name = named && fragment.name != self.name;
         let is_midway = || {
-            !fragment.arguments.is_empty() && !is_object(fragment.arguments) && !is_object(so_far)
+            !fragment.arguments.is_empty()
+                && !is_object(fragment.arguments)
+                && !self.is_whole(reply)
         };
         if named && other_id && (other_name || !is_midway()) {
             return true;
@@ -120,7 +124,12 @@ impl Call {
         fragment.arguments.trim_start().starts_with('{')
             && fragment.arguments != so_far
             && !placeholder
-            && is_object(so_far)
+            && self.is_whole(reply)
+    }
+
+    /// The outline spares parsing all the arguments again at each brace of the code in them.
+    fn is_whole(&self, reply: &Reply) -> bool {
+        self.outline.is_closed() && is_object(reply.text(self.part))
     }
 
     fn extend(&mut self, fragment: &Fragment, reply: &mut Reply) {
@@ -137,6 +146,7 @@ impl Call {
             if self.last_piece == 0 {
                 self.first_piece = fragment.arguments.len();
             }
+            self.outline.push(fragment.arguments);
             reply.grow(self.part, fragment.arguments);
         }
     }

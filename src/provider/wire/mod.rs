@@ -126,8 +126,10 @@ fn items(value: &Value) -> &[Value] {
     }
 }
 
+/// An index or a count of tokens. One too large to be true would overflow every sum that it joined.
 fn number(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| Some(value.as_f64()? as u64)).or_else(|| value.as_str()?.parse().ok())
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
+    (number <= f64::from(u32::MAX)).then_some(number as u64)
 }
 
 /// A string as it is, and anything else as JSON: ids come as numbers and arguments as objects.

@@ -9,6 +9,13 @@ fn edit(old: &str, new: &str) -> Value {
 }
 
 #[tokio::test]
+async fn a_loose_match_is_found_among_many_lines_that_repeat() {
+    let project = Project::new(&[("f", &format!("{}b\n", "a\n".repeat(100_000)))]);
+    project.output("edit", edit(&format!("{}b", "a \n".repeat(50_000)), "c")).await;
+    assert!(project.text("f") == format!("{}c\n", "a\n".repeat(50_000)));
+}
+
+#[tokio::test]
 async fn an_edit_matches_exactly_or_by_whole_lines_whitespace_aside() {
     for (before, old, new, after) in [
         ("a b c\n", "b", "x", "a x c\n"),

@@ -47,6 +47,7 @@ const PAGES: &[(&str, &str)] = docs![
     "config",
     "command-line",
     "storage",
+    "limits",
     "performance",
     "architecture"
 ];

@@ -10,6 +10,8 @@ use crate::text::{Pos, Text, grapheme};
 mod translate;
 
 const BACKTRACK_LIMIT: usize = 20_000_000;
+/// How much of a pattern an error repeats, so that the cause stays in sight.
+const SHOWN_BYTES: usize = 60;
 
 #[derive(Debug, Clone)]
 pub struct Pattern {
@@ -30,7 +32,9 @@ pub struct Found {
 impl Pattern {
     /// With `smart_case`, a capital in the pattern overrides `ignore_case`.
     pub fn new(source: &str, ignore_case: bool, smart_case: bool) -> Outcome<Self> {
-        let invalid = |why: String| Stop::Error(format!("invalid pattern `{source}`: {why}"));
+        let shown = &source[..source.floor_char_boundary(SHOWN_BYTES)];
+        let more = if shown.len() < source.len() { "…" } else { "" };
+        let invalid = |why: String| Stop::Error(format!("invalid pattern `{shown}{more}`: {why}"));
         let translated = translate::translate(source).map_err(invalid)?;
         let ignore_case = ignore_case && !(smart_case && translated.has_capital);
         let regex = RegexBuilder::new(&translated.regex)

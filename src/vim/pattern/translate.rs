@@ -18,6 +18,7 @@ const SCRIPTS: [&str; 5] = [
 ];
 
 const MAX_NESTING: usize = 30;
+const MAX_BYTES: usize = 32 * 1024;
 
 #[derive(Default)]
 pub struct Translation {
@@ -63,6 +64,9 @@ struct Translator<'s> {
 type Piece = Result<String, String>;
 
 pub fn translate(source: &str) -> Result<Translation, String> {
+    if source.len() > MAX_BYTES {
+        return Err(format!("it is longer than {} KiB", MAX_BYTES >> 10));
+    }
     let out = Translation::default();
     let mut translator = Translator { rest: source, magic: Magic::Usual, depth: 0, out };
     let regex = translator.alternatives()?;
@@ -196,6 +200,9 @@ impl<'s> Translator<'s> {
             '%' => self.percent_atom()?,
             '_' => match self.take_char()? {
                 anchor @ ('^' | '$') => anchor.to_string(),
+                c if !matches!(c, '.' | '[') && class(c).is_none() => {
+                    return Err(format!("`\\_{c}` is not a class"));
+                }
                 c => {
                     self.out.multiline = true;
                     format!(r"(?:\n|{})", self.atom(Token::Special(c), false)?)
@@ -236,6 +243,9 @@ impl<'s> Translator<'s> {
             '[' => {
                 let optional = self.take_while(|c| c != ']');
                 self.take_char()?;
+                if optional.chars().count() > MAX_NESTING {
+                    return Err(format!("`\\%[]` takes at most {MAX_NESTING} characters"));
+                }
                 Ok(optional
                     .chars()
                     .rfold(String::new(), |inner, c| format!("(?:{}{inner})?", literal(c))))

@@ -209,3 +209,17 @@ fn large_yanks_and_substitutes_are_reported_if_they_were_typed() {
         [Effect::Message("3 substitutions".to_owned())]
     );
 }
+
+#[test]
+fn a_pattern_past_a_limit_is_refused_with_the_cause_in_sight() {
+    for (source, cause) in [
+        (r"\(".repeat(1000), "groups nest more than 30 deep"),
+        ("a".repeat(40_000), "it is longer than 32 KiB"),
+        (format!(r"\%[{}]", "a".repeat(1000)), r"`\%[]` takes at most 30 characters"),
+        (format!(r"\{}", "_".repeat(30_000)), r"`\__` is not a class"),
+    ] {
+        let refusal = pattern::Pattern::new(&source, false, false).unwrap_err();
+        let message = format!("invalid pattern `{}…`: {cause}", &source[..60]);
+        assert_eq!(refusal, command::Stop::Error(message));
+    }
+}

@@ -87,5 +87,7 @@ fn every_command_and_default_mapping_has_a_description() {
     );
     assert!(ex_commands().all(|(_, description)| !description.is_empty()));
     assert!(SETTINGS.iter().all(|setting| !setting.description.is_empty()));
-    assert!(MapMode::ALL.into_iter().all(|mode| !editor.resolver(mode).bindings().is_empty()));
+    // The keys of Terminal mode are all the host's.
+    let mut modes = MapMode::ALL.into_iter().filter(|mode| *mode != MapMode::Terminal);
+    assert!(modes.all(|mode| !editor.resolver(mode).bindings().is_empty()));
 }
