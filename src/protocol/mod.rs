@@ -294,9 +294,9 @@ macro_rules! words {
     ($(#[$meta:meta])* $name:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(try_from = "String")]
+        #[serde(try_from = "String", into = "&'static str")]
         pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
+            $($(#[$doc])* $variant,)+
         }
 
         impl $name {
@@ -333,6 +333,12 @@ macro_rules! words {
                 Self::ALL.iter().copied().find(|it| it.as_str() == word).ok_or_else(|| {
                     format!("unknown {} `{text}`; use one of {}", $what, [$($word),+].join(", "))
                 })
+            }
+        }
+
+        impl From<$name> for &'static str {
+            fn from(word: $name) -> Self {
+                word.as_str()
             }
         }
 

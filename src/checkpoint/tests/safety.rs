@@ -107,6 +107,7 @@ fn the_users_repository_is_untouched_and_its_settings_change_no_byte() {
 #[test]
 fn a_later_process_reads_only_the_files_that_have_changed() {
     let rig = Rig::new(false);
+    rig.sh("mkdir .git folder; ln -s folder link; mkfifo pipe");
     (0..300).for_each(|n| rig.write(&n.to_string(), &n.to_string()));
     let last = state::Stamp::at(&rig.root.join("299")).unwrap();
     while last.is_fresh(Timestamp::now().0) {
