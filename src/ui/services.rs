@@ -77,7 +77,12 @@ impl Ui {
     fn set_mcp_servers(&mut self, servers: Vec<ServerStatus>) {
         self.services.mcp = servers;
         let list = ServiceRequest::Resources { directory: self.directory.clone() };
-        self.ask(list, |ui, resources: Vec<Resource>| ui.services.resources = resources.into());
+        self.ask(list, |ui, resources: Vec<Resource>| {
+            if *ui.services.resources != *resources {
+                ui.services.resources = resources.into();
+                ui.offer_mentions();
+            }
+        });
     }
 
     fn mcp_request(&self) -> ServiceRequest {

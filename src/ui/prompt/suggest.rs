@@ -201,24 +201,29 @@ impl Ui {
                 ui.offer(start, items.into_iter());
             });
         }
-        let resources = Arc::clone(&self.services.resources);
-        let files = move |paths: Arc<[String]>| {
-            let resources = Arc::clone(&resources);
-            (0..paths.len() + resources.len()).map(move |at| match paths.get(at) {
-                Some(path) => Item::new(path, path),
-                None => {
-                    let Resource { mention, name } = &resources[at - paths.len()];
-                    Item::new(mention, mention).detail(name)
-                }
-            })
-        };
         let known = self.files.listed.clone();
-        known.iter().for_each(|paths| self.offer(start, files(Arc::clone(paths))));
+        self.offer_mentions();
         self.list_files(move |ui, paths| {
             if known.as_ref() != Some(&paths) {
-                ui.offer(start, files(paths));
+                ui.offer_mentions();
             }
         });
+    }
+
+    /// Gives a menu that is open after an `@` the files and resources that are known by now.
+    pub(in crate::ui) fn offer_mentions(&mut self) {
+        let word = self.prompt.suggestions.as_ref().map(|open| &open.word);
+        let start = word.filter(|it| it.sigil == '@' && !it.is_scripted).map(|it| it.start);
+        let Some((start, paths)) = start.zip(self.files.listed.clone()) else { return };
+        let resources = Arc::clone(&self.services.resources);
+        let items = (0..paths.len() + resources.len()).map(move |at| match paths.get(at) {
+            Some(path) => Item::new(path, path),
+            None => {
+                let Resource { mention, name } = &resources[at - paths.len()];
+                Item::new(mention, mention).detail(name)
+            }
+        });
+        self.offer(start, items);
     }
 
     /// Does nothing unless the word that starts there is still being typed.
