@@ -31,8 +31,9 @@ local function render(props)
       ui.text({ { added, "diff.added_sign" }, { removed, "diff.removed_sign" } }),
     })
   end
-  rows[#rows + 1] = #files > MOST
-    and ui.text({ { ("and %d more"):format(#files - MOST), "ui.muted" } })
+  if #files > MOST then
+    rows[#rows + 1] = ui.text({ { ("and %d more"):format(#files - MOST), "ui.muted" } })
+  end
   return ui.column(rows)
 end
 
