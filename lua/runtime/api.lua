@@ -1,7 +1,7 @@
 -- Builds an `api` table on the functions that the host offers: one for each plugin, and the global `vireo`.
 
 local bridge = ...
-local error, ipairs, setmetatable = error, ipairs, setmetatable
+local error, ipairs, next, rawget, setmetatable = error, ipairs, next, rawget, setmetatable
 local isyieldable, yield = coroutine.isyieldable, coroutine.yield
 
 local function conclude(ok, ...)
@@ -30,9 +30,24 @@ function bridge.undoer(name, owner, what)
   end
 end
 
----Each adds to a new `api` the part that is written in Lua.
----@type fun(api: table, bind: fun(name: string): function)[]
-bridge.parts = {}
+---By the names at the top of an `api`: the host's functions under each, and the parts written in Lua.
+---@type table<string, { functions: string[], parts: function[] }>
+local plan = {}
+
+---@param top string
+local function planned(top)
+  plan[top] = plan[top] or { functions = {}, parts = {} }
+  return plan[top]
+end
+
+---Adds to each `api` a part that is written in Lua.
+---@param tops string[] the names that it makes, or adds to
+---@param part fun(api: table, bind: fun(name: string): function)
+function bridge.part(tops, part)
+  for _, top in ipairs(tops) do
+    table.insert(planned(top).parts, part)
+  end
+end
 
 ---The metatable of a table that is `{}` in JSON even when empty.
 bridge.dict = {}
@@ -41,41 +56,61 @@ local function empty_dict()
   return setmetatable({}, bridge.dict)
 end
 
-local variables = {}
-local members = {}
-for at, name in ipairs(bridge.names) do
-  local groups = {}
-  for group in name:gmatch("([%w_]+)%.") do
-    groups[#groups + 1] = group
-  end
-  members[at] = { name, groups, name:match("[%w_]+$") }
+---`vireo.g`, which all share.
+bridge.variables = {}
+
+for _, name in ipairs(bridge.names) do
+  table.insert(planned(name:match("^[^.]+")).functions, name)
 end
 
+---A plugin uses few groups, so each is made when it is first read.
 ---@param owner? integer
 function bridge.api(owner)
-  local bind = bridge.bind
-  local api = {
-    NIL = bridge.null,
-    empty_dict = empty_dict,
-    g = variables,
-    app = { version = bridge.version },
-  }
-  for _, it in ipairs(members) do
-    local group = api
-    for _, name in ipairs(it[2]) do
-      group[name] = group[name] or {}
-      group = group[name]
+  local api = { NIL = bridge.null, empty_dict = empty_dict, g = bridge.variables }
+  local made = {}
+
+  local function bind(name)
+    return bridge.bind(name, owner)
+  end
+
+  local function make(_, top)
+    if made[top] or not plan[top] then
+      return nil
     end
-    group[it[3]] = bind(it[1], owner)
+    made[top] = true
+    for _, name in ipairs(plan[top].functions) do
+      local group = api
+      for step in name:gmatch("([^.]+)%.") do
+        group[step] = rawget(group, step) or {}
+        group = group[step]
+      end
+      group[name:match("[^.]+$")] = bind(name)
+    end
+    for _, part in ipairs(plan[top].parts) do
+      if not made[part] then
+        made[part] = true
+        part(api, bind)
+      end
+    end
+    return rawget(api, top)
   end
+
+  local function make_all()
+    for top in next, plan do
+      make(api, top)
+    end
+    return next, api
+  end
+
+  -- The last key tells `inspect` that it is safe to have the rest made.
+  setmetatable(api, { __index = make, __pairs = make_all, [bridge] = true })
   api.lifecycle.signal = { aborted = false }
-  for _, part in ipairs(bridge.parts) do
-    part(api, function(name)
-      return bind(name, owner)
-    end)
-  end
   return api
 end
+
+bridge.part({ "app" }, function(api)
+  api.app = { version = bridge.version }
+end)
 
 ---Raises the error of a bad argument, at whoever called the API.
 function bridge.check(where, name, value, ...)

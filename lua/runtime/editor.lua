@@ -27,9 +27,10 @@ local with_leaders = {
   end,
 }
 
-table.insert(bridge.parts, function(api)
+setmetatable(bridge.variables, with_leaders)
+
+bridge.part({ "o" }, function(api)
   api.o = options
-  setmetatable(api.g, with_leaders)
 end)
 
 ---For `:lua =EXPRESSION`.

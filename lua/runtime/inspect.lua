@@ -54,6 +54,10 @@ local function show(value, indent, depth, open)
   end
 
   open[value] = true
+  local meta = getmetatable(value)
+  if type(meta) == "table" and rawget(meta, bridge) then
+    meta.__pairs()
+  end
   local inner, parts = indent .. "  ", {}
   while rawget(value, #parts + 1) ~= nil do
     parts[#parts + 1] = show(rawget(value, #parts + 1), inner, depth - 1, open)
@@ -81,7 +85,7 @@ local function inspect(value, opts)
   return show(value, "", depth, {})
 end
 
-table.insert(bridge.parts, function(api)
+bridge.part({ "inspect" }, function(api)
   api.inspect = inspect
 end)
 

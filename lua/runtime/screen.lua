@@ -147,7 +147,9 @@ local function add_views(api, bind)
     end
   end
   api.ui.float, api.ui.split = opener("float"), opener("split")
+end
 
+local function add_slots(api, bind)
   api.slots = {}
   function api.slots.register(name, render, opts)
     check("slots.register", "name", name, "string")
@@ -164,7 +166,9 @@ local function add_views(api, bind)
       opts
     )
   end
+end
 
+local function add_completion(api, bind)
   function api.buf.complete(trigger, source)
     check("buf.complete", "source", source, "function")
     return as("buf.complete", bind("_complete"), trigger, function(start)
@@ -173,11 +177,13 @@ local function add_views(api, bind)
   end
 end
 
-local function add_keys(api)
+local function add_palette(api)
   function api.command.show()
     return api.command.trigger("palette.open")
   end
+end
 
+local function add_keys(api)
   function api.keymap.group(lhs, name, opts)
     return api.keymap.set({ "n", "x" }, lhs, { group = name }, opts)
   end
@@ -209,6 +215,9 @@ local function add_keys(api)
   end
 end
 
-for _, part in ipairs({ add_dialogs, add_views, add_keys }) do
-  table.insert(bridge.parts, part)
-end
+bridge.part({ "ui" }, add_dialogs)
+bridge.part({ "ui" }, add_views)
+bridge.part({ "slots" }, add_slots)
+bridge.part({ "buf" }, add_completion)
+bridge.part({ "command" }, add_palette)
+bridge.part({ "keymap" }, add_keys)

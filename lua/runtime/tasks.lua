@@ -159,6 +159,6 @@ local function add_log(api, bind)
   end
 end
 
-for _, part in ipairs({ add_tasks, add_system, add_log }) do
-  table.insert(bridge.parts, part)
-end
+bridge.part({ "spawn", "defer_fn", "schedule", "every" }, add_tasks)
+bridge.part({ "system" }, add_system)
+bridge.part({ "log" }, add_log)

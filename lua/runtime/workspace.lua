@@ -3,7 +3,7 @@
 local bridge = ...
 local check, ipairs = bridge.check, ipairs
 
-table.insert(bridge.parts, function(api, bind)
+bridge.part({ "workspace" }, function(api, bind)
   local request, request_in, begin_in =
     bind("client.request"), bind("_request_in"), bind("_begin_in")
 

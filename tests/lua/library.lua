@@ -47,3 +47,7 @@ t.test("bit, unpack and loadstring", function()
   t.same({ bit.tohex(bit.bswap(0x12345678)), bit.tohex(-1, -2) }, { "78563412", "FF" })
   t.same({ unpack(loadstring("return { 1, 2 }")()) }, { 1, 2 })
 end)
+
+t.test("the whole API can be inspected before any of it is used", function()
+  assert(vireo.inspect(vireo):find("render_tool = <function>", 1, true))
+end)
