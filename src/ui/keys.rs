@@ -86,6 +86,18 @@ impl Ui {
         self.report(problems);
     }
 
+    /// Loads them again if they had problems, and tells only of those that are new.
+    pub fn retry_keymaps(&mut self, layers: &Layers) {
+        let is_theirs = |it: &mut Diagnostic| it.file.ends_with(KEYMAP_FILE);
+        let known: Vec<_> = self.problems.extract_if(.., is_theirs).collect();
+        if !known.is_empty() {
+            let problems = load_keymaps(&mut self.editor.keymap, layers).into_iter();
+            let (same, new): (Vec<_>, _) = problems.partition(|it| known.contains(it));
+            self.problems.extend(same);
+            self.report(new);
+        }
+    }
+
     /// The keys that run a command now. While a command is being typed, those of Normal mode.
     pub(super) fn key_for(&self, id: &str) -> Option<String> {
         let mode = match self.editor.mode().map_mode() {

@@ -91,9 +91,9 @@ impl Ui {
         }
     }
 
-    /// Forgets the problems that are solved, and says whether there were any.
-    pub fn retract(&mut self, is_solved: impl Fn(&Diagnostic) -> bool) -> bool {
-        self.problems.extract_if(.., |problem| is_solved(problem)).count() > 0
+    /// Forgets the problems that are solved.
+    pub fn retract(&mut self, is_solved: impl Fn(&Diagnostic) -> bool) {
+        self.problems.retain(|problem| !is_solved(problem));
     }
 
     pub fn report(&mut self, problems: Vec<Diagnostic>) {

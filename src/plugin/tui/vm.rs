@@ -17,7 +17,7 @@ use crate::package::Resolved;
 use crate::plugin::runtime::args::Args;
 use crate::plugin::runtime::{Half, Owner, Recipe, Reply, Runtime, Side, Watch};
 use crate::protocol::{Event, Level, Request, RequestId};
-use crate::ui::{Host, KEYMAP_FILE, Ui};
+use crate::ui::{Host, Ui};
 
 const CHUNKS: &[&str] = &[
     include_str!("../../../lua/runtime/editor.lua"),
@@ -126,9 +126,7 @@ impl Vm {
         solved.retain(|it| !errors.contains(it));
         ui.retract(|problem| solved.contains(&problem.to_string()));
         // It may name commands that have come only now.
-        if ui.retract(|problem| problem.file.ends_with(KEYMAP_FILE)) {
-            ui.reload_keymaps(&self.runtime.setup.layers, Vec::new());
-        }
+        ui.retry_keymaps(&self.runtime.setup.layers);
         let ordered = self.ordered.take();
         for plugin in plugins.iter().filter(|it| it.error.is_none() && ordered.contains(&it.id)) {
             ui.notify(Level::Info, format!("{} is {}.", plugin.id, plugin.state()));
