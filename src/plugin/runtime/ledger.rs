@@ -1,9 +1,10 @@
 //! What is remembered of plugins between runs, in the interface's state database: which of them
 //! the user has switched, when each was loaded, and their `kv`.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ pub struct Ledger {
     loads: RefCell<Option<BTreeMap<String, Meta>>>,
     /// The ids in `loads` that the database has yet to hear of.
     unsaved: RefCell<Vec<String>>,
+    saving: Cell<Option<JoinHandle<()>>>,
 }
 
 /// A `vireo.Meta`. It is also the stored form.
@@ -75,8 +77,12 @@ impl Meta {
 
 impl Ledger {
     pub fn new(paths: &Paths) -> Self {
-        let (state, switches, loads, unsaved) = Default::default();
-        Self { folder: paths.state.clone(), state, switches, loads, unsaved }
+        Self::in_folder(paths.state.clone())
+    }
+
+    fn in_folder(folder: PathBuf) -> Self {
+        let (state, switches, loads, unsaved, saving) = Default::default();
+        Self { folder, state, switches, loads, unsaved, saving }
     }
 
     /// Reading creates no database.
@@ -160,15 +166,27 @@ impl Ledger {
         meta
     }
 
-    /// Stores the loads in one write, on top of what other instances have stored meanwhile.
+    /// Stores the loads in one write, on top of what other instances have stored meanwhile. It
+    /// takes a thread, since a first write syncs the disk and the first frame must not wait for that.
     pub(super) fn save(&self, half: Half) {
         let (unsaved, loads) = (self.unsaved.take(), self.loads.borrow());
         let Some(loads) = loads.as_ref().filter(|_| !unsaved.is_empty()) else { return };
-        let mut stored: BTreeMap<String, Meta> = self.read(&loads_key(half));
-        stored.extend(
-            unsaved.into_iter().filter_map(|id| Some((id.clone(), loads.get(&id)?.clone()))),
-        );
-        self.write(&loads_key(half), &stored);
+        let fresh: Vec<_> = unsaved
+            .into_iter()
+            .filter_map(|id| Some((id.clone(), loads.get(&id)?.clone())))
+            .collect();
+        self.finish_saving();
+        let own = Self::in_folder(self.folder.clone());
+        let saving = thread::Builder::new().name("ledger".into()).spawn(move || {
+            let mut stored: BTreeMap<String, Meta> = own.read(&loads_key(half));
+            stored.extend(fresh);
+            own.write(&loads_key(half), &stored);
+        });
+        self.saving.set(saving.map_err(anyhow::Error::from).inspect_err(forgotten).ok());
+    }
+
+    pub(super) fn finish_saving(&self) {
+        self.saving.take().into_iter().for_each(|saving| drop(saving.join()));
     }
 
     /// A database that cannot be used remembers nothing, and plugins load all the same.

@@ -316,6 +316,7 @@ impl Runtime {
 
     /// Begins to unload everything, for good. Poll until [`Self::is_loading`] is false.
     pub fn unload_all(&self) {
+        self.ledger.finish_saving();
         self.watch.lift();
         let count = self.loader.plugins.borrow().len();
         (0..count).for_each(|at| self.loader.change(at, |it| it.goal = Goal::Off));
