@@ -188,10 +188,19 @@ fn unsharded(path: &str) -> &str {
 
 /// A file being downloaded, locked against another vireo doing the same.
 struct Partial {
-    file: File,
+    file: Locked,
     target: PathBuf,
     length: u64,
     hash: Sha256,
+}
+
+/// Closing it would not do: a child process that is just starting may hold a copy.
+struct Locked(File);
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Partial {
@@ -213,18 +222,18 @@ impl Partial {
                 hash.update(&buffer[..count]);
                 length += count as u64;
             }
-            Ok(Self { file, target: target.clone(), length, hash })
+            Ok(Self { file: Locked(file), target: target.clone(), length, hash })
         };
         open().map_err(unwritable(&target))
     }
 
     fn restart(self) -> Result<Self> {
-        self.file.set_len(0).map_err(unwritable(&self.target))?;
+        self.file.0.set_len(0).map_err(unwritable(&self.target))?;
         Ok(Self { length: 0, hash: Sha256::new(), ..self })
     }
 
     fn append(mut self, bytes: &[u8]) -> Result<Self> {
-        self.file.write_all(bytes).map_err(unwritable(&self.target))?;
+        self.file.0.write_all(bytes).map_err(unwritable(&self.target))?;
         self.hash.update(bytes);
         self.length += bytes.len() as u64;
         Ok(self)
@@ -242,7 +251,7 @@ impl Partial {
                 expected.path
             )));
         }
-        self.file.sync_all().and_then(|()| fs::rename(path, &self.target)).map_err(failed)
+        self.file.0.sync_all().and_then(|()| fs::rename(path, &self.target)).map_err(failed)
     }
 }
 
