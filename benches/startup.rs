@@ -29,7 +29,7 @@ fn main() {
     divan::main();
 }
 
-#[divan::bench(args = [0, 20], sample_count = 200, sample_size = 1)]
+#[divan::bench(args = [0, 20], sample_count = 100, sample_size = 1)]
 fn first_key_with_plugins(bencher: Bencher, plugins: usize) {
     let home = tempfile::tempdir().expect("there is a temporary folder");
     configure(&home.path().join(".config/vireo"), plugins).expect("the config is written");

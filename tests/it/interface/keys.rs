@@ -79,7 +79,7 @@ fn escape_and_a_letter_at_once_are_two_keys_unless_the_chord_is_mapped() {
 fn a_mistake_in_the_keymap_is_told_once() {
     let (_mock, home) = setup("");
     keymap(&home, "[global.nromal]");
-    let mut pty = Pty::start(&home, &[]);
+    let pty = Pty::start(&home, &[]);
     let screen = pty.wait_for("keymap.toml:1");
     assert_eq!(screen.matches("keymap.toml:1").count(), 1, "{screen}");
 }
