@@ -327,10 +327,12 @@ fn set_hook(lua: &Lua, watch: Rc<Watch>, bridge: Table) -> mlua::Result<()> {
 
 /// Stops the running code if it has spent its budget or is no longer wanted.
 fn look(lua: &Lua, watch: &Watch, interrupted: impl FnOnce() -> bool) {
+    // Asked first: the answer is also yes for a budget that runs out while it is being asked.
+    let is_interrupted = interrupted();
     let why = match watch.spent() {
         Some(BUDGET) => "stopped after running for a second".to_owned(),
         Some(budget) => format!("stopped after running for {} ms", budget.as_millis()),
-        None if interrupted() => "interrupted".to_owned(),
+        None if is_interrupted => "interrupted".to_owned(),
         None => return,
     };
     let traceback = lua.traceback(None, 0).map(|it| it.to_string_lossy()).unwrap_or_default();

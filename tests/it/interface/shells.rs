@@ -24,7 +24,7 @@ fn keys_reach_the_program_and_its_text_can_be_yanked_and_quoted() {
     pty.say("echo started$((1+1)); cat").wait_for("started2");
     pty.send(CTRL_C)
         .wait_until("a second prompt", |it| it.contents().matches("ready>").count() == 2);
-    pty.say(r"printf '\033[31mre\144\033[m\n'; seq 100 200").wait_for("200");
+    pty.say(r"printf '\033[31mre\144\033[m\n'; seq 100 200").wait_for(" 200\n ready>");
     pty.send(LEAVE).wait_for("NORMAL");
     let screen = pty.say("?^red").wait_until("red", |it| it.contents().contains("\n red"));
     let row = screen.contents().lines().position(|line| line.starts_with(" red")).unwrap();
