@@ -9,11 +9,10 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::Context;
-use sha2::{Digest, Sha256};
 
 use super::terminal::{MAX_PASTE_BYTES, Terminal};
 use crate::config::write_private;
-use crate::text::decode;
+use crate::text::{decode, digest};
 
 /// How long a paste waits for the clipboard's owner, who may have hung.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -81,8 +80,7 @@ pub fn save_image(folder: &Path) -> anyhow::Result<PathBuf> {
         format!("the clipboard holds no PNG image of up to {} MiB", MAX_PASTE_BYTES >> 20)
     })?;
     remove_old_images(folder);
-    let hash: String = Sha256::digest(&image)[..6].iter().map(|it| format!("{it:02x}")).collect();
-    let file = folder.join(format!("{hash}.png"));
+    let file = folder.join(format!("{}.png", digest(&image, 12)));
     write_private(&file, &image).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(file)
 }

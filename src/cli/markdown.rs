@@ -1,6 +1,7 @@
 //! Writes a conversation as one Markdown document.
 
 use crate::protocol::{Message, Part, Role, SessionInfo, ToolCall, ToolStatus};
+use crate::text::fenced;
 
 pub fn conversation(info: &SessionInfo, messages: &[Message]) -> String {
     let mut blocks = vec![format!("# {}", info.title)];
@@ -27,7 +28,7 @@ fn part(part: &Part) -> String {
     match part {
         Part::Text(prose) => prose.text.trim_end().to_owned(),
         Part::Reasoning(prose) => quoted(&prose.text),
-        Part::Attachment { name, text } => format!("**{name}**\n\n{}", fenced("", text)),
+        Part::Attachment { name, text } => format!("**{name}**\n\n{}", code("", text)),
         Part::Command { typed, text, .. } => format!("{}\n\n{}", typed.trim_end(), quoted(text)),
         Part::Image(picture) => format!("**{}** (image)", picture.name),
         Part::Tool(call) => tool(call),
@@ -37,9 +38,9 @@ fn part(part: &Part) -> String {
 
 fn tool(call: &ToolCall) -> String {
     let failed = if call.status == ToolStatus::Error { " (failed)" } else { "" };
-    let mut blocks = vec![format!("**{}**{failed}", call.name), fenced("json", &call.arguments)];
-    blocks.extend(call.result.diff.as_ref().map(|diff| fenced("diff", &diff.hunks)));
-    blocks.push(fenced("", &call.result.output));
+    let mut blocks = vec![format!("**{}**{failed}", call.name), code("json", &call.arguments)];
+    blocks.extend(call.result.diff.as_ref().map(|diff| code("diff", &diff.hunks)));
+    blocks.push(code("", &call.result.output));
     blocks.join("\n\n")
 }
 
@@ -48,11 +49,8 @@ fn quoted(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// In a fence that is longer than any run of backticks in the text.
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+fn code(language: &str, text: &str) -> String {
+    fenced(text.trim_end_matches('\n'), language)
 }
 
 #[cfg(test)]
@@ -61,7 +59,7 @@ mod tests {
 
     #[test]
     fn text_cannot_close_its_own_fence() {
-        assert_eq!(fenced("", "a\n"), "```\na\n```");
-        assert_eq!(fenced("md", "```\nb\n````"), "`````md\n```\nb\n````\n`````");
+        assert_eq!(code("", "a\n"), "```\na\n```");
+        assert_eq!(code("md", "```\nb\n````"), "`````md\n```\nb\n````\n`````");
     }
 }

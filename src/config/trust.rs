@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::files::{MAX_FILE_BYTES, read_bytes};
 use super::{FILE, Origin, Owner, Paths, UserFile, plugins, read_text, write_private};
-use crate::text::decode;
+use crate::text::{decode, digest, hex};
 
 /// The servers that a project shares with other agents, at its root.
 const SHARED_MCP: &str = ".mcp.json";
@@ -66,7 +66,7 @@ struct Record {
 impl Project {
     pub fn containing(directory: &Path, paths: &Paths) -> Self {
         let root = paths.origin_of(directory);
-        let name = hex(&Sha256::digest(root.as_os_str().as_encoded_bytes()));
+        let name = digest(root.as_os_str().as_encoded_bytes(), 64);
         Self { record: paths.data.join("trust").join(name).with_extension("json"), root }
     }
 
@@ -260,8 +260,4 @@ impl Contents {
     pub fn text(&self, path: &Path) -> Option<String> {
         self.files.get(path).map(|bytes| decode(bytes))
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

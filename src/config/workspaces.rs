@@ -8,9 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use sha2::{Digest, Sha256};
-
 use super::{Paths, project_root, resolve_links, write_private};
+use crate::text::digest;
 
 /// The file that names the project.
 const ORIGIN: &str = ".origin";
@@ -28,8 +27,7 @@ impl Paths {
 
     /// The folder that holds a project's workspaces, each under its name.
     pub fn workspaces_of(&self, origin: &Path) -> PathBuf {
-        let hash = Sha256::digest(origin.as_os_str().as_bytes());
-        let hash: String = hash[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = digest(origin.as_os_str().as_bytes(), 8);
         self.all_workspaces()
             .join(format!("{}-{hash}", origin.file_name().unwrap_or_default().display()))
     }

@@ -7,12 +7,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::run::Run;
 use super::sources::Sources;
 use crate::protocol::{Change, Record, TurnId};
 use crate::store::{Mark, StoreError};
+use crate::text::digest;
 
 /// A hash of each source, by name.
 type Snapshot = BTreeMap<String, String>;
@@ -83,6 +83,5 @@ fn update_from(known: &Snapshot, turn: TurnId, sources: &Sources) -> Option<Chan
 }
 
 fn snapshot_of(sources: &Sources) -> Snapshot {
-    let hash = |text| Sha256::digest(text)[..12].iter().map(|it| format!("{it:02x}")).collect();
-    sources.texts.iter().map(|(name, text)| (name.clone(), hash(text))).collect()
+    sources.texts.iter().map(|(name, text)| (name.clone(), digest(text, 24))).collect()
 }

@@ -5,7 +5,6 @@ use std::{env, io};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use sha2::{Digest, Sha256};
 
 use super::means::{self, Means, Rulebook};
 use super::run::Run;
@@ -18,6 +17,7 @@ use crate::protocol::{
     SessionId, TurnSettings,
 };
 use crate::store::StoreError;
+use crate::text::digest;
 
 /// `@session:ID` stands for another session's conversation.
 const SESSION_MENTION: &str = "session:";
@@ -168,8 +168,7 @@ fn keep(run: &Run, Attachment { name, content }: Attachment) -> Result<Part, Fai
         Content::Text(text) => return Ok(Part::Attachment { name, text }),
         Content::Image { media_type, bytes, .. } => (media_type, bytes),
     };
-    let hash: String = Sha256::digest(&bytes)[..16].iter().map(|it| format!("{it:02x}")).collect();
-    let file = format!("{hash}.{}", media_type.trim_start_matches("image/"));
+    let file = format!("{}.{}", digest(&bytes, 32), media_type.trim_start_matches("image/"));
     write_private(&run.core.attachments(&run.session).join(&file), &bytes).map_err(|error| {
         let is_full = error.kind() == io::ErrorKind::StorageFull;
         let code = if is_full { FailureCode::DiskFull } else { FailureCode::Storage };

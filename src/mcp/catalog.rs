@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rmcp::model::{JsonObject, Prompt, Tool};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::config::MCP_PREFIX;
 use crate::protocol::{Resource, SlashCommand, ToolSpec};
+use crate::text::digest;
 use crate::text::figures::counted;
 
 const MAX_NAME_BYTES: usize = 64;
@@ -126,8 +126,7 @@ fn offers(server: &str, tools: Vec<Tool>) -> Vec<Offer> {
         let plain = word(&own_name);
         let mut name = format!("{MCP_PREFIX}{server}__{plain}");
         if name.len() > MAX_NAME_BYTES || plain != own_name && rivals[&plain] > 1 {
-            let mark: String =
-                Sha256::digest(&own_name)[..4].iter().map(|it| format!("{it:02x}")).collect();
+            let mark = digest(&own_name, 8);
             name.truncate(MAX_NAME_BYTES - mark.len() - 1);
             name = format!("{name}_{mark}");
         }

@@ -14,7 +14,6 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     CredentialRefreshGuard, CredentialStore, StoredCredentials,
 };
-use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{self, JoinSet};
@@ -22,6 +21,7 @@ use tokio::time::timeout;
 
 use super::connect::url_of;
 use crate::config::{McpEndpoint, lock, read_text, write_private};
+use crate::text::digest;
 
 const LONGEST_LOGIN: Duration = Duration::from_secs(10 * 60);
 const MAX_REQUEST_BYTES: u64 = 64 * 1024;
@@ -40,8 +40,7 @@ impl Vault {
     }
 
     pub(super) fn new(data: &Path, url: &Url) -> Self {
-        let hash = Sha256::digest(url.as_str());
-        let name: String = hash[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = digest(url.as_str(), 32);
         Self { url: url.clone(), file: data.join("mcp").join(name).with_extension("json") }
     }
 

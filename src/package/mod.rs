@@ -23,7 +23,7 @@ pub use install::{Install, Installed, Outcome, install, remove, restore};
 pub use resolve::resolve;
 pub use scaffold::scaffold;
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
+
 pub use themes::Themes;
 pub use update::{Standing, Update, check};
 
@@ -122,5 +122,5 @@ fn project_of(spec: &Spec, paths: &Paths) -> Option<Project> {
 
 /// Sixteen digits that tell one text from another.
 fn digest(text: &str) -> String {
-    Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::text::digest(text, 16)
 }

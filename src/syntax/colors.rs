@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::text::Token;
 use crate::text::layout::{self, Span};
+use crate::text::{Token, common_ends};
 
 /// The default leaves a line plain.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -47,7 +47,7 @@ impl LineColors {
 
     /// A guess for a line that has changed. What was typed takes the colour of what it follows.
     pub(super) fn edited(&self, old: &str, new: &str) -> Self {
-        let (before, after) = common_ends(old.as_bytes(), new.as_bytes());
+        let (before, after) = common_ends(old, new);
         let moved = |byte: usize| match byte + after >= old.len() {
             true => byte + new.len() - old.len(),
             false => byte.min(before),
@@ -55,11 +55,4 @@ impl LineColors {
         let runs = self.runs.iter().map(|(at, token)| (moved(at.start)..moved(at.end), *token));
         Self { runs: runs.filter(|(bytes, _)| !bytes.is_empty()).collect(), margin: self.margin }
     }
-}
-
-/// How many bytes are the same at the start, and then of the rest how many at the end.
-pub(super) fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
-    let before = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let backwards = old[before..].iter().rev().zip(new[before..].iter().rev());
-    (before, backwards.take_while(|(old, new)| old == new).count())
 }

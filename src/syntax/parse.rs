@@ -10,9 +10,9 @@ use tree_sitter::{
     QueryCursorState, StreamingIterator, Tree,
 };
 
-use super::colors::{LineColors, common_ends};
+use super::colors::LineColors;
 use super::language::{Language, Meaning};
-use crate::text::Token;
+use crate::text::{Token, common_ends};
 
 /// A text that keeps a grammar busy for longer than this is left plain.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -62,7 +62,7 @@ impl Parsed {
         if old == new {
             return;
         }
-        let (start, after) = common_ends(old, new);
+        let (start, after) = common_ends(&self.text, &text);
         let (old_end, new_end) = (old.len() - after, new.len() - after);
         let start_position = advance(Point::default(), &old[..start]);
         let edit = InputEdit {

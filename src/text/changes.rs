@@ -1,4 +1,4 @@
-//! What it takes to turn one text into another, line by line.
+//! What it takes to turn one text into another.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -22,4 +22,24 @@ pub fn line_changes<'n>(old: &str, new: &'n str) -> Vec<(Range<usize>, Vec<&'n s
     }
     changes.reverse();
     changes
+}
+
+/// How many bytes of whole characters are the same at the start, and of the rest at the end.
+pub fn common_ends(old: &str, new: &str) -> (usize, usize) {
+    let is_same = |(old, new): &(u8, u8)| old == new;
+    let head = old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(is_same).count());
+    let tail = old[head..].bytes().rev().zip(new[head..].bytes().rev()).take_while(is_same).count();
+    (head, old.len() - old.ceil_char_boundary(old.len() - tail))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::common_ends;
+
+    #[test]
+    fn common_ends_neither_overlap_nor_split_a_character() {
+        assert_eq!(common_ends("aa", "aaa"), (2, 0));
+        assert_eq!(common_ends("aéb", "aèb"), (1, 1));
+        assert_eq!(common_ends("aéb", "aĩb"), (1, 1));
+    }
 }

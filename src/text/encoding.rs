@@ -12,6 +12,8 @@ use std::{fmt, iter};
 use encoding_rs::WINDOWS_1252;
 use similar::{DiffTag, TextDiff};
 
+use super::common_ends;
+
 /// How much of a file is looked at to tell UTF-16 without a mark from binary data.
 const SAMPLE_BYTES: usize = 4096;
 
@@ -184,15 +186,6 @@ impl TextFile {
         let spellings = self.units().filter(|unit| unit.0 == '\n').map(|unit| unit.2);
         self.text.match_indices('\n').map(|(offset, _)| offset).zip(spellings)
     }
-}
-
-/// The lengths of the longest common prefix and, after it, the longest common suffix.
-fn common_ends(a: &str, b: &str) -> (usize, usize) {
-    fn common(pairs: impl Iterator<Item = (char, char)>) -> usize {
-        pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
-    }
-    let head = common(a.chars().zip(b.chars()));
-    (head, common(a[head..].chars().rev().zip(b[head..].chars().rev())))
 }
 
 static WINDOWS_1252_CHARACTERS: LazyLock<Vec<char>> = LazyLock::new(|| {

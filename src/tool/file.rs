@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
-
 use super::{Context, ToolError};
 use crate::config::resolve_links;
 use crate::protocol::FileStamp;
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, digest};
 
 /// The largest file that is read or changed.
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -36,8 +34,7 @@ impl Stamps {
 }
 
 pub fn stamp(real: &Path, bytes: &[u8]) -> FileStamp {
-    let hash = Sha256::digest(bytes).iter().take(16).map(|byte| format!("{byte:02x}")).collect();
-    FileStamp { path: real.to_string_lossy().into_owned(), hash }
+    FileStamp { path: real.to_string_lossy().into_owned(), hash: digest(bytes, 32) }
 }
 
 /// A path that a model named.

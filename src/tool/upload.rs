@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use sha2::{Digest, Sha256};
 
 use crate::config::write_private;
 use crate::protocol::Failure;
+use crate::text::digest;
 
 /// As long as a draft that mentions it is likely to wait.
 const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -25,8 +25,7 @@ pub fn keep(uploads: &Path, name: &str, base64: &str) -> Result<PathBuf, Failure
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    let hash: String = Sha256::digest(&bytes)[..6].iter().map(|it| format!("{it:02x}")).collect();
-    let file = uploads.join(hash).join(own_name);
+    let file = uploads.join(digest(&bytes, 12)).join(own_name);
     write_private(&file, &bytes).map_err(|error| failed(&error))?;
     Ok(file)
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, ensure};
 
 use super::Ui;
 use super::command::{Call, Command, Outcome};
-use crate::text::Pos;
+use crate::text::{Pos, fenced, quoted};
 use crate::vim::{Region, Register};
 
 pub(super) const COMMANDS: &[Command] =
@@ -52,16 +52,4 @@ impl Ui {
         let (start, gap) = last.map_or((Pos::default(), ""), |line| (text.line_end(line), "\n\n"));
         self.editor.replace(self.prompt.buffer, start..text.end(), &format!("{gap}{lines}\n"));
     }
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    let line = |line: &str| format!(">{}{line}\n", if line.is_empty() { "" } else { " " });
-    text.split('\n').map(line).collect()
-}
-
-/// In a fence that is longer than any within.
-pub(super) fn fenced(text: &str, language: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat((longest + 1).max(3));
-    format!("{fence}{language}\n{text}\n{fence}")
 }

@@ -16,6 +16,7 @@ use crate::config;
 use crate::protocol::Progress;
 use crate::provider::http::{self, Http};
 use crate::provider::{Env, ProviderError, Result, unblock};
+use crate::text::hex;
 
 const HUB: &str = "https://huggingface.co";
 /// What to take when no quantisation is named, best first.
@@ -241,7 +242,7 @@ impl Partial {
 
     fn finish(self, expected: &Remote) -> Result<()> {
         let (path, failed) = (Self::path(&self.target), unwritable(&self.target));
-        let hash: String = self.hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex(&self.hash.finalize());
         // The hub masks a gated file's checksum with stars.
         let checksum = expected.lfs.as_ref().map(|lfs| &lfs.oid).filter(|oid| !oid.contains('*'));
         if self.length != expected.size || checksum.is_some_and(|checksum| *checksum != hash) {

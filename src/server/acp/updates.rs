@@ -10,6 +10,7 @@ use crate::protocol::{
     Approval, Change, Effect, FileDiff, Message, Part, PartId, Record, Role, Todo, TodoStatus,
     ToolCall, ToolStatus,
 };
+use crate::text::fenced;
 
 pub struct Narrator {
     directory: PathBuf,
@@ -128,7 +129,8 @@ impl Narrator {
             (Some(diff), _) => self.hunks(diff),
             (None, "") => json!([]),
             (None, output) => {
-                json!([{ "type": "content", "content": text_block(&fenced(output)) }])
+                // Editors read content as Markdown, and output must stay text.
+                json!([{ "type": "content", "content": text_block(&fenced(output, "")) }])
             }
         };
         json!({
@@ -217,11 +219,4 @@ fn kind(tool: &str) -> &'static str {
         "task" | "todo" => "think",
         _ => "other",
     }
-}
-
-/// Editors read content as Markdown, and output must stay text.
-fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{text}\n{fence}")
 }

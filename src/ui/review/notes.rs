@@ -10,9 +10,9 @@ use super::Review;
 use super::reverting::Reverts;
 use super::sheet::{Sheet, Spot};
 use crate::protocol::{Delivery, Diff, Direction, Hunk, HunkId};
+use crate::text::fenced;
 use crate::ui::command::{Call, Outcome};
 use crate::ui::dialog::Dialog;
-use crate::ui::quote::fenced;
 use crate::ui::{Memory, Ui};
 
 /// The oldest marks are forgotten past this.

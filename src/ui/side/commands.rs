@@ -4,12 +4,11 @@ use anyhow::{Context, ensure};
 
 use super::NO_ROOM;
 use crate::protocol::{Delivery, Failure, Level, Message, Role, SessionId, SessionRequest};
-use crate::text::display;
+use crate::text::{display, fenced, quoted};
 use crate::ui::canvas::gist;
 use crate::ui::command::{Call, Command, Outcome};
 use crate::ui::dialog::Dialog;
 use crate::ui::picker::{Item, Picker};
-use crate::ui::quote::{fenced, quoted};
 use crate::ui::thread::Thread;
 use crate::ui::{Focus, Ui};
 
