@@ -174,8 +174,10 @@ impl Transcript {
     pub fn grow(&mut self, id: PartId, delta: &str) {
         let Some(part) = id.find_mut(&mut self.messages) else { return };
         part.grow(delta);
+        // The Markdown of a call is a script's, and no copy of what grows.
+        let is_prose = !matches!(part, Part::Tool(_));
         let Ok(index) = self.block_index(id.into()) else { return };
-        match self.blocks[index].push(delta) {
+        match is_prose.then(|| self.blocks[index].push(delta)).flatten() {
             Some(line) => self.touch(index, line),
             None => self.present_part(id),
         }

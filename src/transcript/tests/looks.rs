@@ -149,3 +149,17 @@ fn an_approval_hides_nothing() {
         picture(diff_rows(&diff(), 30, 99, &Default::default()))
     );
 }
+
+#[test]
+fn what_streams_into_a_call_goes_to_its_renderer_and_not_into_the_rendition() {
+    let (mut session, _) = Session::replying("On it.");
+    let id = session.call("chart", "{");
+    let transcript = &mut session.transcript;
+    let due = |transcript: &mut Transcript| transcript.unrendered(Some(1), |_| Some(()));
+    due(transcript);
+    let rendition = Rendition { subject: None, summary: None, body: Some("a chart".into()) };
+    transcript.render_as(id, Some(rendition));
+    transcript.grow(id, r#""kind":"#);
+    assert_eq!(lines(transcript).last().unwrap(), "a chart");
+    assert_eq!(due(transcript)[0].1.arguments, r#"{"kind":"#);
+}
