@@ -6,11 +6,11 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 
 use crate::syntax::Highlighter;
-use crate::text::layout::{Body, Breaks, Line, Run, Span};
+use crate::text::layout::{self, Body, Breaks, Line, Run, Span};
 use crate::text::{Look, Token, display};
 use crate::theme::Theme;
 
-/// The most of one paragraph that [`wrap`] lays out.
+/// The most of a label that [`Label::wrapped`] lays out.
 const WRAPPED_BYTES: usize = 4096;
 const GIST_BYTES: usize = 1024;
 
@@ -76,8 +76,7 @@ impl Label {
             line += &text[..text.floor_char_boundary(WRAPPED_BYTES - start)];
             runs.push(Run::text(start..line.len(), *look));
         }
-        let rows = Line::from(Body::Wrapped(runs, Breaks::Words)).rows(&line, 0, 0, width.into());
-        rows.into_iter().map(|row| Self::from(&*row.spans)).collect()
+        rows_of(&line, runs, width)
     }
 }
 
@@ -90,8 +89,15 @@ impl From<&[Span]> for Label {
 /// The rows of `text`, broken between words. Laid out as they are taken.
 pub fn wrap(text: &str, look: impl Into<Look>, width: u16) -> impl Iterator<Item = Label> {
     let look = look.into();
-    let start = |line: &'_ str| line[..line.floor_char_boundary(WRAPPED_BYTES)].to_owned();
-    text.lines().flat_map(move |line| Label::new(start(line), look).wrapped(width))
+    text.lines().flat_map(move |line| {
+        let segments = (0..=layout::last_segment(line)).map(|index| layout::segment(line, index));
+        segments.flat_map(move |bytes| rows_of(line, vec![Run::text(bytes, look)], width))
+    })
+}
+
+fn rows_of(line: &str, runs: Vec<Run>, width: u16) -> Vec<Label> {
+    let rows = Line::from(Body::Wrapped(runs, Breaks::Words)).rows(line, 0, 0, width.into());
+    rows.into_iter().map(|row| Label::from(&*row.spans)).collect()
 }
 
 /// The start of `text`, on one line.

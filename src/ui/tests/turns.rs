@@ -178,3 +178,13 @@ fn an_interrupt_cannot_lose_a_message_that_is_being_taken_back() {
     queue(&mut rig);
     assert_eq!(rig.keys("<Space>qe<C-c>").prompt(), "then commit");
 }
+
+#[test]
+fn no_part_of_a_long_request_is_left_out_unsaid() {
+    let subject = format!("{} the end", "word ".repeat(1000));
+    let approval =
+        Approval { tool: "mail".into(), subject, diff: None, ..snapshot().approvals.remove(0) };
+    let mut rig = Rig::new(Talk::of_turns(1));
+    rig.tell("s", SessionEvent::Asked(approval)).shows("there is more");
+    rig.resize(300, 60).shows("the end").hides("there is more");
+}
