@@ -1,13 +1,17 @@
-//! Keeps from a grammar the input that its scanner would crash on. That is C, and would take the
-//! process with it.
+//! Keeps from a grammar the input that it would crash or stall on. Its scanner is C, and would take
+//! the process with it; and while one text is parsed, no other is.
 
 use std::collections::HashSet;
 
 use super::Language;
 
+/// Far beyond real code. Tens of thousands take all the time that a parse is given.
+const MAX_OPEN_BRACKETS: usize = 1000;
+
 /// The text to parse in place of `text`, byte for byte, or `None` if it has to stay plain.
 pub fn admit(language: &Language, text: String) -> Option<String> {
     match language.name() {
+        _ if nests_too_deep(&text) => None,
         // These two write their stack of indents past the end of its buffer: YAML from 254
         // entries, with up to two for a column, and Python from 384.
         "yaml" => has_few_indents(&text, b"-?:", 120).then_some(text),
@@ -21,6 +25,19 @@ pub fn admit(language: &Language, text: String) -> Option<String> {
         }
         _ => Some(text),
     }
+}
+
+/// Brackets in strings and comments count too, but few of those are left open.
+fn nests_too_deep(text: &str) -> bool {
+    let mut open = 0_usize;
+    text.bytes().any(|byte| {
+        match byte {
+            b'(' | b'[' | b'{' => open += 1,
+            b')' | b']' | b'}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+        open > MAX_OPEN_BRACKETS
+    })
 }
 
 /// Whether blocks start after `most` different indents at most. One of `marks` starts a block, and

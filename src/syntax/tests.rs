@@ -139,6 +139,17 @@ fn deep_nesting_and_junk_do_no_harm() {
 }
 
 #[test]
+fn code_with_over_a_thousand_open_brackets_stays_plain() {
+    let keyword = |brackets: std::string::String| {
+        let text = format!("fn a() {{}}\n{brackets}");
+        token_of("fn", &text, &all_lines(&highlighter(), &mut file("a.rs"), &Rope::from(&*text)))
+    };
+    assert_eq!(keyword("(".repeat(1001)), None);
+    assert_eq!(keyword("(".repeat(1000)), Some(Keyword));
+    assert_eq!(keyword("a![];".repeat(5000)), Some(Keyword));
+}
+
+#[test]
 fn any_jumble_of_code_is_coloured_and_edited_without_harm() {
     let odd = [
         "\0",
