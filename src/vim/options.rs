@@ -92,9 +92,17 @@ impl Options {
 
 pub struct Setting {
     pub name: &'static str,
+    /// Empty if it has none.
     pub short: &'static str,
     pub description: &'static str,
     pub(super) value: Value,
+}
+
+impl Setting {
+    /// By its name or its short name.
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
+        SETTINGS.iter().find(|it| !name.is_empty() && [it.name, it.short].contains(&name))
+    }
 }
 
 pub(super) enum Value {
@@ -130,7 +138,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("relativenumber", "rnu", "Number the lines of a file from the cursor", Value::Flag(|o| &mut o.relativenumber)),
     setting("shiftwidth", "sw", "Columns in one step of indent", Value::Number(|o| &mut o.shiftwidth)),
     setting("sidebar", "", "Show the sidebar, where it leaves 80 columns", Value::Flag(|o| &mut o.sidebar)),
-    setting("sidebarwidth", "", "Its width", Value::Number(|o| &mut o.sidebarwidth)),
+    setting("sidebarwidth", "", "The width of the sidebar", Value::Number(|o| &mut o.sidebarwidth)),
     setting("smartcase", "scs", "A capital in the pattern overrides `ignorecase`", Value::Flag(|o| &mut o.smartcase)),
     setting("splitbelow", "sb", "`:split` puts the new window below", Value::Flag(|o| &mut o.splitbelow)),
     setting("splitright", "spr", "`:vsplit` puts the new window on the right", Value::Flag(|o| &mut o.splitright)),

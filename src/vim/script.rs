@@ -200,7 +200,7 @@ impl Editor {
 }
 
 fn setting(name: &str) -> Result<&'static Setting, String> {
-    let found = SETTINGS.iter().find(|it| it.name == name || it.short == name && !name.is_empty());
     let names = SETTINGS.iter().map(|it| it.name);
-    found.ok_or_else(|| format!("unknown option `{name}`{}", did_you_mean(name, names)))
+    Setting::named(name)
+        .ok_or_else(|| format!("unknown option `{name}`{}", did_you_mean(name, names)))
 }

@@ -72,8 +72,10 @@ fn keys(editor: &Editor) -> String {
 }
 
 fn options() -> String {
-    let items =
-        SETTINGS.iter().map(|it| format!("- `{}` ({}) {}.\n", it.name, it.short, it.description));
+    let items = SETTINGS.iter().map(|it| {
+        let short = if it.short.is_empty() { String::new() } else { format!(" ({})", it.short) };
+        format!("- `{}`{short} {}.\n", it.name, it.description)
+    });
     let how = "Change one with `:set`, or under `[options]` in [config.toml](config.md).";
     format!("# Options\n\n{how}\n\n{}", String::from_iter(items))
 }

@@ -54,10 +54,7 @@ fn show(editor: &mut Editor, setting: &Setting) -> String {
 fn apply(editor: &mut Editor, word: &str) -> Outcome {
     let (name, rest) =
         word.split_at(word.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(word.len()));
-    let find = |prefix| {
-        let name = name.strip_prefix(prefix)?;
-        Some((prefix, SETTINGS.iter().find(|it| it.name == name || it.short == name)?))
-    };
+    let find = |prefix| Some((prefix, Setting::named(name.strip_prefix(prefix)?)?));
     let Some((prefix, setting)) = ["", "no", "inv"].into_iter().find_map(find) else {
         let nearest = did_you_mean(name, SETTINGS.iter().map(|setting| setting.name));
         return error(format!("unknown option `{word}`{nearest}"));

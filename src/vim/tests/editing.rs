@@ -143,6 +143,7 @@ fn set_changes_shows_and_checks_options() {
         error(&mut editor, ":set sw=x<CR>"),
         "cannot set `sw=x`: it is a number from 0 to 100000"
     );
+    assert_eq!(error(&mut editor, ":set =4<CR>"), "unknown option `=4`");
 }
 
 #[test]
