@@ -1,5 +1,5 @@
-//! Completion in the prompt: a file or a resource after `@`, a session after `@session:`, a command after a leading `/`,
-//! and after any other sign what a script offers.
+//! Completion in the prompt: of mentions, of slash commands and their arguments, and of what a
+//! script offers.
 //!
 //! Only typing opens the menu, so neither a paste nor a recalled prompt changes what Enter does.
 
@@ -42,8 +42,6 @@ pub const COMMANDS: &[Command] = &[
 const ROWS: usize = 8;
 /// A longer word is no path.
 const WORD_BYTES: usize = 256;
-/// Stands for the sigil of a slash command's argument, which has none.
-const ARGUMENT: char = ' ';
 
 pub(super) struct Suggestions {
     word: Word,
@@ -55,14 +53,44 @@ pub(super) struct Suggestions {
 /// What is being completed. It ends at the cursor.
 #[derive(Debug, Clone, PartialEq)]
 struct Word {
-    /// Of its `@`, `:` or `/`.
+    /// Of its sigil, if it has one.
     start: Pos,
-    sigil: char,
-    /// Its items are a script's, and take the place of the sigil too.
-    is_scripted: bool,
+    kind: Kind,
     name: String,
     /// Such as `:10-20`, after a file's name.
     lines: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Kind {
+    /// A file or a resource, after `@`.
+    Mention,
+    /// After the `:` of `@session:`.
+    Session,
+    /// After a leading `/`.
+    Command,
+    /// Of a script's slash command.
+    Argument,
+    /// After a script's own sigil, whose place its items take too.
+    Scripted(char),
+}
+
+impl Word {
+    fn new(start: Pos, kind: Kind, name: &str) -> Self {
+        Self { start, kind, name: name.to_owned(), lines: String::new() }
+    }
+
+    /// What takes its place once `value` is chosen.
+    fn completed(&self, value: &str) -> String {
+        let sigil = match self.kind {
+            Kind::Mention => '@',
+            Kind::Session => ':',
+            Kind::Command => '/',
+            Kind::Argument | Kind::Scripted(_) => return format!("{value} "),
+        };
+        let quote = if value.contains(char::is_whitespace) { "\"" } else { "" };
+        format!("{sigil}{quote}{value}{quote}{} ", self.lines.trim_end_matches(':'))
+    }
 }
 
 impl Suggestions {
@@ -85,11 +113,13 @@ impl Ui {
         let wanted = typed && self.editor.options.autocomplete && self.prompt.dismissed.is_none();
         match (word, open) {
             // A script may have other arguments to offer for a longer word.
-            (Some(word), Some(open)) if wanted && word.sigil == ARGUMENT && word != open.word => {
+            (Some(word), Some(open))
+                if wanted && word.kind == Kind::Argument && word != open.word =>
+            {
                 self.open_suggestions(word);
             }
             (Some(word), Some(mut open))
-                if (word.start, word.sigil) == (open.word.start, open.word.sigil) =>
+                if (word.start, word.kind) == (open.word.start, open.word.kind) =>
             {
                 open.matches.iter_mut().for_each(|it| it.set_query(&word.name));
                 let kept = if word.name == open.word.name { open.selected } else { 0 };
@@ -134,8 +164,11 @@ impl Ui {
     }
 
     fn word_at_cursor(&self) -> Option<Word> {
-        static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r"(?:^|[\s(\[])(?:@session(:)(\S*)|(@)([^\s@:]*|[\w-]+:[^\s0-9-]\S*)(:[0-9]*-?[0-9]*)?)$|^(/)([\w:.-]*)$").ok()
+        static WORD: LazyLock<Regex> = LazyLock::new(|| {
+            let session = r"@session(:)(\S*)";
+            let mention = r"(@)([^\s@:]*|[\w-]+:[^\s0-9-]\S*)(:[0-9]*-?[0-9]*)?";
+            Regex::new(&format!(r"(?:^|[\s(\[])(?:{session}|{mention})$|^(/)([\w:.-]*)$"))
+                .expect("the pattern is valid")
         });
         if self.editor.current() != self.prompt.buffer || self.editor.mode() != Mode::Insert {
             return None;
@@ -143,77 +176,75 @@ impl Ui {
         let cursor = self.editor.buffer().cursor();
         let line = self.editor.buffer().text().line(cursor.line);
         let from = line.ceil_char_boundary(cursor.col.saturating_sub(WORD_BYTES));
-        let typed = line.get(from..cursor.col)?.rsplit(char::is_whitespace).next()?;
+        let before = line.get(from..cursor.col)?;
+        let typed = before.rsplit(char::is_whitespace).next()?;
+        let start = Pos { col: cursor.col - typed.len(), ..cursor };
         if let Some(sigil) = typed.chars().next().filter(|it| self.extensions.source(*it).is_some())
         {
-            let start = Pos { col: cursor.col - typed.len(), ..cursor };
-            let name = typed[sigil.len_utf8()..].to_owned();
-            return Some(Word { start, sigil, is_scripted: true, name, lines: String::new() });
+            return Some(Word::new(start, Kind::Scripted(sigil), &typed[sigil.len_utf8()..]));
         }
-        let follows_command = cursor.line == 0 && line.starts_with('/') && typed.len() < cursor.col;
+        let follows_command = cursor.line == 0 && line.starts_with('/') && start.col > 0;
         if follows_command && !typed.contains('@') {
-            let (start, name) = (Pos { col: cursor.col - typed.len(), ..cursor }, typed.to_owned());
-            return Some(Word {
-                start,
-                sigil: ARGUMENT,
-                is_scripted: true,
-                name,
-                lines: String::new(),
-            });
+            return Some(Word::new(start, Kind::Argument, typed));
         }
         // Most keys are typed in words that have neither, and must not pay for the pattern.
-        let before = Some(line.get(from..cursor.col)?)
-            .filter(|it| it.contains('@') || it.starts_with('/'))?;
-        let found = WORD.as_ref()?.captures(before)?;
-        let (sigil, name) =
-            [1, 3, 6].into_iter().find_map(|at| found.get(at).zip(found.get(at + 1)))?;
-        let (start, sigil) =
-            (Pos { col: from + sigil.start(), ..cursor }, sigil.as_str().chars().next()?);
+        if !before.contains('@') && !before.starts_with('/') {
+            return None;
+        }
+        let found = WORD.captures(before)?;
+        let kinds = [(1, Kind::Session), (3, Kind::Mention), (6, Kind::Command)];
+        let word = kinds.into_iter().find_map(|(sigil, kind)| {
+            let start = Pos { col: from + found.get(sigil)?.start(), ..cursor };
+            Some(Word::new(start, kind, &found[sigil + 1]))
+        })?;
         let lines = found.get(5).map_or("", |it| it.as_str()).to_owned();
-        let word = Word { start, sigil, is_scripted: false, name: name.as_str().to_owned(), lines };
-        (sigil != '/' || start == Pos::default()).then_some(word)
+        Some(Word { lines, ..word })
+            .filter(|it| it.kind != Kind::Command || it.start == Pos::default())
     }
 
     /// What is known is offered at once, and listed anew meanwhile.
     fn open_suggestions(&mut self, word: Word) {
-        let (start, sigil, name) = (word.start, word.sigil, word.name.clone());
-        let source = self.extensions.source(sigil).filter(|_| word.is_scripted);
+        let (start, kind, name) = (word.start, word.kind, word.name.clone());
         self.prompt.suggestions = Some(Suggestions { word, matches: None, selected: 0 });
-        if let Some(source) = source {
-            return source(self, start);
-        }
-        if sigil == ARGUMENT {
-            let items = self.slash_arguments(&name);
-            return self.offer(start, items.into_iter());
-        }
-        if sigil == '/' {
-            let offer = move |ui: &mut Ui| {
-                let items = ui.slash_items();
-                ui.offer(start, items.into_iter());
-            };
-            offer(self);
-            self.list_backends(offer);
-            return self.list_library(offer);
-        }
-        if sigil == ':' {
-            return self.ask(self.sessions_request(), move |ui, all| {
+        match kind {
+            Kind::Mention => {
+                let known = self.files.listed.clone();
+                self.offer_mentions();
+                self.list_files(move |ui, paths| {
+                    if known.as_ref() != Some(&paths) {
+                        ui.offer_mentions();
+                    }
+                });
+            }
+            Kind::Session => self.ask(self.sessions_request(), move |ui, all| {
                 let items = ui.other_sessions(all);
                 ui.offer(start, items.into_iter());
-            });
-        }
-        let known = self.files.listed.clone();
-        self.offer_mentions();
-        self.list_files(move |ui, paths| {
-            if known.as_ref() != Some(&paths) {
-                ui.offer_mentions();
+            }),
+            Kind::Command => {
+                let offer = move |ui: &mut Ui| {
+                    let items = ui.slash_items();
+                    ui.offer(start, items.into_iter());
+                };
+                offer(self);
+                self.list_backends(offer);
+                self.list_library(offer);
             }
-        });
+            Kind::Argument => {
+                let items = self.slash_arguments(&name);
+                self.offer(start, items.into_iter());
+            }
+            Kind::Scripted(sigil) => {
+                if let Some(source) = self.extensions.source(sigil) {
+                    source(self, start);
+                }
+            }
+        }
     }
 
     /// Gives a menu that is open after an `@` the files and resources that are known by now.
     pub(in crate::ui) fn offer_mentions(&mut self) {
         let word = self.prompt.suggestions.as_ref().map(|open| &open.word);
-        let start = word.filter(|it| it.sigil == '@' && !it.is_scripted).map(|it| it.start);
+        let start = word.filter(|it| it.kind == Kind::Mention).map(|it| it.start);
         let Some((start, paths)) = start.zip(self.files.listed.clone()) else { return };
         let resources = Arc::clone(&self.services.resources);
         let items = (0..paths.len() + resources.len()).map(move |at| match paths.get(at) {
@@ -259,20 +290,15 @@ impl Ui {
         };
         self.update_scopes();
         matches.finish();
-        let Word { start, sigil, is_scripted, name, lines } = word;
         let is_whole = selected == 0
-            && (!is_scripted || sigil == ARGUMENT)
-            && matches.iter().take(ROWS).any(|item| item.value == name);
+            && !matches!(word.kind, Kind::Scripted(_))
+            && matches.iter().take(ROWS).any(|item| item.value == word.name);
         let Some(Item { value, .. }) = matches.get(selected).filter(|_| !is_whole) else {
             return true;
         };
-        let lines = lines.trim_end_matches(':');
-        let text = match value.contains(char::is_whitespace) {
-            _ if is_scripted => format!("{value} "),
-            true => format!("{sigil}\"{value}\"{lines} "),
-            false => format!("{sigil}{value}{lines} "),
-        };
-        self.editor.replace(self.prompt.buffer, start..self.editor.buffer().cursor(), &text);
-        sigil == '/' && (Command::slashed(value).is_some() || self.script_command(&text).is_some())
+        let text = word.completed(value);
+        self.editor.replace(self.prompt.buffer, word.start..self.editor.buffer().cursor(), &text);
+        word.kind == Kind::Command
+            && (Command::slashed(value).is_some() || self.script_command(&text).is_some())
     }
 }
