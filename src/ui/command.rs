@@ -2,86 +2,64 @@
 
 use anyhow::{bail, ensure};
 
-use super::window::Content;
-use super::{
-    Effect, Ui, agents, approvals, attach, backends, bookmarks, completion, connect, document,
-    files, find, health, help, home, inbox, jobs, keys, leaving, models, notices, overlay, picker,
-    place, prompt, questions, queue, quickfix, quote, review, script, sessions, structure,
-    subagents, tabs, themes, todos, undo, undo_tree, upkeep, usage, view, which_key, window,
-};
+use super::{Effect, Ui, completion, files, undo};
 use crate::keymap::{self, Role};
-use crate::protocol::{Level, SessionId, SessionRequest};
 use crate::text::did_you_mean;
 use crate::vim::{ExCall, Region};
 
 const TABLES: &[&[Command]] = &[
-    COMMANDS,
-    agents::COMMANDS,
-    approvals::COMMANDS,
-    attach::COMMANDS,
-    backends::COMMANDS,
-    bookmarks::COMMANDS,
+    super::agents::COMMANDS,
+    super::app::COMMANDS,
+    super::approvals::COMMANDS,
+    super::attach::COMMANDS,
+    super::backends::COMMANDS,
+    super::bookmarks::COMMANDS,
     super::branches::COMMANDS,
-    completion::COMMANDS,
-    connect::COMMANDS,
+    super::completion::COMMANDS,
+    super::connect::COMMANDS,
     super::context::COMMANDS,
-    document::COMMANDS,
+    super::document::COMMANDS,
     super::extend::COMMANDS,
-    files::COMMANDS,
-    find::COMMANDS,
-    health::COMMANDS,
-    help::COMMANDS,
-    home::COMMANDS,
-    inbox::COMMANDS,
-    jobs::COMMANDS,
-    keys::COMMANDS,
-    leaving::COMMANDS,
-    models::COMMANDS,
-    notices::COMMANDS,
-    overlay::COMMANDS,
-    picker::COMMANDS,
-    place::COMMANDS,
-    prompt::COMMANDS,
-    prompt::suggest::COMMANDS,
-    questions::COMMANDS,
-    queue::COMMANDS,
-    quickfix::COMMANDS,
-    quote::COMMANDS,
-    review::COMMANDS,
-    script::COMMANDS,
+    super::files::COMMANDS,
+    super::find::COMMANDS,
+    super::health::COMMANDS,
+    super::help::COMMANDS,
+    super::home::COMMANDS,
+    super::inbox::COMMANDS,
+    super::jobs::COMMANDS,
     super::language::COMMANDS,
+    super::leaving::COMMANDS,
+    super::models::COMMANDS,
+    super::notices::COMMANDS,
+    super::overlay::COMMANDS,
+    super::palette::COMMANDS,
+    super::picker::COMMANDS,
+    super::place::COMMANDS,
+    super::prompt::COMMANDS,
+    super::prompt::suggest::COMMANDS,
+    super::questions::COMMANDS,
+    super::queue::COMMANDS,
+    super::quickfix::COMMANDS,
+    super::quote::COMMANDS,
+    super::review::COMMANDS,
+    super::script::COMMANDS,
     super::services::COMMANDS,
-    sessions::COMMANDS,
+    super::sessions::COMMANDS,
     super::side::COMMANDS,
-    structure::COMMANDS,
-    subagents::COMMANDS,
-    tabs::COMMANDS,
-    themes::COMMANDS,
-    todos::COMMANDS,
-    undo::COMMANDS,
-    undo_tree::COMMANDS,
-    upkeep::COMMANDS,
-    usage::COMMANDS,
-    view::COMMANDS,
-    which_key::COMMANDS,
+    super::structure::COMMANDS,
+    super::subagents::COMMANDS,
+    super::tabs::COMMANDS,
     super::terminal::COMMANDS,
-    window::COMMANDS,
+    super::themes::COMMANDS,
+    super::todos::COMMANDS,
+    super::undo::COMMANDS,
+    super::undo_tree::COMMANDS,
+    super::upkeep::COMMANDS,
+    super::usage::COMMANDS,
+    super::view::COMMANDS,
+    super::which_key::COMMANDS,
+    super::window::COMMANDS,
     super::workspaces::COMMANDS,
-];
-
-const COMMANDS: &[Command] = &[
-    Command::new("app.quit", "Quit", |ui, call| ui.leave(call.bang))
-        .ex(&["qall", "qa", "quitall"])
-        .slash(&["quit", "exit"]),
-    Command::new("app.close", "Close what is open, or else quit", |ui, call| ui.close(call.bang))
-        .ex(&["quit", "q"]),
-    Command::new("app.interrupt", "Interrupt the agent; twice when idle, quit", |ui, _| {
-        ui.interrupt()
-    }),
-    Command::new("app.suspend", "Suspend to the shell", |ui, _| ui.effect(Effect::Suspend))
-        .ex(&["suspend", "sus", "stop"]),
-    Command::new("app.redraw", "Draw the whole screen again", |ui, _| ui.effect(Effect::Redraw))
-        .ex(&["redraw"]),
 ];
 
 /// An error becomes a notice, and drops the rest of the macro or mapping that ran the command.
@@ -257,60 +235,6 @@ impl Ui {
 
     pub(super) fn effect(&mut self, effect: Effect) -> Outcome {
         self.effects.push_back(effect);
-        Ok(())
-    }
-
-    /// Closes the nearest thing that is open: a picker, a window, what the last window shows in
-    /// place of the conversation, a tab, or else vireo. `force` drops a file's changes.
-    pub(super) fn close(&mut self, force: bool) -> Outcome {
-        let (window, content) = (self.thread.windows.active().clone(), self.active_content());
-        let is_document = content == Content::Document;
-        if self.close_overlay() || self.leave_route() || is_document && self.close_document() {
-            return Ok(());
-        }
-        if self.dismiss_terminal(force) {
-            return Ok(());
-        }
-        if force && content == Content::Context {
-            self.revert_context();
-        }
-        if self.close_window(window.id) {
-            let is_hidden = self.threads().all(|it| it.windows.showing(window.buffer).is_none());
-            if force && is_hidden && content == Content::File {
-                self.drop_file(window.buffer);
-            }
-            return Ok(());
-        }
-        match content {
-            Content::Transcript if self.tab_count() == 1 => return self.leave(force),
-            Content::Transcript => return self.close_tab(),
-            Content::File if force => self.drop_file(window.buffer),
-            _ => self.ensure_saved(|it| it == window.buffer, "q")?,
-        }
-        self.show_buffer(self.thread.reader.buffer);
-        self.leave_empty_transcript();
-        Ok(())
-    }
-
-    fn interrupt(&mut self) -> Outcome {
-        let is_busy = |session: &&SessionId| self.activity.of(session).is_some();
-        let busy = match self.side_in_hand() {
-            _ if self.prompt.is_sending() => self.addressee().id(),
-            Some(side) => Some(side).filter(is_busy),
-            None => self.thread.family().filter_map(|thread| thread.id()).find(is_busy),
-        };
-        if let Some(session) = busy.cloned() {
-            self.tell(SessionRequest::Interrupt { session });
-        } else if self.side_in_hand().is_some() {
-            self.leave_side();
-        } else if self.input.repeats_idle_interrupt() {
-            self.stop_and_quit()?;
-        } else {
-            let key = self.key_for("app.interrupt").unwrap_or_else(|| "it".into());
-            let others =
-                if self.own_turns().is_empty() { "" } else { " and stop the other sessions" };
-            self.notify(Level::Info, format!("Press {key} again to quit{others}."));
-        }
         Ok(())
     }
 }

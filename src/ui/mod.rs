@@ -3,7 +3,9 @@
 //! It touches no terminal, file or engine itself. Keys go to the editor and come back as commands,
 //! so nothing here knows which key does what.
 
+mod activity;
 mod agents;
+mod app;
 mod approvals;
 mod attach;
 mod attention;
@@ -39,6 +41,7 @@ mod mouse;
 mod notices;
 mod overlay;
 mod paging;
+mod palette;
 mod picker;
 mod place;
 mod prompt;
@@ -97,6 +100,7 @@ pub use mouse::Pointer;
 pub use remote::Remote;
 pub use script::{Offer, OnError, PluginOrder, ScriptCall, Scripts};
 
+use self::activity::Activity;
 use self::agents::Agents;
 use self::completion::Completion;
 use self::document::Document;
@@ -111,7 +115,7 @@ use self::prompt::Prompt;
 use self::quickfix::Quickfix;
 use self::requests::Requests;
 use self::tabs::Tabs;
-use self::thread::{Activity, Thread};
+use self::thread::Thread;
 use self::which_key::WhichKey;
 use crate::config::{Config, Diagnostic, Flags};
 use crate::keymap::Scope;
