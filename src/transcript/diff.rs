@@ -50,9 +50,7 @@ impl Diff {
                 |number: &mut usize| Some(std::mem::replace(number, number.saturating_add(1)));
             let (number, partner) = match text.as_bytes().first() {
                 Some(b'@') => {
-                    let first =
-                        |sign| text.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-                    (old, new) = (first('-').unwrap_or(1), first('+').unwrap_or(1));
+                    [old, new] = first_numbers(text);
                     removed = 0..0;
                     if source.start == 0 {
                         continue;
@@ -192,6 +190,15 @@ impl Diff {
         }
         if 4 * common >= ink(&old) + ink(&new) { changed } else { Vec::new() }
     }
+}
+
+/// The numbers at which a hunk starts in the old file and in the new, by its `@@` line.
+pub fn first_numbers(hunk: &str) -> [usize; 2] {
+    let header = hunk.lines().next().unwrap_or_default();
+    ['-', '+'].map(|sign| {
+        let digits = header.split(sign).nth(1).and_then(|it| it.split([',', ' ']).next());
+        digits.and_then(|it| it.parse::<u32>().ok()).map_or(1, |number| number as usize)
+    })
 }
 
 /// Identifiers, runs of spaces, and single other glyphs.

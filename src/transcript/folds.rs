@@ -23,7 +23,7 @@ pub struct Seek<'p> {
 
 impl Transcript {
     /// The state of the fold that a line is in, if it is in one.
-    pub fn fold_at(&self, line: usize) -> Option<Fold> {
+    fn fold_at(&self, line: usize) -> Option<Fold> {
         self.blocks[self.block_at(line)?].shown.fold
     }
 

@@ -24,7 +24,7 @@ use std::collections::BTreeMap;
 
 use block::{Block, BlockId, Presented, Slot};
 pub use block::{Fold, Position};
-pub use diff::Diff as DiffLines;
+pub use diff::{Diff as DiffLines, first_numbers};
 pub use folds::Seek;
 pub use lines::Point;
 pub use output::Output;

@@ -49,7 +49,11 @@ impl Ui {
     }
 
     pub(super) fn agent_info(&self) -> Option<&AgentInfo> {
-        self.agents.listed.iter().flatten().find(|agent| agent.name == self.agent())
+        self.agent_named(self.agent())
+    }
+
+    fn agent_named(&self, name: &str) -> Option<&AgentInfo> {
+        self.agents.listed.iter().flatten().find(|agent| agent.name == name)
     }
 
     /// The permission mode, as far as the agent allows it.
@@ -66,8 +70,7 @@ impl Ui {
     }
 
     fn mode_under(&self, agent: &str) -> PermissionMode {
-        let info = self.agents.listed.iter().flatten().find(|it| it.name == agent);
-        let ceiling = info.and_then(|agent| agent.ceiling);
+        let ceiling = self.agent_named(agent).and_then(|agent| agent.ceiling);
         ceiling.map_or(self.permission_mode, |ceiling| ceiling.min(self.permission_mode))
     }
 
@@ -111,7 +114,7 @@ impl Ui {
         format!("agent.{}", self.directory.display())
     }
 
-    fn library_request(&self) -> LibraryRequest {
+    pub(super) fn library_request(&self) -> LibraryRequest {
         LibraryRequest::List { directory: self.directory.clone() }
     }
 

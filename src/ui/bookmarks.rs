@@ -4,11 +4,9 @@ use anyhow::Context;
 
 use super::Ui;
 use super::command::{Call, Command, Outcome};
-use super::dialog::Dialog;
 use super::find::found_item;
 use super::picker::{Item, Picker};
 use super::place::Place;
-use super::window::Content;
 use crate::protocol::{FindRequest, Found, MessageId, Role, SessionId};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -59,15 +57,10 @@ impl Ui {
 
     /// The message under the cursor in the transcript; from anywhere else, the last one.
     fn message_in_hand(&self) -> anyhow::Result<(SessionId, MessageId)> {
-        let transcript = &self.thread.reader.transcript;
-        let message = match self.content(self.editor.current()) {
-            Content::Transcript => transcript.message_at(self.editor.buffer().cursor().line),
-            _ => {
-                let mut messages = transcript.messages().iter();
-                messages.rfind(|it| !matches!(it.role, Role::Note { .. })).map(|it| it.id)
-            }
-        };
-        let message = message.context("there is no conversation yet")?;
+        let mut messages = self.thread.reader.transcript.messages().iter();
+        let last = || messages.rfind(|it| !matches!(it.role, Role::Note { .. })).map(|it| it.id);
+        let message =
+            self.message_at_cursor().or_else(last).context("there is no conversation yet")?;
         Ok((self.begun()?, message))
     }
 
@@ -80,19 +73,14 @@ impl Ui {
     fn rename_bookmark(&mut self, call: &Call) -> Outcome {
         let (session, message) = self.bookmark_in_hand()?;
         let rename = move |ui: &mut Ui, name: &str| {
-            ui.close_overlay();
             let (session, name) = (session.clone(), name.to_owned());
-            ui.attempt(|ui| {
-                ui.change_bookmark(FindRequest::RenameBookmark { session, message, name })
-            });
+            ui.change_bookmark(FindRequest::RenameBookmark { session, message, name })
         };
         if !call.args.is_empty() {
-            rename(self, &call.args);
-            return Ok(());
+            return rename(self, &call.args);
         }
         let name = self.thread.reader.transcript.bookmark(message).unwrap_or_default().to_owned();
-        self.open_dialog(Dialog::new("Bookmark", "Give it a name, or none.", rename));
-        self.editor.set_text(self.overlays.field, &name);
+        self.edit_line("Bookmark", "Give it a name, or none.", &name, rename);
         Ok(())
     }
 

@@ -3,7 +3,6 @@
 use anyhow::{Context, ensure};
 
 use super::command::{Call, Command, Outcome};
-use super::window::Content;
 use super::{Focus, Ui};
 use crate::protocol::{
     Extent, Level, Message, MessageId, Move, Part, Role, SessionId, SessionInfo, SessionRequest,
@@ -24,12 +23,6 @@ impl Ui {
             let SessionInfo { id, .. } = made?;
             ui.in_session(id, |_| Ok(()))
         })
-    }
-
-    fn message_at_cursor(&self) -> Option<MessageId> {
-        let line = self.editor.buffer().cursor().line;
-        let is_reading = self.content(self.editor.current()) == Content::Transcript;
-        self.thread.reader.transcript.message_at(line).filter(|_| is_reading)
     }
 
     /// The turn under the cursor; from anywhere else, the last.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ratatui::buffer::{Buffer, Cell};
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 
 use crate::syntax::Highlighter;
 use crate::text::layout::{self, Body, Breaks, Line, Run, Span};
@@ -44,6 +44,11 @@ impl Label {
 
     pub fn indented(self) -> Self {
         Self::plain("  ").append(self)
+    }
+
+    /// With a blank on each side, as when it is set into a line.
+    pub fn padded(&self) -> Self {
+        Self::plain(" ").append(self.clone()).then(" ", Look::default())
     }
 
     /// With `hint` after it, if both fit in `width`.
@@ -131,6 +136,23 @@ pub fn take_top(area: &mut Rect, height: u16) -> Rect {
     taken
 }
 
+pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
+    let height = cells(rows).min(area.height);
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+pub fn take_left(area: &mut Rect, width: u16) -> Rect {
+    let taken = Rect { width: width.min(area.width), ..*area };
+    *area = Rect { x: taken.right(), width: area.width - taken.width, ..*area };
+    taken
+}
+
+/// With a margin of one cell on each side.
+pub fn inset(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 0))
+}
+
 pub struct Canvas<'f> {
     pub frame: &'f mut Buffer,
     pub theme: &'f Theme,
@@ -209,15 +231,14 @@ impl Canvas<'_> {
     /// A horizontal line, with a label set into each end.
     pub fn rule(&mut self, area: Rect, left: &Label, right: &Label) {
         self.label(area, &Label::new("─".repeat(area.width.into()), Token::Separator));
-        let set_in =
-            |label: &Label| Label::plain(" ").append(label.clone()).then(" ", Look::default());
-        let mut inner = area.inner(ratatui::layout::Margin::new(1, 0));
+
+        let mut inner = inset(area);
         if !left.is_empty() {
-            let left = set_in(left);
+            let left = left.padded();
             self.clear(Rect { width: cells(left.width()).min(inner.width), ..inner });
             inner = self.label(inner, &left);
         }
-        let right = set_in(right);
+        let right = right.padded();
         if (3..usize::from(inner.width)).contains(&right.width()) {
             let width = cells(right.width());
             let place = Rect { x: inner.right() - width, width, ..inner };

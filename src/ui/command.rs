@@ -104,6 +104,11 @@ impl Call {
     }
 }
 
+/// The index `by` after `at`, or before it, among `count` whose last is followed by the first.
+pub(super) fn cycle(at: usize, by: isize, count: usize) -> usize {
+    (at + by.rem_euclid(count.cast_signed()).cast_unsigned()) % count
+}
+
 impl Command {
     pub const fn new(
         id: &'static str,

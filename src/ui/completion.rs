@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::Ui;
 use super::canvas::Canvas;
-use super::command::{Command, Outcome};
+use super::command::{Command, Outcome, cycle};
 use super::menu::Menu;
 use super::picker::{Item, Picker};
 use crate::vim::{SETTINGS, ex_commands};
@@ -85,8 +85,7 @@ impl Ui {
         let running = self.completion.take().filter(|completion| completion.line() == line);
         let mut completion = running.unwrap_or_else(|| self.matches(&line));
         let count = completion.matches.len();
-        let at = completion.selected.unwrap_or(count).cast_signed() + by;
-        let at = at.rem_euclid(count.cast_signed() + 1).cast_unsigned();
+        let at = cycle(completion.selected.unwrap_or(count), by, count + 1);
         completion.selected = (at < count).then_some(at);
         self.editor.set_cmdline(&completion.line());
         self.completion = (count > 1).then_some(completion);

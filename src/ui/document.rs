@@ -27,6 +27,11 @@ impl Ui {
         self.open_document_at(title, part, 0);
     }
 
+    /// Text in which nothing is markup.
+    pub(super) fn open_plain_document(&mut self, title: &str, text: String) {
+        self.open_document(title, Part::Attachment { name: String::new(), text });
+    }
+
     pub(super) fn open_document_at(&mut self, title: &str, part: Part, line: usize) {
         self.close_overlay();
         self.close_document();

@@ -1,9 +1,9 @@
 //! Lays out one frame, from the bottom up: status line, prompt, what needs saying, the windows.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect, Size};
+use ratatui::layout::{Position, Rect, Size};
 
-use super::canvas::{Canvas, Label, cells};
+use super::canvas::{Canvas, Label, cells, inset, take_bottom};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
 use super::{Kind, Ui, connect};
@@ -235,15 +235,4 @@ impl Ui {
         self.draw_windows(canvas, area, roomy);
         self.window_hint()
     }
-}
-
-fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
-    let height = cells(rows).min(area.height);
-    area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
-}
-
-/// With a margin of one cell on each side.
-fn inset(area: Rect) -> Rect {
-    area.inner(Margin::new(1, 0))
 }

@@ -48,10 +48,11 @@ impl Ui {
         self.open_picker(picker.when_empty("There are no files here.").previewing());
         let opened = self.overlay_id();
         self.list_files(move |ui, paths| {
+            let count = paths.len();
             let item = move |at: usize| {
                 Item::new(&paths[at], &paths[at]).at(Place::file(&paths[at], Pos::default()))
             };
-            let count = ui.files.listed.as_ref().map_or(0, |paths| paths.len());
+
             ui.fill_picker(opened, (0..count).map(item));
         });
         Ok(())

@@ -44,7 +44,7 @@ impl Inbox {
 
 impl Ui {
     /// How many sessions need the user.
-    pub fn inbox_count(&self) -> usize {
+    pub(super) fn inbox_count(&self) -> usize {
         self.inbox.0.len()
     }
 
@@ -92,7 +92,7 @@ impl Ui {
         let read = self.inbox.0.iter().filter(|item| !item.need.blocks() && wanted(item));
         for session in read.map(|item| item.session.clone()).collect::<Vec<_>>() {
             self.inbox.0.retain(|item| item.session != session);
-            self.try_ask(InboxRequest::Dismiss { session }, |_, _: Result<(), _>| {});
+            self.tell_quietly(InboxRequest::Dismiss { session });
             self.refill_quickfix(SOURCE, Self::inbox_rows);
         }
     }

@@ -1,9 +1,9 @@
 //! The matches for a word of the command line, in columns. It floats over the transcript, so that
 //! nothing moves when it comes and goes.
 
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, Label, cells};
+use super::canvas::{Canvas, Label, cells, inset, take_bottom};
 use super::completion::Candidate;
 use crate::text::{Token, display};
 
@@ -19,7 +19,7 @@ pub(super) struct Menu<'m> {
 
 impl Menu<'_> {
     /// Draws at the bottom of `area`, down and then across.
-    pub fn draw(self, canvas: &mut Canvas, area: Rect) {
+    pub fn draw(self, canvas: &mut Canvas, mut area: Rect) {
         let Self { hint, entries, selected } = self;
         let room = usize::from(area.height).saturating_sub(1);
         if entries.is_empty() || room == 0 {
@@ -36,10 +36,10 @@ impl Menu<'_> {
         let paging = if pages > 1 { format!("{}/{pages}", page + 1) } else { String::new() };
         let hints = [hint, Label::new(paging, Token::Muted)];
 
-        let area = Rect { y: area.bottom() - cells(rows + 1), height: cells(rows + 1), ..area };
+        let area = take_bottom(&mut area, rows + 1);
         canvas.clear(area);
         canvas.rule(area, &Label::default(), &Label::join(hints, "  "));
-        let body = Rect { y: area.y + 1, ..area }.inner(Margin::new(1, 0));
+        let body = inset(Rect { y: area.y + 1, ..area });
         let shown = entries.iter().enumerate().skip(page * rows * columns).take(rows * columns);
         let shown: Vec<_> = shown.collect();
         for (x, column) in (body.x..).step_by((width / columns).max(1)).zip(shown.chunks(rows)) {

@@ -6,7 +6,7 @@ use super::Ui;
 use super::canvas::{Label, wrap};
 use super::command::Command;
 use crate::config::Diagnostic;
-use crate::protocol::{Level, Part, PluginEvent};
+use crate::protocol::{Level, PluginEvent};
 use crate::text::Token;
 
 pub(super) const COMMANDS: &[Command] =
@@ -14,7 +14,7 @@ pub(super) const COMMANDS: &[Command] =
         let texts: Vec<_> = ui.notices.log.iter().map(|notice| notice.text.as_str()).collect();
         let text =
             if texts.is_empty() { "There are no messages.".to_owned() } else { texts.join("\n") };
-        ui.open_document("Messages", verbatim(text));
+        ui.open_plain_document("Messages", text);
         Ok(())
     })
     .ex(&["messages", "mes"])];
@@ -86,7 +86,7 @@ impl Ui {
     /// What a command printed: a notice if it is short, or else a document.
     pub fn say(&mut self, text: String) {
         match text.lines().nth(SHORT_LINES).filter(|_| !self.script.unattended) {
-            Some(_) => self.open_document("Output", verbatim(text)),
+            Some(_) => self.open_plain_document("Output", text),
             None => self.notify(Level::Info, text),
         }
     }
@@ -136,8 +136,4 @@ impl Ui {
         }
         rows
     }
-}
-
-fn verbatim(text: String) -> Part {
-    Part::Attachment { name: String::new(), text }
 }

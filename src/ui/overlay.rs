@@ -61,6 +61,21 @@ impl Ui {
         self.editor.set_mode(Mode::Insert);
     }
 
+    /// Has a line edited, and closes before `accept` runs.
+    pub(super) fn edit_line(
+        &mut self,
+        title: &str,
+        help: &str,
+        line: &str,
+        accept: impl Fn(&mut Ui, &str) -> Outcome + 'static,
+    ) {
+        self.open_dialog(Dialog::new(title, help, move |ui, line| {
+            ui.close_overlay();
+            ui.attempt(|ui| accept(ui, line));
+        }));
+        self.editor.set_text(self.overlays.field, line);
+    }
+
     /// Says whether one was open.
     pub(super) fn close_overlay(&mut self) -> bool {
         let was_open = self.overlays.open.is_some();

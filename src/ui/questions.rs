@@ -12,7 +12,7 @@ use super::canvas::{Label, flow, gist, wrap};
 use super::command::{Call, Command, Outcome};
 use super::dialog::Dialog;
 use super::picker::{Item, Picker};
-use crate::protocol::{Failure, Level, Part, Question, Response, SessionId, SessionRequest};
+use crate::protocol::{Failure, Level, Question, Response, SessionId, SessionRequest};
 use crate::text::{Look, Token};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -87,7 +87,7 @@ impl Ui {
         let Question { text, choices, .. } = &self.seen_question()?.question;
         let choices = (1..).zip(choices).map(|(number, choice)| format!("\n{number} {choice}"));
         let text = format!("{text}\n{}", choices.collect::<String>());
-        self.open_document(DOCUMENT, Part::Attachment { name: String::new(), text });
+        self.open_plain_document(DOCUMENT, text);
         Ok(())
     }
 

@@ -7,7 +7,6 @@ use anyhow::{Context, ensure};
 use super::Ui;
 use super::canvas::{Label, flow, gist};
 use super::command::{Call, Command, Outcome};
-use super::dialog::Dialog;
 use super::picker::{Item, Picker};
 use crate::protocol::{Delivery, Input, InputId, Part, SessionId, SessionRequest};
 use crate::text::Token;
@@ -167,12 +166,9 @@ impl Ui {
     fn amend(&mut self, queued: Queued) -> Outcome {
         let text = queued.input.text();
         ensure!(!text.contains('\n'), "it has several lines; take it back to the prompt instead");
-        let replace = move |ui: &mut Ui, text: &str| {
-            ui.close_overlay();
-            ui.attempt(|ui| ui.replace_queued(queued.clone(), text.to_owned()));
-        };
-        self.open_dialog(Dialog::new("Queued message", "It keeps its place.", replace));
-        self.editor.set_text(self.overlays.field, &text);
+        self.edit_line("Queued message", "It keeps its place.", &text, move |ui, text| {
+            ui.replace_queued(queued.clone(), text.to_owned())
+        });
         Ok(())
     }
 

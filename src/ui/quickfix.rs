@@ -21,7 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("quickfix.go", "Go to this quickfix item, or to item number count", Ui::go_to_quickfix).ex(&["cc"]).taking("NUMBER"),
     Command::new("quickfix.open", "Open the quickfix list", |ui, _| ui.open_quickfix()).ex(&["copen", "cope", "cwindow", "cw", "clist", "cl"]),
     Command::new("quickfix.close", "Close the quickfix list", |ui, _| {
-        ui.close_quickfix();
+        ui.close_windows_on(ui.quickfix.buffer);
         Ok(())
     }).ex(&["cclose", "ccl"]),
     Command::new("quickfix.do", "Run a command at each quickfix item", |ui, call| ui.for_quickfix(call, |_, _| true)).ex(&["cdo"]).taking("COMMAND"),
@@ -60,13 +60,7 @@ impl Quickfix {
     }
 
     pub fn decor(&self) -> Decor<'_> {
-        Decor {
-            numbered: false,
-            relative: false,
-            current: self.current,
-            colors: Colors::List,
-            diagnostics: &[],
-        }
+        Decor { current: self.current, colors: Colors::List, ..Decor::PLAIN }
     }
 }
 
@@ -148,7 +142,7 @@ impl Ui {
         Ok(())
     }
 
-    pub(super) fn visit_quickfix(&mut self, index: usize) -> Outcome {
+    fn visit_quickfix(&mut self, index: usize) -> Outcome {
         let count = self.quickfix.places.len();
         let index = index.min(count.checked_sub(1).context(EMPTY)?);
         self.quickfix.current = Some(index);
@@ -160,13 +154,6 @@ impl Ui {
         });
         self.reveal_line(self.quickfix.buffer, index);
         self.go_to(pinned.unwrap_or_else(|| self.quickfix.places[index].clone()), None, |_| {})
-    }
-
-    fn close_quickfix(&mut self) {
-        let buffer = self.quickfix.buffer;
-        while self.thread.windows.showing(buffer).is_some_and(|id| self.close_window(id)) {}
-        self.thread.windows.withdraw(buffer, self.thread.reader.buffer);
-        self.refocus();
     }
 
     pub(super) fn step_quickfix(&mut self, by: isize) -> Outcome {

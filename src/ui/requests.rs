@@ -40,6 +40,11 @@ impl Ui {
         self.ask(request, |_, ()| {});
     }
 
+    /// For a request whose failure the user could do nothing about.
+    pub(super) fn tell_quietly(&mut self, request: impl Into<Request>) {
+        self.try_ask(request, |_, _: Result<(), _>| {});
+    }
+
     /// A failure becomes a notice.
     pub(super) fn ask<T: TryFrom<Reply>>(
         &mut self,

@@ -6,6 +6,8 @@ use super::Ui;
 use super::command::{Call, Command, Outcome};
 use super::reader::Read;
 use super::view::View;
+use super::window::Content;
+use crate::protocol::MessageId;
 use crate::text::Pos;
 use crate::transcript::Landmark::{self, Bookmark, Code, Error, Message, Tool, Turn};
 use crate::transcript::{Extent, Fold, Transcript};
@@ -26,10 +28,10 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::motion("motion.next_bookmark", "Next bookmark", |ui, call| ui.leap(call.times(), Bookmark, Way::Forward)),
     Command::motion("motion.previous_bookmark", "Previous bookmark", |ui, call| ui.leap(call.times(), Bookmark, Way::Back)),
 
-    Command::motion("reader.row_down", "Down one screen row", |ui, call| ui.by_rows(|it| it.row_beside(rows(call)))),
-    Command::motion("reader.row_up", "Up one screen row", |ui, call| ui.by_rows(|it| it.row_beside(-rows(call)))),
-    Command::motion("reader.row_start", "Start of the screen row", |ui, _| ui.by_rows(|it| it.in_row(0))),
-    Command::motion("reader.row_end", "End of the screen row", |ui, _| ui.by_row_end()),
+    Command::motion("reader.row_down", "Down one screen row", |ui, call| ui.by_rows(Reach::Exclusive, |it| it.row_beside(rows(call)))),
+    Command::motion("reader.row_up", "Up one screen row", |ui, call| ui.by_rows(Reach::Exclusive, |it| it.row_beside(-rows(call)))),
+    Command::motion("reader.row_start", "Start of the screen row", |ui, _| ui.by_rows(Reach::Exclusive, |it| it.in_row(0))),
+    Command::motion("reader.row_end", "End of the screen row", |ui, _| ui.by_rows(Reach::Inclusive, |it| it.in_row(usize::MAX))),
 
     Command::object("object.inner_message", "A message without its header", |ui, call| ui.select(call.times(), Message, |it| it.inner)),
     Command::object("object.around_message", "A message", |ui, call| ui.select(call.times(), Message, |it| it.outer)),
@@ -60,6 +62,13 @@ impl Ui {
         self.reading().context("that works in the transcript")
     }
 
+    /// `None` unless the transcript has the keyboard.
+    pub(super) fn message_at_cursor(&self) -> Option<MessageId> {
+        let line = self.editor.buffer().cursor().line;
+        let is_reading = self.content(self.editor.current()) == Content::Transcript;
+        self.thread.reader.transcript.message_at(line).filter(|_| is_reading)
+    }
+
     /// Too large a count goes as far as there are landmarks.
     fn leap(&mut self, count: usize, landmark: Landmark, way: Way) -> Outcome {
         let read = self.at_cursor()?;
@@ -82,16 +91,9 @@ impl Ui {
         Ok(())
     }
 
-    fn by_rows(&mut self, find: impl FnOnce(&mut Read) -> Option<Pos>) -> Outcome {
+    fn by_rows(&mut self, reach: Reach, find: impl FnOnce(&mut Read) -> Option<Pos>) -> Outcome {
         if let Some(to) = find(&mut self.at_cursor()?) {
-            self.editor.answer(Answer::Motion { to, reach: Reach::Exclusive, jump: false });
-        }
-        Ok(())
-    }
-
-    fn by_row_end(&mut self) -> Outcome {
-        if let Some(to) = self.at_cursor()?.in_row(usize::MAX) {
-            self.editor.answer(Answer::Motion { to, reach: Reach::Inclusive, jump: false });
+            self.editor.answer(Answer::Motion { to, reach, jump: false });
         }
         Ok(())
     }

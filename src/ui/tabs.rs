@@ -6,7 +6,7 @@ use anyhow::ensure;
 use ratatui::layout::{Position, Rect};
 
 use super::canvas::{Canvas, Label, cells};
-use super::command::{Call, Command, Outcome};
+use super::command::{Call, Command, Outcome, cycle};
 use super::thread::Thread;
 use super::{Focus, Ui};
 use crate::protocol::{self, SessionId, SessionRequest, Status};
@@ -17,11 +17,10 @@ use crate::vim::Mode;
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("tab.next", "Next session, or session number count", |ui, call| match ui.tab_named(call)? {
         Some(index) => ui.go_to_tab(index),
-        None => ui.go_to_tab((ui.tabs.current + 1) % ui.tab_count()),
+        None => ui.go_to_tab(cycle(ui.tabs.current, 1, ui.tab_count())),
     }).ex(&["tabnext", "tabn"]).taking("NUMBER"),
     Command::new("tab.previous", "Previous session", |ui, call| {
-        let count = ui.tab_count();
-        ui.go_to_tab((ui.tabs.current + count - call.times() % count) % count)
+        ui.go_to_tab(cycle(ui.tabs.current, -call.times().cast_signed(), ui.tab_count()))
     }).ex(&["tabprevious", "tabp", "tabN"]),
     Command::new("tab.first", "First session", |ui, _| ui.go_to_tab(0)).ex(&["tabfirst"]),
     Command::new("tab.last", "Last session", |ui, _| ui.go_to_tab(ui.tab_count() - 1)).ex(&["tablast"]),

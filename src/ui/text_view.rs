@@ -1,4 +1,4 @@
-//! A plain buffer in a window: a file, or the quickfix list.
+//! A plain buffer in a window: anything but a transcript or a document.
 //!
 //! The window's top row and cursor are pinned in the buffer, so they stay on their text when it is
 //! changed through another window or from the disk.

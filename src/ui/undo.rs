@@ -9,7 +9,7 @@ use super::command::{Call, Command, Outcome};
 use super::window::Content;
 use super::{Focus, Ui};
 use crate::protocol::{
-    Change, Direction, Extent, Failure, Fate, Level, Move, Part, SessionId, StagedFile, StagedTurn,
+    Change, Direction, Extent, Failure, Fate, Level, Move, SessionId, StagedFile, StagedTurn,
     Staging, UndoRequest,
 };
 use crate::text::figures::counted;
@@ -227,7 +227,7 @@ impl Ui {
             display::printable(format!("{what:<8}  {name}  {remark}").trim_end())
         };
         let text = rows.iter().map(line).collect::<Vec<_>>().join("\n");
-        self.open_document(TITLE, Part::Attachment { name: String::new(), text });
+        self.open_plain_document(TITLE, text);
         Ok(())
     }
 }

@@ -4,7 +4,6 @@ use anyhow::Context;
 
 use super::Ui;
 use super::command::{Call, Command, Outcome};
-use super::dialog::Dialog;
 use super::picker::{Item, Picker};
 use crate::protocol::{Failure, FailureCode, Level, SessionId, SessionRequest};
 
@@ -86,16 +85,14 @@ impl Ui {
     fn rename(&mut self, call: &Call) -> Outcome {
         let session = self.begun()?;
         let rename = move |ui: &mut Ui, title: &str| {
-            ui.close_overlay();
             let (session, title) = (session.clone(), title.to_owned());
-            ui.attempt(|ui| ui.wait_until_done(SessionRequest::Rename { session, title }));
+            ui.wait_until_done(SessionRequest::Rename { session, title })
         };
-        if call.args.is_empty() {
-            self.open_dialog(Dialog::new("Rename", "", rename));
-            self.editor.set_text(self.overlays.field, self.thread.title());
-        } else {
-            rename(self, &call.args);
+        if !call.args.is_empty() {
+            return rename(self, &call.args);
         }
+        let title = self.thread.title().to_owned();
+        self.edit_line("Rename", "", &title, rename);
         Ok(())
     }
 

@@ -5,13 +5,13 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use ratatui::layout::{Margin, Rect, Size};
+use ratatui::layout::{Rect, Size};
 use serde_json::Map;
 
 use super::{Painter, Tag};
 use crate::keymap::Scope;
 use crate::ui::Ui;
-use crate::ui::canvas::Canvas;
+use crate::ui::canvas::{Canvas, inset};
 use crate::ui::dialog::Dialog;
 use crate::ui::overlay::Overlay;
 use crate::ui::picker::{Item, Picker};
@@ -139,7 +139,7 @@ impl Ui {
         let (size, painter) = (*size, Rc::clone(painter));
         // One row is left for the rule with its title.
         let most = (area.height.saturating_sub(1) / 3 * size as u16).max(1);
-        let mut inside = area.inner(Margin::new(1, 0));
+        let mut inside = inset(area);
         let element =
             self.render(&painter, Size::new(inside.width, most), Map::new()).unwrap_or_default();
         area.height -= self.draw_at_bottom(canvas, &element, &mut inside, most).height;

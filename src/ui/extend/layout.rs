@@ -7,7 +7,7 @@ use ratatui::layout::{Margin, Rect};
 use super::element::{Align, Element, Kind};
 use crate::text::{Look, Token};
 use crate::ui::Ui;
-use crate::ui::canvas::{Canvas, Label, cells, take_top};
+use crate::ui::canvas::{Canvas, Label, cells, inset, take_left, take_top};
 
 /// A border's line and the blank inside it.
 const BORDER: Margin = Margin::new(2, 1);
@@ -262,16 +262,10 @@ fn paint_border(canvas: &mut Canvas, title: &Label, area: Rect) {
         canvas.label(row, &Label::new(left, Token::Border));
     }
     if !title.is_empty() {
-        let title = Label::plain(" ").append(title.clone()).then(" ", Look::default());
-        let inside = area.inner(Margin::new(1, 0));
+        let title = title.padded();
+        let inside = inset(area);
         let place = Rect { width: cells(title.width()).min(inside.width), height: 1, ..inside };
         canvas.clear(place);
         canvas.label(place, &title);
     }
-}
-
-fn take_left(area: &mut Rect, width: u16) -> Rect {
-    let taken = Rect { width: width.min(area.width), ..*area };
-    *area = Rect { x: taken.right(), width: area.width - taken.width, ..*area };
-    taken
 }

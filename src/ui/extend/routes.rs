@@ -11,7 +11,7 @@ use super::{Painter, Tag};
 use crate::keymap::Scope;
 use crate::protocol::SessionId;
 use crate::text::Token;
-use crate::ui::canvas::{Canvas, Label};
+use crate::ui::canvas::{Canvas, Label, inset};
 use crate::ui::command::{Command, Outcome};
 use crate::ui::{Focus, Ui};
 use crate::vim::BufferId;
@@ -133,7 +133,7 @@ impl Ui {
 
     pub(in crate::ui) fn draw_route(&mut self, canvas: &mut Canvas, area: Rect) {
         let Some(Visit { name, params, .. }) = &self.extensions.visit else { return };
-        let area = area.inner(Margin::new(1, 0));
+        let area = inset(area);
         let found = self.extensions.routes.iter().rfind(|(_, own, _)| own == name);
         let nothing = match found {
             Some(_) => format!("The route `{name}` has nothing to show."),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use ratatui::layout::{Margin, Rect, Size};
+use ratatui::layout::{Rect, Size};
 use serde_json::{Map, Value, json};
 
 use super::element::{Element, Kind};
@@ -11,7 +11,7 @@ use super::{Painter, Tag};
 use crate::protocol::Level;
 use crate::text::{Token, did_you_mean};
 use crate::ui::Ui;
-use crate::ui::canvas::{Canvas, Label, cells, take_top};
+use crate::ui::canvas::{Canvas, Label, cells, inset, take_bottom, take_top};
 
 /// The slots that show one filling: the lowest in order that gives anything, and of equals the latest.
 const SINGLE: &[&str] = &[
@@ -110,9 +110,8 @@ impl Ui {
         area: &mut Rect,
         most: u16,
     ) -> Rect {
-        let height = self.height_of(element, area.width).min(most).min(area.height);
-        area.height -= height;
-        let place = Rect { y: area.bottom(), height, ..*area };
+        let height = self.height_of(element, area.width).min(most);
+        let place = take_bottom(area, height.into());
         canvas.clear(place);
         self.paint(canvas, element, place);
         place
@@ -138,8 +137,7 @@ impl Ui {
             return;
         }
         let whole = Rect { x: area.right() - width, width, ..*area };
-        let mut inside =
-            Rect { x: whole.x + 1, width: width - 1, ..whole }.inner(Margin::new(1, 0));
+        let mut inside = inset(Rect { x: whole.x + 1, width: width - 1, ..whole });
         let [title, content, footer] = ["sidebar_title", "sidebar_content", "sidebar_footer"]
             .map(|it| self.slot(it, inside.as_size()));
         if title.is_none() && content.is_none() && footer.is_none() {

@@ -6,7 +6,7 @@ use super::{File, PATH, paths};
 use crate::protocol::{FailureCode, FileRequest, FileVersion};
 use crate::text::Pos;
 use crate::ui::Ui;
-use crate::ui::command::{Call, Command, Outcome};
+use crate::ui::command::{Call, Command, Outcome, cycle};
 use crate::ui::completion::{Candidate, words};
 use crate::ui::picker::{Item, Picker};
 use crate::ui::place::Place;
@@ -180,9 +180,8 @@ impl Ui {
         let buffers = [self.file_buffers(), vec![self.thread.reader.buffer]].concat();
         let shown = self.thread.windows.active();
         let at = buffers.iter().position(|it| *it == shown.buffer).unwrap_or(buffers.len() - 1);
-        let next = at.cast_signed() + by * (call.times() % buffers.len()).cast_signed();
         self.enter_window(shown.id);
-        self.show_buffer(buffers[next.rem_euclid(buffers.len().cast_signed()).cast_unsigned()]);
+        self.show_buffer(buffers[cycle(at, by * call.times().cast_signed(), buffers.len())]);
         Ok(())
     }
 

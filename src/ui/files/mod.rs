@@ -224,10 +224,7 @@ impl Ui {
 
     /// Forgets a file, and its changes.
     pub(super) fn drop_file(&mut self, buffer: BufferId) {
-        for thread in self.threads_mut() {
-            thread.windows.withdraw(buffer, thread.reader.buffer);
-        }
-        self.refocus();
+        self.withdraw_buffer(buffer);
         self.forget_kept(|it| it == buffer);
         self.files.open.retain(|file| file.buffer != buffer);
         self.editor.remove_buffer(buffer);

@@ -17,7 +17,7 @@ use ratatui::layout::Rect;
 
 use super::Ui;
 use super::canvas::{Canvas, Label, wrap};
-use super::command::{Call, Command, Outcome};
+use super::command::{Call, Command, Outcome, cycle};
 use super::field::{self, Echo};
 use super::overlay::Overlay;
 use super::window::Axis;
@@ -449,9 +449,7 @@ impl Ui {
         let count = picker.len();
         let times = call.times().min(count).cast_signed();
         picker.selected = match by {
-            Move::Rows(by) => (picker.selected.cast_signed() + by * times)
-                .rem_euclid(count.cast_signed())
-                .cast_unsigned(),
+            Move::Rows(by) => cycle(picker.selected, by * times, count),
             Move::Pages(by) => picker
                 .selected
                 .saturating_add_signed(by * times * picker.page.cast_signed())

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 
 use super::Item;
 use crate::protocol::{
@@ -12,7 +12,7 @@ use crate::syntax::Highlights;
 use crate::text::{Pos, Text, Token};
 use crate::transcript::{Edge, Point, Position, Transcript, Viewport};
 use crate::ui::Ui;
-use crate::ui::canvas::{Canvas, Label, wrap};
+use crate::ui::canvas::{Canvas, Label, inset, wrap};
 use crate::ui::place::Place;
 use crate::ui::text_rows::Rows;
 use crate::ui::text_view::{Colors, Decor};
@@ -56,7 +56,7 @@ enum Shown {
 impl Preview {
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
         canvas.rule(area, &Label::new(&self.title, Token::WindowBar), &Label::default());
-        let area = Rect { y: area.y + 1, height: area.height - 1, ..area }.inner(Margin::new(1, 0));
+        let area = inset(Rect { y: area.y + 1, height: area.height - 1, ..area });
         let scroll = std::mem::take(&mut self.scroll);
         match &mut self.shown {
             Shown::Nothing => {}
@@ -65,13 +65,8 @@ impl Preview {
             }
             Shown::File { text, line, top, highlights, .. } => {
                 let current = Some(*line).filter(|line| *line > 0);
-                let mut decor = Decor {
-                    diagnostics: &[],
-                    numbered: true,
-                    relative: false,
-                    current,
-                    colors: Colors::Syntax(highlights.as_mut()),
-                };
+                let colors = Colors::Syntax(highlights.as_mut());
+                let mut decor = Decor { numbered: true, current, colors, ..Decor::PLAIN };
                 let rows = Rows { text, width: (area.width - decor.gutter(text, area)).into() };
                 let middle =
                     || rows.offset(Pos::new(*line, 0), -Edge::Middle.row(area.height.into()));

@@ -147,7 +147,7 @@ impl Ui {
         self.editor.set_text(self.prompt.buffer, text);
     }
 
-    pub fn save_draft(&mut self) {
+    pub(super) fn save_draft(&mut self) {
         self.prompt.save_by = None;
         let Some(owner) = self.prompt.owner.as_ref().filter(|_| self.draft_is_unsaved()) else {
             return;

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::Prompt;
-use crate::protocol::{LibraryInfo, LibraryRequest};
+use crate::protocol::LibraryInfo;
 use crate::text::did_you_mean;
 use crate::ui::command::{Call, Command, Outcome};
 use crate::ui::picker::Item;
@@ -20,8 +20,7 @@ impl Prompt {
 impl Ui {
     /// Asks which commands the directory's files define, and then does `then`.
     pub(super) fn list_library(&mut self, then: impl FnOnce(&mut Ui) + 'static) {
-        let request = LibraryRequest::List { directory: self.directory.clone() };
-        self.ask(request, |ui, LibraryInfo { commands, .. }| {
+        self.ask(self.library_request(), |ui, LibraryInfo { commands, .. }| {
             if ui.prompt.commands != commands {
                 ui.prompt.commands = commands;
                 then(ui);

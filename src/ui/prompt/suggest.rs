@@ -7,13 +7,13 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use nucleo::Matcher;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use regex::Regex;
 
 use crate::protocol::Resource;
 use crate::text::{Pos, Token};
-use crate::ui::canvas::{Canvas, Label, cells};
-use crate::ui::command::{Command, Outcome};
+use crate::ui::canvas::{Canvas, Label, inset, take_bottom};
+use crate::ui::command::{Command, Outcome, cycle};
 use crate::ui::picker::{Item, MATCHING_FRAME, Matches};
 use crate::ui::{Choice, Ui};
 use crate::vim::Mode;
@@ -138,7 +138,7 @@ impl Ui {
     }
 
     /// Draws the menu at the bottom of `area`, over what is there.
-    pub(in crate::ui) fn draw_suggestions(&self, canvas: &mut Canvas, area: Rect) {
+    pub(in crate::ui) fn draw_suggestions(&self, canvas: &mut Canvas, mut area: Rect) {
         let Some(Suggestions { matches: Some(matches), selected, .. }) = &self.prompt.suggestions
         else {
             return;
@@ -147,13 +147,13 @@ impl Ui {
         if rows == 0 {
             return;
         }
-        let area = Rect { y: area.bottom() - cells(rows + 1), height: cells(rows + 1), ..area };
+        let area = take_bottom(&mut area, rows + 1);
         canvas.clear(area);
         let count = Label::new(format!("{}/{}", selected + 1, matches.len()), Token::Muted);
         let hints = Label::join([self.hint("completion.accept", "complete"), count], "  ");
         canvas.rule(area, &Label::default(), &hints);
         let mut matcher = Matcher::default();
-        let places = area.inner(Margin::new(1, 0)).rows().skip(1);
+        let places = inset(area).rows().skip(1);
         for (row, rank) in places.zip((selected + 1).saturating_sub(rows)..) {
             let Some(item) = matches.get(rank) else { break };
             item.draw(canvas, row, &matches.hits(&item.label, &mut matcher));
@@ -274,8 +274,7 @@ impl Ui {
 
     fn move_suggestion(&mut self, by: isize) -> Outcome {
         if let Some(open) = self.prompt.suggestions.as_mut().filter(|it| it.len() > 0) {
-            let next = (open.selected.cast_signed() + by).rem_euclid(open.len().cast_signed());
-            open.selected = next.cast_unsigned();
+            open.selected = cycle(open.selected, by, open.len());
         }
         Ok(())
     }

@@ -112,8 +112,7 @@ impl Ui {
 
     fn open_review(&mut self, call: &Call) -> Outcome {
         let (word, rest) = call.args.split_once(' ').unwrap_or((&call.args, ""));
-        let directory =
-            self.thread.info.as_ref().map_or(&self.directory, |it| &it.directory).clone();
+        let directory = self.directory.clone();
         let tree = DiffScope::WorkingTree { directory: directory.clone() };
         let (scope, path) = match word {
             "turn" => {
@@ -199,7 +198,7 @@ impl Ui {
         let &mut Review { buffer, opened_from, .. } = self.reviewing()?;
         // If it took the conversation's window, the conversation gets that back.
         if self.thread.windows.showing(self.thread.reader.buffer).is_some() {
-            while self.thread.windows.showing(buffer).is_some_and(|id| self.close_window(id)) {}
+            self.close_windows_on(buffer);
         }
         self.thread.windows.withdraw(buffer, self.thread.reader.buffer);
         self.set_focus(opened_from);
@@ -306,11 +305,9 @@ impl Ui {
             .context("that works in a diff; `:diff` opens one")
     }
 
-    fn turn_at_cursor(&mut self) -> Option<TurnId> {
-        let read = self.reading()?;
-        let id = read.transcript().message_at(read.cursor().line)?;
-        let turn = read.transcript().messages().iter().find(|it| it.id == id)?.turn;
-        (self.active_content() == Content::Transcript).then_some(turn)
+    fn turn_at_cursor(&self) -> Option<TurnId> {
+        let id = self.message_at_cursor()?;
+        Some(self.messages().iter().find(|it| it.id == id)?.turn)
     }
 }
 

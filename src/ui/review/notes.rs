@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Review;
 use super::reverting::Reverts;
 use super::sheet::{Sheet, Spot};
-use crate::protocol::{Delivery, Diff, Direction, Hunk, HunkId};
+use crate::protocol::{Delivery, Diff, Direction, HunkId};
 use crate::text::fenced;
+use crate::transcript::first_numbers;
 use crate::ui::command::{Call, Outcome};
-use crate::ui::dialog::Dialog;
 use crate::ui::{Memory, Ui};
 
 /// The oldest marks are forgotten past this.
@@ -53,15 +53,6 @@ pub(super) struct Anchor {
     quoted: String,
 }
 
-/// The numbers at which a hunk starts in the old file and in the new.
-pub(super) fn first_numbers(hunk: &Hunk) -> [usize; 2] {
-    let header = hunk.text.lines().next().unwrap_or_default();
-    ['-', '+'].map(|sign| {
-        let digits = header.split(sign).nth(1).and_then(|it| it.split([',', ' ']).next());
-        digits.and_then(|it| it.parse::<u32>().ok()).map_or(1, |number| number as usize)
-    })
-}
-
 fn key(directory: &Path) -> String {
     format!("review:{}", directory.display())
 }
@@ -87,7 +78,7 @@ impl Notes {
         for anchor in self.comments.iter_mut().filter_map(|it| it.anchor.as_mut()) {
             let mut hunks = diff.files.iter().flat_map(|file| &file.hunks);
             let Some(hunk) = hunks.find(|it| it.id == anchor.hunk) else { continue };
-            let start = first_numbers(hunk)[usize::from(!anchor.removed)];
+            let start = first_numbers(&hunk.text)[usize::from(!anchor.removed)];
             let moved = |number: usize| number.saturating_add(start).saturating_sub(anchor.start);
             (anchor.first, anchor.last, anchor.start) =
                 (moved(anchor.first), moved(anchor.last), start);
@@ -165,7 +156,7 @@ impl Anchor {
             removed,
             first: *numbers.first()?,
             last: *numbers.last()?,
-            start: first_numbers(sheet.hunk(hunk))[side],
+            start: first_numbers(&sheet.hunk(hunk).text)[side],
             quoted: quoted.join("\n"),
         })
     }
@@ -205,11 +196,10 @@ impl Ui {
         }
         let (title, old) = (format!("Comment on {}", comment.place()), comment.text.clone());
         let help = if old.is_empty() { "" } else { "An empty comment is removed." };
-        self.open_dialog(Dialog::new(title, help, move |ui, text| {
-            ui.close_overlay();
+        self.edit_line(&title, help, &old, move |ui, text| {
             ui.write_comment(&comment, text);
-        }));
-        self.editor.set_text(self.overlays.field, &old);
+            Ok(())
+        });
         Ok(())
     }
 

@@ -147,6 +147,6 @@ impl Ui {
                 "The user reverted some changes in {path}. Read it again before relying on it."
             )),
         };
-        self.try_ask(SessionRequest::Note { session, note }, |_, _: Result<(), _>| {});
+        self.tell_quietly(SessionRequest::Note { session, note });
     }
 }

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use super::notes::{Comment, Notes, first_numbers};
+use super::notes::{Comment, Notes};
 use crate::protocol::{ChangedFile, Diff, FileDiff, FileStatus, Hunk};
 use crate::text::figures::counted;
 use crate::text::{Token, display, wrap};
-use crate::transcript::DiffLines;
+use crate::transcript::{DiffLines, first_numbers};
 
 /// Lines that wrap further are not measured to their ends.
 const MOST_ROWS: usize = 50;
@@ -85,7 +85,7 @@ impl Body {
     fn new(file: &ChangedFile, hunk: &Hunk) -> Self {
         let (path, hunks) = (file.path.clone(), hunk.text.clone());
         let lines = DiffLines::new(&FileDiff { path, hunks, added: 0, removed: 0 });
-        let numbers = (0..lines.len()).scan(first_numbers(hunk), |next, line| {
+        let numbers = (0..lines.len()).scan(first_numbers(&hunk.text), |next, line| {
             let (own, text) = (*next, lines.text(line));
             next[0] += usize::from(text.starts_with([' ', '-']));
             next[1] += usize::from(text.starts_with([' ', '+']));
@@ -248,7 +248,7 @@ impl Sheet {
             _ => self
                 .hunks_in(line..line + 1)
                 .first()
-                .map_or(1, |at| first_numbers(self.hunk(*at))[1]),
+                .map_or(1, |at| first_numbers(&self.hunk(*at).text)[1]),
         }
     }
 }

@@ -76,13 +76,7 @@ impl Terminals {
 
 impl Terminal {
     pub fn decor(&self) -> Decor<'_> {
-        Decor {
-            numbered: false,
-            relative: false,
-            current: None,
-            colors: Colors::Program(&self.lines),
-            diagnostics: &[],
-        }
+        Decor { colors: Colors::Program(&self.lines), ..Decor::PLAIN }
     }
 
     pub fn title(&self, look: Token) -> Label {
@@ -163,7 +157,7 @@ impl Ui {
                 requests.push(TerminalRequest::Resize { terminal: terminal.info.id.clone(), size });
             }
         }
-        requests.into_iter().for_each(|request| self.try_ask(request, |_, _: Result<(), _>| {}));
+        requests.into_iter().for_each(|request| self.tell_quietly(request));
     }
 
     /// In Terminal mode the cursor is the program's, which may be past the end of any text.
@@ -320,7 +314,7 @@ impl Ui {
     }
 
     fn close_terminal(&mut self, id: &TerminalId) {
-        self.try_ask(TerminalRequest::Close { terminal: id.clone() }, |_, _: Result<(), _>| {});
+        self.tell_quietly(TerminalRequest::Close { terminal: id.clone() });
         self.terminals
             .named(id)
             .map(|it| it.buffer)
@@ -330,11 +324,8 @@ impl Ui {
 
     /// Its windows close, but for a tab's last.
     fn forget_terminal(&mut self, buffer: BufferId) {
-        while self.thread.windows.showing(buffer).is_some_and(|window| self.close_window(window)) {}
-        for thread in self.threads_mut() {
-            thread.windows.withdraw(buffer, thread.reader.buffer);
-        }
-        self.refocus();
+        self.close_windows_on(buffer);
+        self.withdraw_buffer(buffer);
         self.leave_empty_transcript();
         self.terminals.0.retain(|terminal| terminal.buffer != buffer);
         self.editor.remove_buffer(buffer);

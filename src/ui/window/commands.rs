@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::Axis::{self, Columns, Rows};
 use super::{Content, Side, WindowId};
-use crate::ui::command::{Call, Command, Outcome};
+use crate::ui::command::{Call, Command, Outcome, cycle};
 use crate::ui::{Focus, Ui, files};
 
 #[rustfmt::skip]
@@ -44,8 +44,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new("window.right", "Go to the window on the right", |ui, call| ui.cross(call, Columns, Side::Second)),
     Command::new("window.up", "Go to the window above", |ui, call| ui.cross(call, Rows, Side::First)),
     Command::new("window.down", "Go to the window below, or the prompt", |ui, call| ui.cross(call, Rows, Side::Second)),
-    Command::new("window.next", "Go to the next window, or window number count", |ui, call| ui.cycle(call, 1)),
-    Command::new("window.previous", "Go to the previous window", |ui, call| ui.cycle(call, -1)),
+    Command::new("window.next", "Go to the next window, or window number count", |ui, call| ui.step_window(call, 1)),
+    Command::new("window.previous", "Go to the previous window", |ui, call| ui.step_window(call, -1)),
     Command::new("window.first", "Go to the top left window", |ui, _| ui.visit(ui.thread.windows.layout.windows().first().copied())),
     Command::new("window.last", "Go to the bottom right window", |ui, _| ui.visit(ui.thread.windows.layout.windows().last().copied())),
     Command::new("window.recent", "Go to the window last used", |ui, _| {
@@ -110,13 +110,12 @@ impl Ui {
     }
 
     /// The prompt comes after the last window.
-    fn cycle(&mut self, call: &Call, by: isize) -> Outcome {
+    fn step_window(&mut self, call: &Call, by: isize) -> Outcome {
         let order = self.thread.windows.layout.windows();
         let active = self.thread.windows.active().id;
         let here = order.iter().position(|id| *id == active && self.focus == Focus::Window);
-        let next = (here.unwrap_or(order.len()).cast_signed() + by)
-            .rem_euclid(order.len().cast_signed() + 1);
-        self.visit(order.get(call.count.map_or(next.cast_unsigned(), |number| number - 1)).copied())
+        let next = cycle(here.unwrap_or(order.len()), by, order.len() + 1);
+        self.visit(order.get(call.count.map_or(next, |number| number - 1)).copied())
     }
 
     /// Goes to the neighbour on one side that is level with the cursor.

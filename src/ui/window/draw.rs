@@ -1,10 +1,10 @@
 //! Draws the windows of the tab: each under a bar with its name, and with a line between columns.
 
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 
 use super::{Content, WindowId};
 use crate::text::Token;
-use crate::ui::canvas::{Canvas, Label};
+use crate::ui::canvas::{Canvas, Label, inset};
 use crate::ui::review::Review;
 use crate::ui::{Focus, Ui};
 use crate::vim::Mode;
@@ -27,7 +27,7 @@ impl Ui {
                 area = Rect { y: area.y + 1, height: area.height - 1, ..area };
             }
             let window = self.thread.windows.get_mut(id);
-            window.area = area.inner(Margin::new(1, 0));
+            window.area = inset(area);
             let (buffer, area) = (window.buffer, window.area);
             self.fit_review(buffer);
             if !self.draw_pane(canvas, buffer, area) {

@@ -1,4 +1,4 @@
-//! The windows of a tab. Each shows a buffer: the transcript, a document, a file or the quickfix list.
+//! The windows of a tab. Each shows a buffer, whose kind is its [`Content`].
 //!
 //! The prompt is no window, but the commands that go between windows reach it too.
 
@@ -312,6 +312,20 @@ impl Ui {
         self.copy_text_view(old, new);
         self.enter_window(new);
         Ok(())
+    }
+
+    /// Closes this tab's windows on a buffer, but for the last of all.
+    pub(super) fn close_windows_on(&mut self, buffer: BufferId) {
+        self.thread.windows.close_all(buffer, self.thread.reader.buffer);
+        self.refocus();
+    }
+
+    /// Has the windows of every tab let go of a buffer.
+    pub(super) fn withdraw_buffer(&mut self, buffer: BufferId) {
+        for thread in self.threads_mut() {
+            thread.windows.withdraw(buffer, thread.reader.buffer);
+        }
+        self.refocus();
     }
 
     /// Says whether it was not the last.
