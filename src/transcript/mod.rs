@@ -115,7 +115,9 @@ impl Transcript {
         let mut touched = std::mem::replace(&mut self.bookmarks, bookmarks);
         touched.extend(self.bookmarks.clone());
         for id in touched.into_keys() {
-            self.message_index(id).into_iter().for_each(|index| self.present_header(index));
+            if let Ok(index) = self.message_index(id) {
+                self.present_header(index);
+            }
         }
         self.settle();
     }
@@ -135,9 +137,8 @@ impl Transcript {
         effect.apply(&mut self.messages);
         match self.message_index(message) {
             Ok(index) if self.messages.len() > count => self.present_message(index),
-            Ok(_) => {
-                part.into_iter().for_each(|index| self.present_part(PartId { message, index }))
-            }
+            Ok(_) if let Some(index) = part => self.present_part(PartId { message, index }),
+            Ok(_) => {}
             Err(next) => {
                 let first = self.blocks.partition_point(|block| block.id.message < message);
                 let end = self.blocks.partition_point(|block| block.id.message <= message);

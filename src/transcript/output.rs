@@ -56,10 +56,10 @@ impl Output {
                     rest = after;
                     match sequence.strip_prefix('[') {
                         Some("G" | "0G" | "1G") => returned = true,
-                        Some(csi) => {
-                            csi.strip_suffix('m').into_iter().for_each(|p| select(&mut sgr, p))
+                        Some(csi) if let Some(parameters) = csi.strip_suffix('m') => {
+                            select(&mut sgr, parameters)
                         }
-                        None => {}
+                        _ => {}
                     }
                 }
                 _ => {}

@@ -154,7 +154,9 @@ impl Ui {
         self.memory.set(&self.agent_key(), name);
         self.borrow_model(agent.model, agent.effort);
         (self.flags.agent, self.thread.picks.agent) = (None, Some(agent.name));
-        self.thread.id().cloned().into_iter().for_each(|session| self.impose_mode(session));
+        if let Some(session) = self.thread.id().cloned() {
+            self.impose_mode(session);
+        }
         Ok(())
     }
 

@@ -60,7 +60,9 @@ impl Ui {
         if self.is_reading(REQUEST) {
             self.close_document();
         }
-        self.thread_of(&session).into_iter().for_each(|thread| thread.withdraw(part));
+        if let Some(thread) = self.thread_of(&session) {
+            thread.withdraw(part);
+        }
         self.tell(ApprovalRequest::Answer { session, part, answer });
     }
 

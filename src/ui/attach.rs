@@ -33,7 +33,9 @@ impl Ui {
 
     /// Mentions a file at the prompt's cursor.
     pub fn attach(&mut self, file: &Path) {
-        self.mention_of(file).into_iter().for_each(|mention| self.insert_mention(&mention));
+        if let Some(mention) = self.mention_of(file) {
+            self.insert_mention(&mention);
+        }
     }
 
     pub(super) fn other_sessions(&mut self, all: Vec<SessionInfo>) -> Vec<Item> {

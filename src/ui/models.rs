@@ -116,7 +116,9 @@ impl Ui {
         picks.own = (model.is_some() || effort.is_some()).then(|| own.clone());
         self.models.effort = effort.or(own.1);
         (picks.model, picks.effort) = (model.or(own.0), Some(self.models.effort));
-        picks.model.clone().into_iter().for_each(|model| self.use_model(model));
+        if let Some(model) = picks.model.clone() {
+            self.use_model(model);
+        }
     }
 
     fn use_model(&mut self, model: ModelId) {
@@ -175,7 +177,8 @@ impl Ui {
         self.try_ask(ModelRequest::Resolve { model }, |ui, info: Result<Option<ModelInfo>, _>| {
             ui.opening -= 1;
             match info {
-                Ok(info) => info.into_iter().for_each(|info| ui.adopt_model(info)),
+                Ok(Some(info)) => ui.adopt_model(info),
+                Ok(None) => {}
                 Err(failure) => {
                     ui.take_back_waiting();
                     ui.notify(Level::Error, failure.message);

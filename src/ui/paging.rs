@@ -34,7 +34,9 @@ impl Ui {
         if !std::mem::replace(&mut self.thread.paging.ahead, true) {
             let buffer = self.thread.reader.buffer;
             self.ask(SessionRequest::Page { session, at, limit: PAGE }, move |ui, page| {
-                ui.take_page(buffer, at, page).into_iter().for_each(|it| it.ahead = false);
+                if let Some(paging) = ui.take_page(buffer, at, page) {
+                    paging.ahead = false;
+                }
             });
         }
     }

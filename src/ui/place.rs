@@ -240,9 +240,10 @@ fn reference_at(line: &str, col: usize, also: &str) -> Option<(String, Option<Po
     let end = line[first..].find(|c| !in_name(c)).map_or(line.len(), |at| first + at);
     let (name, at) = reference(&line[start..end]);
     // As compilers and Python write it: `a.c(12,3)` and `"a.py", line 12`.
-    static AFTER: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"^(?:\(|["'`]?,? line )(\d+)"#).ok());
-    let after = || AFTER.as_ref()?.captures(&line[end..])?[1].parse::<usize>().ok();
+    static AFTER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^(?:\(|["'`]?,? line )(\d+)"#).expect("the pattern is valid")
+    });
+    let after = || AFTER.captures(&line[end..])?[1].parse::<usize>().ok();
     let at = at.or_else(|| after().map(|line| Pos::new(line.saturating_sub(1), 0)));
     (!name.is_empty()).then_some((name, at))
 }

@@ -197,7 +197,9 @@ impl Ui {
             self.close_document();
         }
         let (session, part) = (session.clone(), question.part);
-        self.thread_of(&session).into_iter().for_each(|thread| thread.withdraw(part));
+        if let Some(thread) = self.thread_of(&session) {
+            thread.withdraw(part);
+        }
         let said =
             if let Response::Answers(all) = &response { all.join("\n") } else { String::new() };
         self.try_ask(SessionRequest::Respond { session, part, response }, |ui, done| {

@@ -120,9 +120,13 @@ impl Ui {
     }
 
     fn delete(&mut self, session: SessionId) {
-        self.thread_of(&session).into_iter().for_each(|thread| thread.deleting = true);
+        if let Some(thread) = self.thread_of(&session) {
+            thread.deleting = true;
+        }
         self.try_ask(SessionRequest::Delete { session: session.clone() }, move |ui, done| {
-            ui.thread_of(&session).into_iter().for_each(|thread| thread.deleting = false);
+            if let Some(thread) = ui.thread_of(&session) {
+                thread.deleting = false;
+            }
             match done {
                 Ok(()) => ui.notify(Level::Info, "The session is deleted."),
                 Err(failure) => ui.notify(Level::Error, failure.message),

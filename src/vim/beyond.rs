@@ -43,7 +43,9 @@ impl Need {
 impl Editor {
     /// Says that the host leaves out some of a buffer's text until it is [needed](Effect::Needs).
     pub fn set_partial(&mut self, id: BufferId) {
-        self.buffer_mut(id).into_iter().for_each(|buffer| buffer.partial = true);
+        if let Some(buffer) = self.buffer_mut(id) {
+            buffer.partial = true;
+        }
     }
 
     /// Has the waiting command say anew what it needs, now that the text has changed.
@@ -83,7 +85,9 @@ impl Editor {
 
     /// Keeps a position of the host's on its text, under a key of the host's choosing.
     pub fn pin(&mut self, id: BufferId, key: usize, pos: Pos) {
-        self.buffer_mut(id).into_iter().for_each(|buffer| buffer.marks.pins.extend([(key, pos)]));
+        if let Some(buffer) = self.buffer_mut(id) {
+            buffer.marks.pins.insert(key, pos);
+        }
     }
 
     pub fn unpin(&mut self, id: BufferId, keys: impl RangeBounds<usize>) {

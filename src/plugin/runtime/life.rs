@@ -160,8 +160,9 @@ impl Runtime {
             let Some(cleanup) = ended.and_then(|_| next()) else { return false };
             disposal.task = match self.spawn(side, owner, &cleanup, ()) {
                 Progress::Waiting(task) => Some(task),
-                Progress::Done(result) => {
-                    result.err().into_iter().for_each(|error| self.complain(side, owner, &error));
+                Progress::Done(Ok(_)) => None,
+                Progress::Done(Err(error)) => {
+                    self.complain(side, owner, &error);
                     None
                 }
             };

@@ -53,7 +53,9 @@ impl Custom {
     }
 
     pub fn accept(&mut self) {
-        self.on_accept.take().into_iter().for_each(|accept| accept());
+        if let Some(accept) = self.on_accept.take() {
+            accept();
+        }
     }
 }
 
@@ -78,7 +80,9 @@ impl Ui {
     ) {
         let answer = Cell::new(Some(answer));
         let dialog = Dialog::new(title, help, move |ui, text| {
-            answer.take().into_iter().for_each(|answer| answer(text.to_owned()));
+            if let Some(answer) = answer.take() {
+                answer(text.to_owned());
+            }
             ui.close_overlay();
         });
         self.stack(tag, Overlay::Dialog(if is_secret { dialog.secret() } else { dialog }), text)
@@ -94,11 +98,9 @@ impl Ui {
     ) {
         let answer = Cell::new(Some(answer));
         let picker = Picker::new(title, move |_, item| {
-            answer
-                .take()
-                .zip(item.value.parse().ok())
-                .into_iter()
-                .for_each(|(answer, at)| answer(at));
+            if let Some((answer, at)) = answer.take().zip(item.value.parse().ok()) {
+                answer(at);
+            }
             Ok(())
         });
         let picker =
@@ -139,7 +141,7 @@ impl Ui {
         let (size, painter) = (*size, Rc::clone(painter));
         // One row is left for the rule with its title.
         let most = (area.height.saturating_sub(1) / 3 * size as u16).max(1);
-        let mut inside = inset(area);
+        let mut inside = inset(*area);
         let element =
             self.render(&painter, Size::new(inside.width, most), Map::new()).unwrap_or_default();
         area.height -= self.draw_at_bottom(canvas, &element, &mut inside, most).height;

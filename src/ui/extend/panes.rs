@@ -91,7 +91,9 @@ impl Ui {
                 };
                 self.split_window(axis, Some(side))?;
                 self.show_buffer(buffer);
-                size.into_iter().for_each(|size| self.resize_window(axis, size));
+                if let Some(size) = size {
+                    self.resize_window(axis, size);
+                }
             }
         }
         if !focus {

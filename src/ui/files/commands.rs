@@ -78,8 +78,9 @@ impl Ui {
         let force = call.bang;
         self.read_file(path, move |ui, read| {
             let shown = ui.thread.windows.active().buffer;
-            let own = ui.files.get_mut(shown).filter(|it| force && it.path == read.path);
-            own.into_iter().for_each(|file| file.load(read.clone(), &mut ui.editor));
+            if let Some(file) = ui.files.get_mut(shown).filter(|it| force && it.path == read.path) {
+                file.load(read.clone(), &mut ui.editor);
+            }
             ui.enter_file(read, split, at)
         })
     }

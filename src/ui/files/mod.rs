@@ -237,9 +237,9 @@ impl Ui {
             return buffer;
         }
         let buffer = self.editor.add_buffer(BufferKind::Editable);
-        Indent::of(&read.text)
-            .into_iter()
-            .for_each(|indent| self.editor.adopt_indent(buffer, indent));
+        if let Some(indent) = Indent::of(&read.text) {
+            self.editor.adopt_indent(buffer, indent);
+        }
         let mut file = File {
             buffer,
             path: read.path.clone(),
@@ -296,10 +296,9 @@ impl Ui {
             let conflict = written.as_ref().is_err_and(|it| it.code == FailureCode::Conflict);
             ensure!(!conflict, "{name} has changed on disk; {CHOICE}");
             let (version, lines) = (written?, saved.line_count());
-            ui.files
-                .get_mut(buffer)
-                .into_iter()
-                .for_each(|file| file.agree(saved.clone(), FileVersion::clone(&version)));
+            if let Some(file) = ui.files.get_mut(buffer) {
+                file.agree(saved, version);
+            }
             ui.forget_kept(|it| it == buffer);
             ui.check_language(&path);
             ui.doubt_review();

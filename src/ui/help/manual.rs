@@ -53,12 +53,16 @@ const PAGES: &[(&str, &str)] = docs![
 ];
 const TUTOR: &str = include_str!("../../../runtime/tutor.md");
 
-fn regex(pattern: &str) -> Option<Regex> {
-    Regex::new(pattern).ok()
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }
 
 pub(super) fn pages() -> impl Iterator<Item = Page> {
-    PAGES.iter().map(|(name, text)| Page { name, text: unwrap(text), is_reference: *name == "api" })
+    PAGES.iter().map(|(name, text)| Page {
+        name,
+        text: join_paragraphs(text),
+        is_reference: *name == "api",
+    })
 }
 
 /// With each `{MODE COMMAND}` replaced by the keys that run that command in the prompt, or else in
@@ -72,10 +76,7 @@ pub(super) fn tutor(editor: &Editor) -> String {
         let keys = [prompt, transcript].into_iter().flat_map(keys_in).next();
         format!("`{}`", keys.map_or_else(|| format!(":{}", &found[2]), |keys| Key::notation(&keys)))
     };
-    let text = unwrap(TUTOR);
-    regex(r"\{([in]) ([a-z_.]+)\}")
-        .map(|it| it.replace_all(&text, keys).into_owned())
-        .unwrap_or(text)
+    regex(r"\{([in]) ([a-z_.]+)\}").replace_all(&join_paragraphs(TUTOR), keys).into_owned()
 }
 
 /// The anchor that a heading has on the web.
@@ -86,12 +87,9 @@ pub(super) fn slug(heading: &str) -> String {
 
 /// What the first link or code span that ends after `column` leads to, from the page `here`.
 pub(super) fn topic_at(line: &str, column: usize, here: &str) -> Option<String> {
-    static TARGET: LazyLock<Option<Regex>> =
-        LazyLock::new(|| regex(r"\[[^\]]*\]\(([^)]*)\)|`([^`]+)`"));
-    let found = TARGET
-        .as_ref()?
-        .captures_iter(line)
-        .find(|it| it.get(0).is_some_and(|it| it.end() > column))?;
+    static TARGET: LazyLock<Regex> = LazyLock::new(|| regex(r"\[[^\]]*\]\(([^)]*)\)|`([^`]+)`"));
+    let found =
+        TARGET.captures_iter(line).find(|it| it.get(0).is_some_and(|it| it.end() > column))?;
     Some(match found.get(1).map(|link| link.as_str()) {
         Some(link) if link.starts_with('#') => format!("{here}{link}"),
         Some(link) => link.replace(".md", ""),
@@ -100,7 +98,7 @@ pub(super) fn topic_at(line: &str, column: usize, here: &str) -> Option<String> 
 }
 
 /// Joins the lines of each paragraph, so that it wraps to the window and not to the file.
-fn unwrap(markdown: &str) -> String {
+fn join_paragraphs(markdown: &str) -> String {
     let mut text = String::new();
     let (mut in_fence, mut continues) = (false, false);
     for line in markdown.lines() {
@@ -141,9 +139,7 @@ mod tests {
             .flat_map(|page| page.tags().into_iter().map(move |it| (page.name, it.0)))
             .collect();
         for page in pages() {
-            for link in
-                regex(r"\]\(([a-z-]*)(?:\.md)?(?:#([^)]+))?\)").unwrap().captures_iter(&page.text)
-            {
+            for link in regex(r"\]\(([a-z-]*)(?:\.md)?(?:#([^)]+))?\)").captures_iter(&page.text) {
                 let name = Some(&link[1]).filter(|it| !it.is_empty()).unwrap_or(page.name);
                 let tag = link.get(2).map_or(name, |it| it.as_str());
                 assert!(tags.contains(&(name, tag.into())), "{} links to {}", page.name, &link[0]);
@@ -154,7 +150,7 @@ mod tests {
     #[test]
     fn paragraphs_are_joined_and_the_rest_is_kept() {
         let text = "# T\na\nb\n\n- c\n  d\n- e\n```\nf\ng\n```\n| h |\n| i |";
-        assert_eq!(unwrap(text), "# T\na b\n\n- c d\n- e\n```\nf\ng\n```\n| h |\n| i |");
+        assert_eq!(join_paragraphs(text), "# T\na b\n\n- c d\n- e\n```\nf\ng\n```\n| h |\n| i |");
     }
 
     #[test]
@@ -162,6 +158,6 @@ mod tests {
         let tutor =
             tutor(&crate::ui::editor(&Default::default(), &Default::default(), &mut Vec::new()));
         assert!(tutor.contains("`<C-g>y`"));
-        assert_eq!(regex(r"`:\w+\.\w+`|\{[in] ").unwrap().find(&tutor).map(|it| it.as_str()), None);
+        assert_eq!(regex(r"`:\w+\.\w+`|\{[in] ").find(&tutor).map(|it| it.as_str()), None);
     }
 }

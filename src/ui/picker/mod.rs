@@ -185,7 +185,9 @@ impl Picker {
     }
 
     pub fn cancel(self, ui: &mut Ui) {
-        self.on_cancel.into_iter().for_each(|cancel| cancel(ui));
+        if let Some(cancel) = self.on_cancel {
+            cancel(ui);
+        }
     }
 
     pub fn can_delete(&self) -> bool {
@@ -436,10 +438,9 @@ impl Ui {
     }
 
     fn scroll_preview(&mut self, rows: isize) -> Outcome {
-        self.picker()
-            .and_then(|it| it.preview.as_mut())
-            .into_iter()
-            .for_each(|it| it.scroll += rows);
+        if let Some(preview) = self.picker().and_then(|it| it.preview.as_mut()) {
+            preview.scroll += rows;
+        }
         Ok(())
     }
 

@@ -76,7 +76,9 @@ impl Preview {
             }
             Shown::Reading { transcript, viewport, top } => {
                 viewport.resize(area.width.into(), area.height.into());
-                top.take().into_iter().for_each(|top| viewport.align(transcript, top, Edge::Top));
+                if let Some(top) = top.take() {
+                    viewport.align(transcript, top, Edge::Top);
+                }
                 viewport.scroll(transcript, scroll);
                 let mut rows = viewport.rows(transcript);
                 transcript.highlight(&mut rows, canvas.highlighter);

@@ -218,7 +218,9 @@ impl Ui {
         let (text, cursor) = (self.editor.buffer().text(), self.editor.buffer().cursor());
         let end = Some(text.end()).filter(|end| text.next(cursor) == *end);
         self.editor.set_mode(Mode::Insert);
-        end.into_iter().for_each(|end| self.editor.set_cursor(self.prompt.buffer, end));
+        if let Some(end) = end {
+            self.editor.set_cursor(self.prompt.buffer, end);
+        }
     }
 
     /// Sends the messages that were waiting, if there is somewhere to send them now.

@@ -192,7 +192,9 @@ impl Ui {
         let was_typing = self.editor.mode().map_mode().takes_text();
         let Thread { windows, sides, .. } = &mut self.thread;
         let main = windows.iter().find(|it| sides.in_buffer(it.buffer).is_none()).map(|it| it.id);
-        main.into_iter().for_each(|main| windows.activate(main));
+        if let Some(main) = main {
+            windows.activate(main);
+        }
         self.address(None);
         self.set_focus(Focus::Prompt);
         if was_typing && !self.editor.mode().map_mode().takes_text() {

@@ -315,11 +315,9 @@ impl Ui {
 
     fn close_terminal(&mut self, id: &TerminalId) {
         self.tell_quietly(TerminalRequest::Close { terminal: id.clone() });
-        self.terminals
-            .named(id)
-            .map(|it| it.buffer)
-            .into_iter()
-            .for_each(|buffer| self.forget_terminal(buffer));
+        if let Some(buffer) = self.terminals.named(id).map(|it| it.buffer) {
+            self.forget_terminal(buffer);
+        }
     }
 
     /// Its windows close, but for a tab's last.

@@ -53,11 +53,9 @@ const INTERNAL: Functions = &[
         it.runtime.reply(())
     }),
     ("wake", |it, args| {
-        args.next("thread")
-            .value
-            .as_thread()
-            .into_iter()
-            .for_each(|own| it.runtime.tasks.wake(own));
+        if let Some(thread) = args.next("thread").value.as_thread() {
+            it.runtime.tasks.wake(thread);
+        }
         it.runtime.reply(())
     }),
     ("write", |it, args| {
