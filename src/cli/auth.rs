@@ -3,19 +3,60 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Context, ensure};
+use clap::Subcommand;
 use rustix::termios::{self, LocalModes, OptionalActions};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::Auth;
 use super::{Place, output};
-use crate::protocol::{AccountInfo, Level, Secret};
+use crate::protocol::{AccountInfo, Secret};
 use crate::provider::{Invitation, Method, Providers};
 
 const MAX_KEY_BYTES: u64 = 16 * 1024;
 
-pub fn main(here: &Place, command: Auth) -> anyhow::Result<()> {
-    let (setup, problems) = here.load();
-    problems.iter().filter(|it| it.level == Level::Error).for_each(output::problem);
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add an account: by device login if the provider has a gateway, or else by a key on stdin
+    Login {
+        provider: String,
+        /// What to call it [default: default]
+        #[arg(value_name = "ACCOUNT")]
+        name: Option<String>,
+        /// Read a key from stdin even if the provider has a gateway
+        #[arg(long, group = "method")]
+        key: bool,
+        /// Save no key, and run this shell command whenever one is needed
+        #[arg(long, group = "method")]
+        command: Option<String>,
+        /// The gateway's organisation to act for, by name or id
+        #[arg(long, group = "method")]
+        organization: Option<String>,
+    },
+    /// List the accounts, with a * on those that new sessions use
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Choose the account that new sessions use
+    Use {
+        provider: String,
+        #[arg(value_name = "ACCOUNT")]
+        name: String,
+        /// The gateway's organisation to act for, by name or id
+        #[arg(long)]
+        organization: Option<String>,
+    },
+    /// Forget an account
+    Logout {
+        provider: String,
+        /// Needed if the provider has several
+        #[arg(value_name = "ACCOUNT")]
+        name: Option<String>,
+    },
+}
+
+pub fn main(here: &Place, command: Command) -> anyhow::Result<()> {
+    let setup = here.load_despite_errors();
     interruptible(async { run(&Providers::from_env(&setup.config, &setup.paths), command).await })
 }
 
@@ -38,9 +79,9 @@ fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Re
     result
 }
 
-async fn run(providers: &Providers, command: Auth) -> anyhow::Result<()> {
+async fn run(providers: &Providers, command: Command) -> anyhow::Result<()> {
     match command {
-        Auth::Login { provider, name, key, command, organization } => {
+        Command::Login { provider, name, key, command, organization } => {
             let has_gateway = providers.prepare_login(&provider, name.as_deref())?;
             let method = match command {
                 Some(command) => Method::Command(command),
@@ -54,18 +95,18 @@ async fn run(providers: &Providers, command: Auth) -> anyhow::Result<()> {
             };
             report(&providers.login(&provider, name.as_deref(), method, invite).await?)?;
         }
-        Auth::List { json: true } => output::json(&providers.accounts()?)?,
-        Auth::List { json: false } => {
+        Command::List { json: true } => output::json(&providers.accounts()?)?,
+        Command::List { json: false } => {
             let rows: Vec<_> = providers.accounts()?.into_iter().map(row).collect();
             if rows.is_empty() {
                 output::progress("No account is saved; add one with `vireo auth login PROVIDER`.");
             }
             output::table(&rows)?;
         }
-        Auth::Use { provider, name, organization } => {
+        Command::Use { provider, name, organization } => {
             report(&providers.use_account(&provider, &name, organization).await?)?;
         }
-        Auth::Logout { provider, name } => {
+        Command::Logout { provider, name } => {
             let name = providers.logout(&provider, name.as_deref()).await?;
             output::line(format!("Removed the {provider} account `{name}`."))?;
         }

@@ -12,7 +12,7 @@ use super::{Place, auth, output};
 use crate::app::{self, Launch};
 use crate::client;
 use crate::config::Flags;
-use crate::protocol::{HTTP_USER, Level, PASSWORD_VARIABLE, Secret};
+use crate::protocol::{HTTP_USER, PASSWORD_VARIABLE, Secret};
 use crate::server::http::{self, Guard};
 use crate::ui::Remote;
 
@@ -49,9 +49,8 @@ pub fn serve(
     flags: &Flags,
     Serve { port, host, allow_host }: Serve,
 ) -> anyhow::Result<()> {
-    let (mut setup, problems) = here.load();
-    problems.iter().for_each(output::problem);
-    ensure!(problems.iter().all(|it| it.level != Level::Error), "mend the config, and start again");
+    let (mut setup, error) = here.load_aloud();
+    ensure!(error.is_none(), "mend the config, and start again");
     setup.config.model = flags.model(None, &setup.config);
     setup.config.permission_mode = flags.permission_mode(&setup.config);
 

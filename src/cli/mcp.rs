@@ -6,7 +6,7 @@ use toml_edit::{Array, InlineTable, Item, Table, value};
 
 use super::{Place, connect, output};
 use crate::app::open_link;
-use crate::config::{ConfigEditor, McpEndpoint, McpTransport, Project};
+use crate::config::{ConfigEditor, McpEndpoint, McpTransport};
 use crate::mcp::{Login, Vault};
 use crate::protocol::{ServerStatus, ServiceRequest};
 
@@ -110,14 +110,12 @@ fn remove(here: &Place, name: &str, project: bool) -> anyhow::Result<()> {
 }
 
 fn editor(here: &Place, project: bool) -> anyhow::Result<ConfigEditor> {
-    let project = project.then(|| Project::containing(&here.directory, &here.paths));
+    let project = project.then(|| here.project());
     ConfigEditor::open(&here.paths, project.as_ref())
 }
 
 fn list(here: &Place, json: bool) -> anyhow::Result<()> {
-    let (setup, problems) = here.load();
-    problems.iter().for_each(output::problem);
-    let (mut client, _engine) = connect(setup)?;
+    let (mut client, _engine) = connect(here.load_aloud().0)?;
     let servers: Vec<ServerStatus> =
         client.call(ServiceRequest::Mcp { directory: here.directory.clone(), wait: true })?;
     if json {
@@ -146,9 +144,7 @@ fn login(here: &Place, name: &str) -> anyhow::Result<()> {
 }
 
 fn endpoint(here: &Place, name: &str) -> anyhow::Result<McpEndpoint> {
-    let (mut setup, problems) = here.load();
-    problems.iter().for_each(output::problem);
-    match setup.config.mcp.0.remove(name).map(|server| server.transport) {
+    match here.load_aloud().0.config.mcp.0.remove(name).map(|server| server.transport) {
         Some(McpTransport::Http(endpoint)) => Ok(endpoint),
         Some(McpTransport::Stdio(_)) => bail!("`{name}` is a program, which has no login"),
         None => bail!("there is no MCP server `{name}`"),

@@ -21,7 +21,7 @@ mod watch;
 mod workspace;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
@@ -31,7 +31,7 @@ use clap::Parser;
 
 use crate::app::{self, Launch};
 use crate::client::Client;
-use crate::config::{Config, Diagnostic, Flags, Layers, Paths};
+use crate::config::{Config, Diagnostic, Flags, Layers, Paths, Project, read_text};
 use crate::engine::{Engine, Setup};
 use crate::protocol::{Event, Level, SessionRequest, Snapshot};
 use crate::sandbox;
@@ -144,11 +144,26 @@ impl Place {
         )
     }
 
+    /// Prints what is wrong, and gives the first error too.
+    fn load_aloud(&self) -> (Setup, Option<Diagnostic>) {
+        let (setup, problems) = self.load();
+        problems.iter().for_each(output::problem);
+        (setup, problems.into_iter().find(|it| it.level == Level::Error))
+    }
+
     /// For a command that does not run a model, and so is not stopped by a broken config.
-    fn connect(&self) -> anyhow::Result<(Client, Engine)> {
+    fn load_despite_errors(&self) -> Setup {
         let (setup, problems) = self.load();
         problems.iter().filter(|it| it.level == Level::Error).for_each(output::problem);
-        connect(setup)
+        setup
+    }
+
+    fn connect(&self) -> anyhow::Result<(Client, Engine)> {
+        connect(self.load_despite_errors())
+    }
+
+    fn project(&self) -> Project {
+        Project::containing(&self.directory, &self.paths)
     }
 
     /// A session runs in its own directory, under that project's rules, wherever it is named from.
@@ -160,6 +175,12 @@ impl Place {
         ensure!(directory.is_dir(), "the session's directory {} is gone", directory.display());
         Ok(Self { directory, ..self })
     }
+}
+
+/// A file that an argument names.
+fn read_named(path: &Path) -> anyhow::Result<String> {
+    let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    text.with_context(|| format!("there is no file {}", path.display()))
 }
 
 /// Starts an engine in this process. It stops when dropped. Every event is taken at once, so the

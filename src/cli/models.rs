@@ -1,8 +1,17 @@
 //! `vireo models`.
 
-use super::args::Models;
 use super::{Place, output};
 use crate::protocol::{ModelInfo, ModelList, ModelRequest};
+
+#[derive(clap::Args)]
+pub struct Models {
+    /// First download current context windows and prices from models.dev
+    #[arg(long)]
+    pub refresh: bool,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
+}
 
 pub fn main(here: &Place, args: &Models) -> anyhow::Result<()> {
     let (mut client, _engine) = here.connect()?;

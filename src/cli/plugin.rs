@@ -118,9 +118,7 @@ fn report(Installed { resolved, config, outcome, trusted }: &Installed) -> io::R
 
 /// The user's and a trusted project's.
 fn config(here: &Place) -> Config {
-    let (setup, problems) = here.load();
-    problems.iter().for_each(output::problem);
-    setup.config
+    here.load_aloud().0.config
 }
 
 fn fetch_all(here: &Place) -> anyhow::Result<ExitCode> {

@@ -1,12 +1,35 @@
 //! `vireo trust`, `vireo permission` and `vireo config`: what applies in this project.
 
-use super::args::{Config, Permission};
+use clap::Subcommand;
+
 use super::{Place, output};
-use crate::config::{Project, project_root, set_key};
+use crate::config::{project_root, set_key};
 use crate::protocol::ApprovalRequest;
 
+#[derive(Subcommand)]
+pub enum Permission {
+    /// Print the saved rules, one a line
+    List,
+    /// Remove one, written as `list` prints it
+    Remove { rule: String },
+}
+
+#[derive(Subcommand)]
+pub enum Config {
+    /// Set one key, keeping the file's comments and layout
+    Set {
+        /// Dotted, such as provider.ollama.base_url
+        key: String,
+        /// A TOML value, or plain text
+        value: String,
+        /// Change this project's .vireo/config.toml rather than yours
+        #[arg(long)]
+        project: bool,
+    },
+}
+
 pub fn trust(here: &Place, revoke: bool) -> anyhow::Result<()> {
-    let project = Project::containing(&here.directory, &here.paths);
+    let project = here.project();
     let (root, folder) = (project_root(&here.directory), project.folder());
     if revoke {
         project.revoke()?;
@@ -38,7 +61,7 @@ pub fn permission(here: &Place, command: Permission) -> anyhow::Result<()> {
 }
 
 pub fn config(here: &Place, Config::Set { key, value, project }: Config) -> anyhow::Result<()> {
-    let project = project.then(|| Project::containing(&here.directory, &here.paths));
+    let project = project.then(|| here.project());
     let file = set_key(&here.paths, project.as_ref(), &key, &value)?;
     Ok(output::line(format!("Set `{key}` in {}.", file.display()))?)
 }

@@ -12,15 +12,15 @@ use serde_json::Value;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::args::{Resume, Run};
+use super::args::Resume;
 use super::watch::Watcher;
-use super::{Place, connect, output};
+use super::{Place, connect, output, read_named};
 use crate::client::Client;
-use crate::config::{Config, Flags, read_text};
+use crate::config::{Config, Flags};
 use crate::engine::Sender;
 use crate::protocol::{
-    Input, Level, LibraryInfo, LibraryRequest, ModelId, ModelInfo, ModelRequest, Outcome, Part,
-    RequestId, SessionId, SessionInfo, SessionRequest, Snapshot, TurnSettings,
+    Input, LibraryInfo, LibraryRequest, ModelId, ModelInfo, ModelRequest, Outcome, Part, RequestId,
+    SessionId, SessionInfo, SessionRequest, Snapshot, TurnSettings,
 };
 use crate::store::State;
 use crate::text::decode;
@@ -29,11 +29,28 @@ use crate::ui::LAST_PICKED_MODEL;
 const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
 const STDIN_PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub resume: Resume,
+    /// Print the turn's events on stdout, one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+    /// Print only a JSON value that fits this schema: a file, or the schema itself
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<String>,
+    /// Use this in place of vireo's system prompt and the agent's
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// What to ask. Piped stdin is attached to it, or is the prompt if none is given. With
+    /// neither, --continue and --session resume an interrupted turn
+    pub prompt: Vec<String>,
+}
+
 pub fn main(here: &Place, flags: &Flags, resume: &Resume, args: Run) -> anyhow::Result<ExitCode> {
-    let (setup, problems) = here.load();
-    problems.iter().for_each(output::problem);
+    let (setup, error) = here.load_aloud();
     // Nobody is watching, and what failed to load may have been a deny rule.
-    ensure!(problems.iter().all(|it| it.level != Level::Error), "fix the config, or use --clean");
+    ensure!(error.is_none(), "fix the config, or use --clean");
     let parts = prompt(&args.prompt.join(" "))?;
     let schema = args.schema.as_deref().map(schema).transpose()?.map(Box::new);
 
@@ -127,8 +144,7 @@ fn schema(argument: &str) -> anyhow::Result<Value> {
     if argument.trim_start().starts_with('{') {
         return serde_json::from_str(argument).context("the schema is not JSON");
     }
-    let text = read_text(argument.as_ref()).with_context(|| format!("cannot read {argument}"))?;
-    let text = text.with_context(|| format!("there is no file {argument}"))?;
+    let text = read_named(argument.as_ref())?;
     serde_json::from_str(&text).with_context(|| format!("{argument} is not JSON"))
 }
 

@@ -4,10 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
-
-use super::Place;
-use crate::config::{Flags, UserFile, read_text};
+use super::{Place, read_named};
+use crate::config::{Flags, UserFile};
 use crate::plugin::{Instance, Script};
 use crate::ui::Start;
 
@@ -19,9 +17,7 @@ pub fn main(
     mut words: Vec<OsString>,
 ) -> anyhow::Result<ExitCode> {
     let path = PathBuf::from(words.remove(0));
-    let name = path.display().to_string();
-    let text = read_text(&path).with_context(|| format!("cannot read {name}"))?;
-    let text = text.with_context(|| format!("there is no file {name}"))?;
+    let (name, text) = (path.display().to_string(), read_named(&path)?);
     let script = Script { file: UserFile { name, text }, args: words, start };
     instance(here, flags).run(script).map(ExitCode::from)
 }

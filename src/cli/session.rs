@@ -1,9 +1,10 @@
 //! `vireo session`.
 
 use anyhow::{Context, bail};
+use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 
-use super::args::{Crossing, Format, NoteLevel, Resume, Session};
+use super::args::{Resume, session_id};
 use super::{Place, markdown, output};
 use crate::client::Client;
 use crate::config::Flags;
@@ -17,13 +18,117 @@ use crate::text::figures;
 /// The layout of `export --format json`.
 const EXPORT_VERSION: u32 = 1;
 
-pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<()> {
-    if let Session::Compact { id, .. } = &command {
+#[derive(Subcommand)]
+pub enum Command {
+    /// List this directory's sessions, newest first
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a whole conversation
+    Export {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        #[arg(long, value_enum, default_value_t = Format::Md)]
+        format: Format,
+    },
+    /// Make a new session that starts with this one's conversation, and print its id
+    Fork {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        /// Stop after this message; `export --format json` shows their ids
+        #[arg(long, value_name = "MESSAGE", value_parser = clap::value_parser!(i64).range(1..))]
+        at: Option<i64>,
+    },
+    /// Take back a session's last turn, and what it did to the files
+    Undo(Crossing),
+    /// Bring back the turn that was undone last
+    Redo(Crossing),
+    /// Give a session a title of your own
+    Rename {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        #[arg(required = true)]
+        title: Vec<String>,
+    },
+    /// Have the model summarise a conversation, to make room in its window
+    Compact {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        /// What the summary should dwell on
+        focus: Vec<String>,
+    },
+    /// Put a note in a session's thread
+    Note {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+        text: String,
+        #[arg(long, value_enum, default_value_t = NoteLevel::Info)]
+        level: NoteLevel,
+        /// Do nothing if the session has had a note under this name
+        #[arg(long, value_name = "NAME")]
+        once: Option<String>,
+        /// Tell the model this ahead of the next message
+        #[arg(long, value_name = "TEXT")]
+        preamble: Option<String>,
+    },
+    /// Show the tokens and the cost of all sessions
+    Usage {
+        /// session, model or day
+        #[arg(long, default_value = "day")]
+        by: Grouping,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete all that was said in a session, and keep the session
+    Clear {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
+    /// Delete a session with its attachments and saved tool output
+    Delete {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Crossing {
+    #[arg(value_parser = session_id)]
+    pub id: SessionId,
+    /// Move the conversation, and no file
+    #[arg(long, conflicts_with = "files")]
+    pub conversation: bool,
+    /// Move the files, and not the conversation
+    #[arg(long)]
+    pub files: bool,
+    /// Print what is staged as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum NoteLevel {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Md,
+    Json,
+}
+
+pub fn main(mut here: Place, flags: &Flags, command: Command) -> anyhow::Result<()> {
+    if let Command::Compact { id, .. } = &command {
         here = here.of_session(&Resume { latest: false, session: Some(id.clone()) })?;
     }
     let (mut client, _engine) = here.connect()?;
     match command {
-        Session::List { json } => {
+        Command::List { json } => {
             let request = SessionRequest::List { directory: here.directory.clone(), limit: None };
             let sessions: Vec<SessionInfo> = client.call(request)?;
             if json {
@@ -36,7 +141,7 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
             let row = |info: &SessionInfo| [info.id.to_string(), age(info), info.title.clone()];
             output::table(&sessions.iter().map(row).collect::<Vec<_>>())?;
         }
-        Session::Export { id, format } => {
+        Command::Export { id, format } => {
             let snapshot: Box<Snapshot> = client.call(SessionRequest::Export { session: id })?;
             let Snapshot { info, page, .. } = *snapshot;
             match format {
@@ -46,19 +151,19 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
                 )?,
             }
         }
-        Session::Fork { id: session, at } => {
+        Command::Fork { id: session, at } => {
             let (at, fork) = (at.map(MessageId), SessionId::generate());
             output::line(
                 client.call::<SessionInfo>(SessionRequest::Fork { session, at, fork })?.id.0,
             )?;
         }
-        Session::Undo(how) => cross(&mut client, how, Move::Back(1))?,
-        Session::Redo(how) => cross(&mut client, how, Move::Forward(1))?,
-        Session::Rename { id, title } => {
+        Command::Undo(how) => cross(&mut client, how, Move::Back(1))?,
+        Command::Redo(how) => cross(&mut client, how, Move::Forward(1))?,
+        Command::Rename { id, title } => {
             client.call::<()>(SessionRequest::Rename { session: id, title: title.join(" ") })?;
         }
-        Session::Compact { id, focus } => compact(&mut client, flags, id, focus.join(" "))?,
-        Session::Note { id: session, text, level, once, preamble } => {
+        Command::Compact { id, focus } => compact(&mut client, flags, id, focus.join(" "))?,
+        Command::Note { id: session, text, level, once, preamble } => {
             let level = match level {
                 NoteLevel::Info => Level::Info,
                 NoteLevel::Warning => Level::Warning,
@@ -68,14 +173,14 @@ pub fn main(mut here: Place, flags: &Flags, command: Session) -> anyhow::Result<
             let note = Note { id, level, text, preamble };
             client.call::<()>(SessionRequest::Note { session, note })?;
         }
-        Session::Usage { by, json } => {
+        Command::Usage { by, json } => {
             let rows: Vec<Spending> = client.call(SessionRequest::Usage { by })?;
             if json { output::json(&rows)? } else { usage(by, &rows)? }
         }
-        Session::Clear { id } => {
+        Command::Clear { id } => {
             client.call::<()>(SessionRequest::Clear { session: id, force: false })?;
         }
-        Session::Delete { id } => {
+        Command::Delete { id } => {
             client.call::<()>(SessionRequest::Delete { session: id.clone() })?;
             State::open(&here.paths.state)?.forget(&id.0)?;
         }
