@@ -48,6 +48,11 @@ pub struct Lazy {
 }
 
 impl PluginConfig {
+    /// Those of its specs that may be loaded.
+    pub fn wanted(&self) -> &[PluginSpec] {
+        if self.pure { &[] } else { &self.specs }
+    }
+
     pub(super) fn add_specs(
         &mut self,
         list: Entry,

@@ -10,7 +10,7 @@ use super::listing::Listing;
 use super::lockfile::{Locked, Lockfile, Revision};
 use super::manifest::{Manifest, Range};
 use super::resolve::{at_path, at_revision};
-use super::{Resolved, Spec, project_of};
+use super::{Resolved, Spec, editor_of};
 use crate::config::{ConfigEditor, Origin, Owner, Paths, Project, resolve_links};
 use crate::text::did_you_mean;
 
@@ -99,10 +99,10 @@ pub fn restore(spec: &Spec, paths: &Paths) -> anyhow::Result<Resolved> {
     if let Origin::Path(path) = &spec.origin {
         return Ok(at_path(spec, path, &Files::Disk)?);
     }
-    let edit = || ConfigEditor::open(paths, project_of(spec, paths).as_ref());
-    let lockfile = Lockfile::open(&edit()?)?;
+
+    let lockfile = Lockfile::open(&editor_of(spec, paths)?)?;
     let resolved = fetch(spec, paths, lockfile.get(&spec.text).map(|it| &it.revision))?;
-    Lockfile::set(&mut edit()?, &spec.text, locked(&resolved))?;
+    Lockfile::set(&mut editor_of(spec, paths)?, &spec.text, locked(&resolved))?;
     Ok(resolved)
 }
 

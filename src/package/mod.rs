@@ -29,7 +29,7 @@ pub use update::{Standing, Update, check};
 
 use self::files::Files;
 pub use crate::config::PluginSpec as Spec;
-use crate::config::{Diagnostic, Origin, Owner, Paths, Project};
+use crate::config::{ConfigEditor, Diagnostic, Origin, Owner, Paths, Project};
 
 /// A plugin that is on disk, ready to load.
 #[derive(Debug, Clone)]
@@ -118,6 +118,11 @@ impl Source {
 fn project_of(spec: &Spec, paths: &Paths) -> Option<Project> {
     let root = spec.folder.parent().filter(|_| spec.owner == Owner::Project)?;
     Some(Project::containing(root, paths))
+}
+
+/// For the config that names `spec`.
+fn editor_of(spec: &Spec, paths: &Paths) -> anyhow::Result<ConfigEditor> {
+    ConfigEditor::open(paths, project_of(spec, paths).as_ref())
 }
 
 /// Sixteen digits that tell one text from another.

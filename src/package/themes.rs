@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use super::{Resolved, digest, project_of};
+use super::{Resolved, digest, editor_of};
 use crate::config::{ConfigEditor, Diagnostic, Paths, Source};
 use crate::theme;
 
@@ -26,7 +26,7 @@ impl Resolved {
         }
         let mut warn =
             |error| themes.problems.push(self.spec.error(format!("{error:#}")).into_warning());
-        match ConfigEditor::open(paths, project_of(&self.spec, paths).as_ref()) {
+        match editor_of(&self.spec, paths) {
             Ok(mut editor) => {
                 for file in &self.themes {
                     match self.install_theme(file, &mut editor, paths) {

@@ -6,8 +6,8 @@ use super::git::Remote;
 use super::install::locked;
 use super::lockfile::Lockfile;
 use super::resolve::at_revision;
-use super::{Resolved, Spec, project_of};
-use crate::config::{ConfigEditor, Origin, Paths};
+use super::{Resolved, Spec, editor_of};
+use crate::config::{Origin, Paths};
 
 pub enum Standing {
     /// It is a path, which vireo does not manage.
@@ -28,7 +28,7 @@ pub struct Update {
 /// Fetches, and changes nothing that is loaded.
 pub fn check(spec: &Spec, paths: &Paths) -> anyhow::Result<Standing> {
     let Origin::Git { url, version } = &spec.origin else { return Ok(Standing::Local) };
-    let lockfile = Lockfile::open(&ConfigEditor::open(paths, project_of(spec, paths).as_ref())?)?;
+    let lockfile = Lockfile::open(&editor_of(spec, paths)?)?;
     let from = lockfile.get(&spec.text).map(|locked| &locked.revision);
     let remote = Remote::new(url, paths);
     let repository = remote.fetch()?;
@@ -54,7 +54,7 @@ pub fn check(spec: &Spec, paths: &Paths) -> anyhow::Result<Standing> {
 impl Update {
     pub fn apply(&self, paths: &Paths) -> anyhow::Result<()> {
         let spec = &self.to.spec;
-        let mut editor = ConfigEditor::open(paths, project_of(spec, paths).as_ref())?;
+        let mut editor = editor_of(spec, paths)?;
         Lockfile::set(&mut editor, &spec.text, locked(&self.to))
     }
 }

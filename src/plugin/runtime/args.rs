@@ -90,6 +90,11 @@ impl Arg {
         Ok(self.value.as_string().ok_or_else(|| self.expected("a string"))?.as_bytes().to_vec())
     }
 
+    /// With U+FFFD for what is not UTF-8.
+    pub fn lossy(&self) -> anyhow::Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+    }
+
     /// Text that is only shown, so that stray bytes in it are no error. A number will do too.
     pub fn shown(&self) -> anyhow::Result<String> {
         const MAX_BYTES: usize = 1 << 20;

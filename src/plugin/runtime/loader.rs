@@ -243,9 +243,7 @@ impl Runtime {
         for built_in in built_in {
             self.enlist(built_in.id.to_owned(), Code::BuiltIn(built_in));
         }
-        let config = &self.setup.config.plugins;
-        let specs = if config.pure { &[][..] } else { &config.specs };
-        for resolved in package::resolve(specs, &self.setup.paths) {
+        for resolved in package::resolve(self.setup.config.plugins.wanted(), &self.setup.paths) {
             match resolved {
                 Ok(package) => {
                     package.warnings.iter().for_each(|warning| side.report(warning.clone()));

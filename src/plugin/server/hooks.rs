@@ -118,7 +118,7 @@ impl Vm {
                 listener.call((self.table(&call)?, &table)).await?;
                 let field =
                     |name| anyhow::Ok(Arg::new(format!("result.{name}"), table.raw_get(name)?));
-                let output = String::from_utf8_lossy(&field("output")?.bytes()?).into_owned();
+                let output = field("output")?.lossy()?;
                 ensure!(output.len() <= MAX_OUTPUT_BYTES, "`result.output` is over 1 MiB");
                 let summary = super::tools::summary(&field("summary")?)?;
                 Ok(Returned { output, summary, failed: field("failed")?.flag()? })

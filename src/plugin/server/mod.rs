@@ -81,8 +81,7 @@ impl Server {
         let Setup { config, layers, paths, .. } = &self.setup;
         let mut problems = Vec::new();
         let mut is_wanted = !layers.files(FILE, &mut problems).is_empty();
-        let specs = if config.plugins.pure { &[][..] } else { &config.plugins.specs };
-        for resolved in package::resolve(specs, paths) {
+        for resolved in package::resolve(config.plugins.wanted(), paths) {
             match resolved {
                 Ok(package) => is_wanted = is_wanted || package.may_have_server_half(),
                 Err(problem) => problems.push(problem),

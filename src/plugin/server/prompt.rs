@@ -7,7 +7,7 @@ use super::api::Functions;
 use super::vm::Vm;
 use crate::engine::extension::{Amendment, Draft, Hook, Place, Speaker};
 use crate::plugin::runtime::Reply;
-use crate::plugin::runtime::args::{Arg, Args};
+use crate::plugin::runtime::args::Args;
 use crate::protocol::MessageId;
 
 pub const METHODS: Functions = &[
@@ -86,11 +86,11 @@ fn amend(
 fn whole(place: Place, roles: &[(&str, Speaker)], args: &mut Args) -> anyhow::Result<Amendment> {
     let message = args.next("message");
     if let Value::String(_) = message.value {
-        return Ok(Amendment { place, speaker: Speaker::User, text: text(&message)? });
+        return Ok(Amendment { place, speaker: Speaker::User, text: message.lossy()? });
     }
     let fields = message.fields(&["role", "text"])?;
     let speaker = fields.get("role").optional(|it| it.choice(roles))?.unwrap_or(Speaker::User);
-    Ok(Amendment { place, speaker, text: text(&fields.get("text"))? })
+    Ok(Amendment { place, speaker, text: fields.get("text").lossy()? })
 }
 
 fn append_to(edits: &Edits, args: &mut Args) -> anyhow::Result<Amendment> {
@@ -98,11 +98,7 @@ fn append_to(edits: &Edits, args: &mut Args) -> anyhow::Result<Amendment> {
     let speaker = role.choice(SPEAKERS)?;
     let has_spoken = edits.messages.iter().any(|(_, it)| *it == speaker);
     ensure!(has_spoken, "this prompt has no {} message yet", role.string()?);
-    Ok(Amendment { place: Place::Last, speaker, text: text(&args.next("text"))? })
-}
-
-fn text(arg: &Arg) -> anyhow::Result<String> {
-    Ok(String::from_utf8_lossy(&arg.bytes()?).into_owned())
+    Ok(Amendment { place: Place::Last, speaker, text: args.next("text").lossy()? })
 }
 
 impl Edits {

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 
 use super::Line;
 use super::vm::{Callback, Vm};
+use crate::config::MCP_PREFIX;
 use crate::engine::extension::Origin;
 use crate::library::Schema;
 use crate::plugin::runtime::args::{Arg, Args};
@@ -100,7 +101,7 @@ fn name(arg: &Arg) -> anyhow::Result<String> {
     // Permission rules go by these names, in any case.
     let lower = name.to_lowercase();
     let is_taken =
-        BUILT_IN_TOOLS.contains(&&*lower) || lower == "tool" || lower.starts_with("mcp__");
+        BUILT_IN_TOOLS.contains(&&*lower) || lower == "tool" || lower.starts_with(MCP_PREFIX);
     ensure!(
         !is_taken,
         "the name `{name}` is vireo's own; a `tool.before` hook can change its calls"
@@ -196,16 +197,16 @@ impl Vm {
         context.raw_set("progress", self.runtime.lua.create_function(show)?)?;
         let mut returned = Args(self.call(callback, (self.table(arguments)?, context)).await?);
         let (result, fault) = (returned.next("the result"), returned.next("the error"));
-        let text = |arg: &Arg| anyhow::Ok(String::from_utf8_lossy(&arg.bytes()?).into_owned());
+
         Ok(match &result.value {
             Value::Nil | Value::Boolean(false) if !fault.value.is_nil() => {
-                Err(ToolError::new("failed", text(&fault)?))
+                Err(ToolError::new("failed", fault.lossy()?))
             }
             Value::Nil => Ok(ToolResult::default()),
-            Value::String(_) => Ok(ToolResult::new(text(&result)?, "")),
+            Value::String(_) => Ok(ToolResult::new(result.lossy()?, "")),
             Value::Table(_) => {
                 let fields = result.fields(&["output", "summary"])?;
-                Ok(ToolResult::new(text(&fields.get("output"))?, summary(&fields.get("summary"))?))
+                Ok(ToolResult::new(fields.get("output").lossy()?, summary(&fields.get("summary"))?))
             }
             Value::Boolean(value) => Ok(ToolResult::new(value.to_string(), "")),
             _ => Ok(ToolResult::new(result.shown()?, "")),
