@@ -1,5 +1,18 @@
 //! The interface with no process around it, under input that nobody would think to write down.
 
+/// Tests that compare what a function draws on screens of three sizes with their snapshots.
+macro_rules! at_three_sizes {
+    ($views:ident) => {
+        at_three_sizes!($views: small 40 10, usual 80 24, large 160 50);
+    };
+    ($views:ident: $($name:ident $width:literal $height:literal),+) => {$(
+        #[test]
+        fn $name() {
+            insta::assert_snapshot!($views($width, $height));
+        }
+    )+};
+}
+
 mod reading;
 mod reviewing;
 mod rig;

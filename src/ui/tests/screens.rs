@@ -64,20 +64,7 @@ fn views(width: u16, height: u16) -> String {
     views.map(|(name, screen)| format!("==== {name}\n{screen}")).concat()
 }
 
-#[test]
-fn small() {
-    insta::assert_snapshot!(views(40, 10));
-}
-
-#[test]
-fn usual() {
-    insta::assert_snapshot!(views(80, 24));
-}
-
-#[test]
-fn large() {
-    insta::assert_snapshot!(views(160, 50));
-}
+at_three_sizes!(views);
 
 #[test]
 fn an_echo_paints_the_prompt_as_the_next_frame_does() {
