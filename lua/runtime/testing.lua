@@ -1,7 +1,7 @@
 -- Runs one file of `vireo plugin test`, as a script. The scripted model is reached through two files.
 
 local home = os.getenv("HOME")
-local test = {}
+local test = dofile(home .. "/assertions.lua")
 local PATIENCE, WIDTH, HEIGHT = 10000, 120, 40
 local REPLY = { text = "string", tool = "string", args = "table", error = "string" }
 
@@ -82,13 +82,6 @@ function test.expect(text, opts)
   end
   if not is_shown() and not vireo.wait(opts.timeout or PATIENCE, is_shown) then
     error(("waited for %q"):format(text) .. on_screen(opts), 2)
-  end
-end
-
-function test.equal(got, wanted)
-  got, wanted = vireo.inspect(got), vireo.inspect(wanted)
-  if got ~= wanted then
-    error(("wanted %s, got %s"):format(wanted, got), 2)
   end
 end
 

@@ -34,3 +34,9 @@ function vireo.test.expect(text, opts) end
 ---@param got any
 ---@param wanted any
 function vireo.test.equal(got, wanted) end
+
+---Under `vireo plugin test`: fails unless `action(...)` raises an error that contains `cause`.
+---@param cause string
+---@param action function
+---@param ... any
+function vireo.test.fails(cause, action, ...) end

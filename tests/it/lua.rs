@@ -12,7 +12,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn run_file(name: &str, args: &[&str]) -> Finished {
     let mut home = Home::new();
-    home.env.insert("LUA_PATH".into(), format!("{ROOT}/tests/lua/?.lua"));
+    home.env.insert("LUA_PATH".into(), format!("{ROOT}/tests/lua/?.lua;{ROOT}/lua/runtime/?.lua"));
     home.vireo(&[&["-l", &format!("{ROOT}/tests/lua/{name}.lua")], args].concat()).success()
 }
 

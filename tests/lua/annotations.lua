@@ -17,7 +17,7 @@ t.test("the API", function()
   for _, name in ipairs({ "common", "vireo", "engine", "screen", "state" }) do
     assert(loadfile(types .. name .. ".lua", "t", annotated))()
   end
-  t.same(names(annotated.vireo, "", {}), names(vireo, "", {}))
+  t.equal(names(annotated.vireo, "", {}), names(vireo, "", {}))
 end)
 
 t.test("the options", function()
@@ -30,7 +30,7 @@ t.test("the options", function()
       running[name] = math.type(vireo.o[name]) or type(vireo.o[name])
     end
   end
-  t.same(fields("vireo.lua", "vireo.Options"), running)
+  t.equal(fields("vireo.lua", "vireo.Options"), running)
 end)
 
 t.test("bit", function()
@@ -38,5 +38,5 @@ t.test("bit", function()
   for name in pairs(bit) do
     running[name] = "fun"
   end
-  t.same(fields("compat.lua", "vireo.Bit"), running)
+  t.equal(fields("compat.lua", "vireo.Bit"), running)
 end)

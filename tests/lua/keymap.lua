@@ -33,9 +33,9 @@ t.test("a function is told the count, the register and the selection", function(
     seen = { ctx.count, ctx.count1, ctx.register, ctx.range and ctx.range.text }
   end)
   t.check("|abc", "Q", "|abc")
-  t.same(seen, { 0, 1, '"' })
+  t.equal(seen, { 0, 1, '"' })
   t.check("|abc", 'vl"a3Q', "a|bc")
-  t.same({ seen, vireo.mode() }, { { 3, 3, "a", "ab" }, "v" })
+  t.equal({ seen, vireo.mode() }, { { 3, 3, "a", "ab" }, "v" })
 end)
 
 t.test("after an operator, a function moves or selects", function()
@@ -72,7 +72,7 @@ t.test("keys run at once, ahead of the rest of a macro, and undo as one", functi
     vireo.buf.set_text(0, 0, -1, 0, -1, { ("(%d)"):format(#line) })
   end)
   t.check("|", "qaQA3<Esc>q@a", "12(2)312(8)|3")
-  t.same(vireo.register.get("a"), "QA3\27")
+  t.equal(vireo.register.get("a"), "QA3\27")
   t.check("|x", "Qu", "|x")
 end)
 
@@ -116,7 +116,7 @@ t.test("scopes, deleting and listing", function()
       mine[#mine + 1] = { row.scope, row.key, row.description, row.source:match("(%w+).lua:%d+$") }
     end
   end
-  t.same(mine, { { "global", "x", "Mine", "keymap" }, { "transcript", "x", "dd", "keymap" } })
+  t.equal(mine, { { "global", "x", "Mine", "keymap" }, { "transcript", "x", "dd", "keymap" } })
   vireo.keymap.del("n", "x")
   t.check("|ab", "x", "|b")
   vireo.keymap.del("n", "x")

@@ -5,9 +5,9 @@ local encode, decode = vireo.json.encode, vireo.json.decode
 
 t.test("JSON comes back as it went in", function()
   local text = [[{"a":[1,2.5,null,true],"b":{},"c":[],"d":"é\n\u0016"}]]
-  t.same(encode(decode(text)), text)
-  t.same(encode({ 4 / 2, vireo.empty_dict(), vireo.NIL }), "[2,{},null]")
-  t.same(math.type(decode("1")), "integer")
+  t.equal(encode(decode(text)), text)
+  t.equal(encode({ 4 / 2, vireo.empty_dict(), vireo.NIL }), "[2,{},null]")
+  t.equal(math.type(decode("1")), "integer")
 end)
 
 t.test("what JSON cannot hold is an error", function()
@@ -39,13 +39,13 @@ t.test("inspect", function()
 end)
 
 t.test("bit, unpack and loadstring", function()
-  t.same({ bit.band(0xff, 0x3c, 0x0f), bit.bor(1, 2, 4), bit.bxor(5, 1) }, { 12, 7, 4 })
-  t.same({ bit.bnot(0), bit.tobit(0xffffffff), bit.tobit(2 ^ 40 + 3) }, { -1, -1, 3 })
-  t.same({ bit.lshift(1, 31), bit.lshift(1, 33) }, { -0x80000000, 2 })
-  t.same({ bit.rshift(-1, 28), bit.arshift(-256, 4) }, { 15, -16 })
-  t.same({ bit.rol(0x12345678, 8), bit.ror(0x12345678, 4) }, { 0x34567812, -0x7edcba99 })
-  t.same({ bit.tohex(bit.bswap(0x12345678)), bit.tohex(-1, -2) }, { "78563412", "FF" })
-  t.same({ unpack(loadstring("return { 1, 2 }")()) }, { 1, 2 })
+  t.equal({ bit.band(0xff, 0x3c, 0x0f), bit.bor(1, 2, 4), bit.bxor(5, 1) }, { 12, 7, 4 })
+  t.equal({ bit.bnot(0), bit.tobit(0xffffffff), bit.tobit(2 ^ 40 + 3) }, { -1, -1, 3 })
+  t.equal({ bit.lshift(1, 31), bit.lshift(1, 33) }, { -0x80000000, 2 })
+  t.equal({ bit.rshift(-1, 28), bit.arshift(-256, 4) }, { 15, -16 })
+  t.equal({ bit.rol(0x12345678, 8), bit.ror(0x12345678, 4) }, { 0x34567812, -0x7edcba99 })
+  t.equal({ bit.tohex(bit.bswap(0x12345678)), bit.tohex(-1, -2) }, { "78563412", "FF" })
+  t.equal({ unpack(loadstring("return { 1, 2 }")()) }, { 1, 2 })
 end)
 
 t.test("the whole API can be inspected before any of it is used", function()

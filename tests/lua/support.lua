@@ -1,6 +1,6 @@
 -- What the test scripts share. Each runs under `vireo -l`, and fails by raising an error.
 
-local M = {}
+local M = setmetatable({}, { __index = require("assertions") })
 
 ---Runs `body` on a fresh editor.
 function M.test(name, body)
@@ -8,20 +8,6 @@ function M.test(name, body)
   local ok, problem = xpcall(body, debug.traceback)
   if not ok then
     error(name .. ": " .. problem, 0)
-  end
-end
-
-function M.same(got, wanted)
-  got, wanted = vireo.inspect(got), vireo.inspect(wanted)
-  if got ~= wanted then
-    error(("wanted %s, got %s"):format(wanted, got), 2)
-  end
-end
-
-function M.fails(cause, action, ...)
-  local ok, problem = pcall(action, ...)
-  if ok or not problem:find(cause, 1, true) then
-    error(("wanted an error with %q, got %s"):format(cause, ok and "none" or problem), 2)
   end
 end
 

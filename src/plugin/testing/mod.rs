@@ -20,6 +20,7 @@ use tokio::process::Command;
 use crate::text::decode;
 
 const HARNESS: &str = include_str!("../../../lua/runtime/testing.lua");
+const ASSERTIONS: &str = include_str!("../../../lua/runtime/assertions.lua");
 const FOLDER: &str = "tests";
 /// All that a test inherits.
 const VARIABLES: &[&str] = &["PATH", "LANG", "LC_ALL", "TMPDIR"];
@@ -93,6 +94,7 @@ impl TestFile {
         fs::create_dir_all(home.join(".config/vireo"))?;
         fs::create_dir_all(home.join("project/.git"))?;
         fs::write(home.join(".config/vireo/config.toml"), config)?;
+        fs::write(home.join("assertions.lua"), ASSERTIONS)?;
         Ok(fs::write(home.join("harness.lua"), HARNESS)?)
     }
 

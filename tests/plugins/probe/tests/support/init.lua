@@ -26,13 +26,6 @@ function M.hides(text, width, height)
   end
 end
 
-function M.fails(cause, action, ...)
-  local ok, problem = pcall(action, ...)
-  if ok or not problem:find(cause, 1, true) then
-    error(("wanted an error with %q, got %s"):format(cause, ok and "none" or problem), 2)
-  end
-end
-
 function M.always(content)
   return function()
     return content
