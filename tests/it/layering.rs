@@ -10,7 +10,7 @@ use regex::Regex;
 const ARROWS: &[(&str, &[&str])] = &[
     ("cli", &["app", "server"]),
     ("app", &["ui", "plugin", "client"]),
-    ("server", &["engine", "plugin"]),
+    ("server", &["engine"]),
     ("plugin", &["ui", "engine", "package"]),
     ("package", &["theme"]),
     ("ui", &["vim", "keymap", "transcript", "theme"]),

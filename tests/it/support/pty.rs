@@ -181,7 +181,8 @@ impl Pty {
             .contents()
     }
 
-    /// For when no turn is running.
+    /// Quits, when no turn should be running.
+    ///
     /// A turn goes on for a moment after its last word is on screen. That is waited out.
     #[track_caller]
     pub fn quit(&mut self) {
