@@ -228,7 +228,7 @@ pub(super) async fn execute(run: &Run, id: PartId, call: Call) -> Result<Ending,
                 Err(error) => Ok(Ending::Failed(error.into())),
                 Ok(result) => Ok(Ending::Completed(result)),
             },
-            Some(text) = output.recv() => feed.push(id, &text),
+            Some(text) = output.recv() => feed.push_output(id, &text),
             () = feed.due() => feed.tick()?,
         }
     }

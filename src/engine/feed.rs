@@ -7,8 +7,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use super::run::Run;
-use crate::protocol::PartId;
+use crate::protocol::{LIVE_OUTPUT_BYTES, PartId};
 use crate::store::StoreError;
+use crate::tool::keep_end;
 
 const SEND_EVERY: Duration = Duration::from_millis(16);
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -36,6 +37,14 @@ impl<'r> Feed<'r> {
                 self.flush();
                 self.unsent = Some((id, text.to_owned()));
             }
+        }
+    }
+
+    /// Of a running call's output only the end is kept, so a flood sends no more than that a frame.
+    pub fn push_output(&mut self, id: PartId, text: &str) {
+        self.push(id, text);
+        if let Some((_, unsent)) = &mut self.unsent {
+            keep_end(unsent, LIVE_OUTPUT_BYTES);
         }
     }
 

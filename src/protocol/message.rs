@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Image, MessageId, ModelId, Timestamp, ToolCall, ToolStatus, TurnId, Usage};
 
 /// How much of a running call's live output is kept. Its result replaces all of it.
-const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
+pub const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {

@@ -133,3 +133,15 @@ fn nothing_that_a_command_started_outlives_vireo() {
         assert_eq!(held.read(&mut [0]).unwrap(), 0, "the pipe ends with its last holder");
     }
 }
+
+#[test]
+fn a_flood_of_output_reaches_clients_a_screenful_at_a_time() {
+    let (mock, home) = start("full-access");
+    mock.reply(Reply::tool("bash", json!({ "command": "yes | head -c 8000000" })));
+    mock.reply(Reply::text("done"));
+    let printed = home.vireo(&["run", "--json", "go"]).success().stdout;
+    let events = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let deltas = events.filter(|event| event["type"] == "delta");
+    let longest = deltas.map(|delta| delta["text"].as_str().unwrap().len()).max().unwrap();
+    assert!((1024..=16 * 1024).contains(&longest), "{longest}");
+}

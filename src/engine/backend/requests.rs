@@ -399,7 +399,7 @@ async fn watch_terminal(
                 return (ToolStatus::Error, stored(text, "stopped".into()));
             }
             _ if new.is_empty() => {}
-            _ => feed.push(part, new),
+            _ => feed.push_output(part, new),
         }
     }
 }

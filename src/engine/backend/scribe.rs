@@ -173,7 +173,7 @@ impl<'t> Scribe<'t> {
         };
         if !live.is_empty() {
             self.start(part)?;
-            self.feed.push(part, &live);
+            self.feed.push_output(part, &live);
         } else if report.status == ToolStatus::Running && !is_judged {
             self.starting.push((part, Instant::now() + START_DELAY));
         }
