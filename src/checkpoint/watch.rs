@@ -14,6 +14,7 @@ pub(super) use self::system::Watcher;
 pub(super) enum Doubt {
     None,
     /// What is directly in it.
+    #[cfg(target_os = "linux")]
     Entries,
     /// All that is below it.
     Tree,
@@ -25,6 +26,7 @@ pub(super) enum Doubt {
 pub(super) struct Doubts(BTreeMap<PathBuf, Doubt>);
 
 impl Doubts {
+    #[cfg(target_os = "linux")]
     pub fn add(&mut self, folder: PathBuf, doubt: Doubt) {
         let known = self.0.entry(folder).or_insert(doubt);
         *known = doubt.max(*known);

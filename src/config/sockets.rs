@@ -6,7 +6,7 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
@@ -69,11 +69,24 @@ impl Sockets {
     /// A socket's path may be about 100 bytes long. Linux has a short way to any open folder.
     fn reach<T>(&self, name: &str, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
         let path = self.folder.join(name);
-        if SocketAddr::from_pathname(&path).is_ok() || !cfg!(target_os = "linux") {
-            return open(&path);
+        if SocketAddr::from_pathname(&path).is_ok() {
+            open(&path)
+        } else if cfg!(target_os = "linux") {
+            let folder = File::open(&self.folder)?;
+            open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).as_ref())
+        } else {
+            self.reach_by_link(name, open)
         }
-        let folder = File::open(&self.folder)?;
-        open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).as_ref())
+    }
+
+    /// In `/tmp`, since the `TMPDIR` of macOS takes half of those bytes.
+    fn reach_by_link<T>(
+        &self,
+        name: &str,
+        open: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let link = tempfile::Builder::new().make_in("/tmp", |link| symlink(&self.folder, link))?;
+        open(&link.path().join(name))
     }
 }
 
@@ -84,11 +97,12 @@ mod tests {
     #[test]
     fn sockets_are_private_found_at_any_depth_and_cleared_away() {
         let root = tempfile::tempdir().unwrap();
-        let depth = if cfg!(target_os = "linux") { 200 } else { 1 };
-        let sockets = Sockets::of(&Paths::under(&root.path().join("d".repeat(depth))));
+        let sockets = Sockets::of(&Paths::under(&root.path().join("d".repeat(200))));
         let (living, _listener) = sockets.listen().unwrap();
         let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
         assert_eq!([mode(&sockets.folder), mode(&living.path)], [0o700, 0o600]);
+        let connect = |path: &Path| UnixStream::connect(path).map(|_| path.to_owned());
+        assert!(!sockets.reach_by_link(&living.name, connect).unwrap().exists());
 
         let dead = sockets.folder.join("1-dead");
         fs::write(&dead, "").unwrap();

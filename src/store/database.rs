@@ -54,6 +54,10 @@ fn connect(path: &Path, migrations: &[&str]) -> Result<Connection> {
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;",
     )?;
+    if cfg!(target_os = "macos") {
+        // There a plain sync leaves the data in the drive's cache.
+        connection.pragma_update(None, "fullfsync", true)?;
+    }
     for (version, migration) in (found + 1..).zip(pending) {
         let transaction = connection.transaction()?;
         transaction.execute_batch(migration)?;

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::home::{BINARY, Home};
+use crate::support::home::Home;
 use crate::support::mock::{APIS, Mock, Reply, Said};
 use crate::support::pty::Pty;
 
@@ -200,6 +200,8 @@ fn a_session_that_cannot_be_decoded_is_reported_and_left_as_it_is() {
 #[cfg(target_os = "linux")]
 fn a_full_disk_ends_the_turn_with_a_clear_error_and_keeps_the_draft() {
     use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+
+    use crate::support::home::BINARY;
     let (mock, home) = start("anthropic");
     let gate = crate::support::mock::Gate::default();
     mock.reply(Reply::text("Half").hold(&gate).say(" way")).reply(Reply::text("Room again."));

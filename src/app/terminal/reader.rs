@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Signal, kill_current_process_group};
-use rustix::stdio::stdin;
+use rustix::stdio::{dup2_stdin, stdin, stdout};
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
@@ -42,6 +42,9 @@ pub struct Reader {
 impl Reader {
     /// Catches signals from now on, but starts paused.
     pub fn spawn(send: impl Fn(TerminalEvent) + Send + 'static) -> io::Result<Self> {
+        if cfg!(target_os = "macos") {
+            make_stdin_pollable()?;
+        }
         let (control, commands) = UnixStream::pair()?;
         let (woken, wake) = UnixStream::pair()?;
         let caught = [SIGWINCH, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT];
@@ -91,6 +94,20 @@ impl Reader {
         self.control.write_all(&[command])?;
         self.control.read_exact(&mut [0])
     }
+}
+
+/// macOS can poll a terminal's own device but not `/dev/tty`, which is stdin under `xargs -o`.
+fn make_stdin_pollable() -> io::Result<()> {
+    let can_poll = || {
+        let mut fds = [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)];
+        let _ = poll(&mut fds, Some(&Timespec::default()));
+        !fds[0].revents().contains(PollFlags::NVAL)
+    };
+    if !can_poll() {
+        dup2_stdin(stdout())?;
+    }
+    let refusal = || io::Error::other("stdin and stdout cannot both be /dev/tty on this system");
+    can_poll().then_some(()).ok_or_else(refusal)
 }
 
 #[derive(Clone, Copy, PartialEq)]
