@@ -11,6 +11,7 @@ mod mcp;
 mod packages;
 mod permissions;
 mod plugin_tests;
+mod released;
 mod server_plugins;
 mod shell;
 mod tools;

@@ -2,9 +2,9 @@
 //! It shares no code with vireo's adapters.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 type Verdict<T = ()> = Result<T, String>;
 
@@ -39,9 +39,9 @@ pub enum Said {
 
 /// The only signature, or encrypted content, that `model` accepts for a thought.
 pub fn signature(model: &str, thought: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    (model, thought).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    // Recorded sessions hold these, so it must not change.
+    let hash = Sha256::digest(format!("{model}\n{thought}"));
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Ends the id of a call that `model` reasoned its way to, and whose reasoning it wants back.

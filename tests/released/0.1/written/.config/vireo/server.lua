@@ -1,0 +1,3 @@
+vireo.hook.on("prompt", function(prompt)
+  prompt:append({ role = "system", text = "From server.lua." })
+end)
