@@ -1,4 +1,4 @@
-//! The bodies of the targets in `fuzz/`. Each takes any bytes, and panics if a promise is broken.
+//! The bodies of the targets in `.fuzz/`. Each takes any bytes, and panics if a promise is broken.
 
 pub use crate::app::fuzz::terminal_input;
 pub use crate::keymap::fuzz::{key_notation, keymap_file};

@@ -16,6 +16,7 @@ macro_rules! docs {
 
 const PAGES: &[(&str, &str)] = docs![
     "index",
+    "install",
     "interface",
     "turns",
     "transcript",
