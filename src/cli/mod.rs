@@ -1,6 +1,7 @@
 //! The command line: parses it, loads the config, and hands over to one command.
 
 mod acp;
+mod advice;
 mod args;
 mod auth;
 mod engines;
@@ -39,7 +40,10 @@ use crate::ui::Start;
 
 /// Runs vireo with this process's arguments.
 pub fn main() -> ExitCode {
-    match dispatch(Args::parse()) {
+    let args = Args::try_parse().unwrap_or_else(|error| {
+        advice::advise(error, &env::args_os().nth(1).unwrap_or_default().to_string_lossy()).exit()
+    });
+    match dispatch(args) {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::FAILURE,
         Err(error) => {

@@ -21,7 +21,7 @@ pub fn main(here: &Place, args: &Models) -> anyhow::Result<()> {
     if args.json {
         return Ok(output::json(&models)?);
     }
-    if models.is_empty() {
+    if models.is_empty() && problems.is_empty() {
         output::progress("No provider is set up: export a key, or run `vireo` to connect one.");
     }
     let row = |model: &ModelInfo| [model.id.to_string(), model.window_label(), model.price_label()];

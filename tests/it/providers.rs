@@ -225,3 +225,13 @@ fn a_call_cut_short_by_the_output_limit_is_not_run() {
         assert!(!home.project.join("a").exists());
     }
 }
+
+#[test]
+fn a_provider_that_cannot_be_reached_is_not_called_missing() {
+    let home = Home::new();
+    // A port that was free a moment ago.
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    home.config(&format!("provider.mine.base_url = 'http://{address}/v1'"));
+    let said = home.vireo(&["models"]).success().stderr;
+    assert!(said.contains("mine: ") && !said.contains("No provider"), "{said}");
+}

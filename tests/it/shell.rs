@@ -38,3 +38,19 @@ fn each_command_has_a_man_page() {
     assert!(home.read("man1/vireo-session-export.1").contains("Print a whole conversation"));
     home.vireo(&["man", "man1/vireo.1"]).failure("cannot write in man1/vireo.1");
 }
+
+#[test]
+fn what_other_programs_take_gets_a_tip() {
+    let home = Home::new();
+    home.write("a.txt", "");
+    for (word, tip) in [
+        ("fix the bug", "or use `vireo run PROMPT`"),
+        ("-p", "`vireo run PROMPT` runs one turn"),
+        ("--resume", "`vireo --continue`"),
+        ("a.txt", "@ attaches a file"),
+        (".", "cd there first"),
+    ] {
+        let refused = home.vireo(&[word]);
+        assert!(refused.code == Some(2) && refused.stderr.contains(tip), "{refused:#?}");
+    }
+}
