@@ -78,6 +78,12 @@ impl Keymap {
     fn read(&self, entry: Entry, layer: Layer, file: &Arc<str>) -> Result<Mapping, Diagnostic> {
         let keys = Key::parse_sequence(entry.key).map_err(|error| entry.error(error))?;
         let (target, fields) = match entry.get::<String>() {
+            // As a mapping is written in Vim.
+            Ok(keys) if keys.contains(['<', ':']) && self.commands.get(&keys).is_none() => {
+                let advice =
+                    format!("a string is a command's id; for keys write {{ keys = {keys:?} }}");
+                return Err(entry.error(advice));
+            }
             Ok(id) => (self.command_target(&id, None), Fields::default()),
             Err(_) if entry.get() == Ok(false) => (Ok(Target::Unbind), Fields::default()),
             Err(_) if entry.entries().is_ok() => {

@@ -201,3 +201,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn keys_in_place_of_a_command_are_told_how_to_be_written() {
+    let problems = keymap(&[]).load(Layer::User, "k.toml", "[prompt.insert]\njk = '<Esc>'");
+    assert!(problems[0].message.ends_with(r#"write { keys = "<Esc>" }"#), "{problems:?}");
+}

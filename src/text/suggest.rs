@@ -3,10 +3,17 @@
 /// "; did you mean `x`?" for the known name nearest to `typed`, or nothing if none is near.
 pub fn did_you_mean<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
     const NEAR: f64 = 0.8;
+    const REGROUPED: f64 = 0.08;
     let typed = typed.to_lowercase();
+    let likeness = |name: &str| {
+        let whole = strsim::jaro_winkler(&typed, name);
+        // Of a dotted name, the last word may be right and its group wrong.
+        let words = typed.rsplit_once('.').zip(name.rsplit_once('.'));
+        words.map_or(whole, |(one, other)| whole.max(strsim::jaro(one.1, other.1) - REGROUPED))
+    };
     known
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(&typed, &name.as_ref().to_lowercase()), name))
+        .map(|name| (likeness(&name.as_ref().to_lowercase()), name))
         .filter(|(likeness, _)| *likeness >= NEAR)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("; did you mean `{}`?", name.as_ref()))
@@ -45,5 +52,8 @@ mod tests {
         assert_eq!(did_you_mean("modle", known), "; did you mean `model`?");
         assert_eq!(did_you_mean("Permission-Mode", known), "; did you mean `permission_mode`?");
         assert_eq!(did_you_mean("colour", known), "");
+        let dotted = ["ui.muted", "level.success", "session.new", "terminal.new"];
+        assert_eq!(did_you_mean("ui.sucess", dotted), "; did you mean `level.success`?");
+        assert_eq!(did_you_mean("sesion.new", dotted), "; did you mean `session.new`?");
     }
 }

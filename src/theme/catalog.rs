@@ -100,7 +100,12 @@ impl Themes {
             }
             let own = self.files(&name, problems)?;
             if own.is_empty() {
-                let advice = did_you_mean(&name, self.names());
+                let advice = match did_you_mean(&name, self.names()) {
+                    none if none.is_empty() => {
+                        format!("; the themes are {}", self.names().join(", "))
+                    }
+                    nearest => nearest,
+                };
                 return Err(fault(format!("there is no theme `{name}`{advice}")));
             }
             if name != DEFAULT {

@@ -233,7 +233,7 @@ fn a_theme_that_cannot_be_read_gives_way_to_the_default() {
     ];
     for (name, problem) in [
         ("broken", "2: "),
-        ("orphan", "1: there is no theme `gone`"),
+        ("orphan", "1: there is no theme `gone`; the themes are default, "),
         ("loop", "1: `loop` inherits from itself"),
         ("dusc", "0: there is no theme `dusc`; did you mean `dusk`?"),
         ("../themes/loop", "0: there is no theme"),
