@@ -39,7 +39,9 @@ pub(super) fn admit(run: &Run, mut input: Input) -> Result<(Input, Option<Box<Me
         && let [Part::Text(prose), ..] = &input.parts[..]
     {
         let rulebook = Rulebook::new(&run.core, &run.directory, &run.session, &input.settings);
-        if let Some((command, text)) = rulebook.library(&run.core)?.expand(&prose.text) {
+        if let Some((command, text)) = rulebook.library(&run.core)?.expand(&prose.text)
+            && !(command.is_shipped && input.settings.model.backend().is_some())
+        {
             let (agent, model) = (command.agent.clone(), command.model.clone());
             if let Some((own, chosen)) = agent.as_ref().zip(input.settings.agent.as_ref())
                 && own != chosen

@@ -30,6 +30,8 @@ pub struct Command {
     pub hint: String,
     pub agent: Option<String>,
     pub model: Option<ModelId>,
+    /// It is vireo's own, and so gives way to a back end's.
+    pub is_shipped: bool,
     pub(super) template: String,
 }
 
@@ -56,6 +58,7 @@ impl Command {
             hint: document.text("argument-hint")?.unwrap_or_default(),
             agent: document.text("agent")?.filter(|_| is_ours),
             model: document.model(is_ours)?.filter(|_| shelf.is_trusted),
+            is_shipped: shelf.is_shipped(),
             template,
         })
     }

@@ -6,10 +6,12 @@ use crate::config::{Diagnostic, Layers, project_root, read_text};
 
 /// The folders that other agents read too.
 const SHARED: [&str; 2] = [".agents", ".claude"];
-const SHIPPED: [(&str, &str); 2] = [
+const AGENTS: &[(&str, &str)] = &[
     ("agents/build.md", include_str!("../../runtime/agents/build.md")),
     ("agents/plan.md", include_str!("../../runtime/agents/plan.md")),
 ];
+const COMMANDS: &[(&str, &str)] =
+    &[("commands/init.md", include_str!("../../runtime/commands/init.md"))];
 const MAX_DEPTH: usize = 4;
 /// Of one kind on one shelf.
 const MAX_FILES: usize = 500;
@@ -33,7 +35,7 @@ pub struct Shelf<'a> {
 }
 
 enum Source<'a> {
-    Shipped,
+    Shipped(&'static [(&'static str, &'static str)]),
     /// The very bytes that were trusted, never what is on the disk now.
     Checked(Vec<(&'a Path, &'a [u8])>),
     /// With the test of whether a file may be read.
@@ -56,8 +58,10 @@ impl<'a> Shelf<'a> {
         readable: &'a dyn Fn(&Path) -> bool,
     ) -> Vec<Self> {
         let native = |folder, source| Self { folder, source, is_trusted: true, is_native: true };
-        let shipped = native("runtime".into(), Source::Shipped);
-        let Some(user) = layers.user_folder() else { return vec![shipped] };
+        // Unlike vireo's agents, its commands give way to anyone's of the same name.
+        let [shipped, last] =
+            [AGENTS, COMMANDS].map(|it| native("runtime".into(), Source::Shipped(it)));
+        let Some(user) = layers.user_folder() else { return vec![shipped, last] };
         let shared = |base: &Path, readable, is_trusted| {
             SHARED.map(|name| Self {
                 folder: base.join(name),
@@ -81,7 +85,12 @@ impl<'a> Shelf<'a> {
         let folders = directory.ancestors().take_while(|it| it.starts_with(root));
         let folders = folders.filter(|folder| Some(*folder) != home);
         shelves.extend(folders.flat_map(|folder| shared(folder, readable, false)));
+        shelves.push(last);
         shelves
+    }
+
+    pub fn is_shipped(&self) -> bool {
+        matches!(self.source, Source::Shipped(_))
     }
 
     pub fn files(&self, kind: Kind, problems: &mut Vec<Diagnostic>) -> Vec<File> {
@@ -97,8 +106,8 @@ impl<'a> Shelf<'a> {
         };
         let files: Box<dyn Iterator<Item = Option<File>>> =
             match self.source {
-                Source::Shipped => {
-                    Box::new(SHIPPED.iter().map(|(name, text)| {
+                Source::Shipped(files) => {
+                    Box::new(files.iter().map(|(name, text)| {
                         file(self.folder.join(name), &|_| Ok((*text).to_owned()))
                     }))
                 }

@@ -50,7 +50,10 @@ fn build_and_a_read_only_plan_are_all_that_a_clean_start_has() {
     let home = Home::new(&[(".claude/commands/a.md", "A"), ("app/.claude/commands/b.md", "B")]);
     let app = home.root.join("app");
     let library = Library::load(&Layers::default(), &app, Some(&home.root), &|_| true);
-    assert_eq!((library.commands().count(), &library.problems), (0, &vec![]));
+    assert_eq!(
+        (library.commands().filter(|it| !it.is_shipped).count(), &library.problems),
+        (0, &vec![])
+    );
     assert_eq!(library.skill_listing(), "");
     assert_eq!(library.agent(None).unwrap().rights, Default::default());
     let plan = &library.subagent("plan").unwrap().rights;
@@ -202,7 +205,7 @@ fn skills_are_listed_for_the_model_and_are_commands_for_the_user() {
     symlink(".", home.root.join("config/skills/.loop")).unwrap();
     let library = home.load();
     assert!(library.skill_listing().ends_with("tool:\n- lore: Old lore\n- pdf: Fill forms"));
-    assert_eq!(library.commands().map(|it| &*it.name).collect::<Vec<_>>(), ["pdf", "ship"]);
+    assert_eq!(library.commands().map(|it| &*it.name).collect::<Vec<_>>(), ["init", "pdf", "ship"]);
     let folder = home.root.join(".agents/skills/pdf");
     let text = format!("How.\n\nThis skill's files are in {}", folder.display());
     assert_eq!(library.skills()[1].text, text);

@@ -203,6 +203,13 @@ fn the_interface_offers_its_commands_and_options() {
 }
 
 #[test]
+fn init_is_left_to_the_agent() {
+    let home = start("", "");
+    home.vireo(&["run", "/init"]).success();
+    assert_eq!(prompts(&home), ["/init"]);
+}
+
+#[test]
 fn the_first_run_offers_an_installed_agent_and_says_how_to_get_another() {
     let mut home = Home::new();
     home.write("bin/codex-acp", format!("#!/bin/sh\nexec python3 {}\n", script("acp")));
