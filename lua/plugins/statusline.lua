@@ -74,6 +74,8 @@ local function render()
     state.editor(), state.model(), state.status(), state.attention()
   local session = state.session()
   local cost = session and session.cost
+  -- The inbox also holds the request that is on screen.
+  local inbox = attention.inbox - (status.kind == "waiting" and 1 or 0)
   local items = {
     model.agent == "build" and item(1, model.agent, "ui.muted")
       or item(8, model.agent, "ui.accent"),
@@ -89,7 +91,7 @@ local function render()
     item(4, attention.errors > 0 and ":checkhealth", "level.error"),
     ui.text("", { grow = true, width = 2 }),
     item(8, attention.waiting > 0 and attention.waiting .. " other waiting", "ui.approval"),
-    item(6, attention.inbox > 0 and "inbox " .. attention.inbox, "level.info"),
+    item(6, inbox > 0 and "inbox " .. inbox, "level.info"),
     item(7, editor.pending, "ui.key_hint"),
     item(5, editor.search, "ui.muted"),
     item(5, editor.recording and "recording @" .. editor.recording, "level.warning"),

@@ -199,7 +199,10 @@ impl Ui {
         // The keys already name the rules that are missing, but not the subagent that asks.
         let call = approval.part.find(asker.reader.transcript.messages());
         let is_relayed = matches!(call, Some(Part::Tool(call)) if call.result.child.is_some());
-        if is_relayed || !has_rules || approval.tool != "bash" {
+        let is_obvious = approval.tool == "bash"
+            || approval.diff.is_some()
+                && approval.reason.ends_with(&format!(" {} needs approval", approval.subject));
+        if is_relayed || !has_rules || !is_obvious {
             title = title.then(format!("  {}", approval.reason), Token::Muted);
         }
         [title].into_iter().chain(body.into_iter().chain(keys).map(Label::indented)).collect()

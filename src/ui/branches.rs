@@ -21,7 +21,14 @@ impl Ui {
         self.ensure_settled()?;
         self.wait_for(SessionRequest::Fork { session, at, fork }, |ui, made| {
             let SessionInfo { id, .. } = made?;
-            ui.in_session(id, |_| Ok(()))
+            ui.in_session(id, |ui| {
+                let back = ui.key_for("tab.previous").map(|key| format!("; {key} goes back"));
+                ui.notify(
+                    Level::Info,
+                    format!("Forked into a new tab{}.", back.unwrap_or_default()),
+                );
+                Ok(())
+            })
         })
     }
 

@@ -55,6 +55,8 @@ impl Ui {
         }
         let dialog = self.overlay_id();
         self.models.progress = Some(Progress { label: "Connecting".into(), bytes: None });
+        let url =
+            if let Connection::Url { url, .. } = &connection { Some(url.clone()) } else { None };
         let request = ModelRequest::Connect(connection);
         self.try_ask(request, move |ui, model: Result<Option<ModelInfo>, Failure>| {
             ui.models.progress = None;
@@ -68,7 +70,14 @@ impl Ui {
                         ui.adopt_model(model);
                     }
                 }
-                Err(failure) => ui.notify(Level::Error, failure.message),
+                Err(failure) => {
+                    // The fault may be in the URL as well as in the key, which is asked for last.
+                    if let Some(url) = url.filter(|_| ui.overlay_id() == dialog) {
+                        ui.open_dialog(url_dialog());
+                        ui.editor.set_text(ui.overlays.field, &url);
+                    }
+                    ui.notify(Level::Error, failure.message);
+                }
             }
         });
     }

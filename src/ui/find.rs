@@ -41,7 +41,7 @@ impl Ui {
         });
     }
 
-    fn pick_file(&mut self) -> Outcome {
+    pub(super) fn pick_file(&mut self) -> Outcome {
         let picker = Picker::new("Files", |ui, item| {
             ui.read_file(ui.directory.join(item.value), |ui, file| ui.enter_file(file, None, None))
         });

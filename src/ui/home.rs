@@ -91,7 +91,9 @@ impl Ui {
                 " on ",
             ),
         ];
-        if let Some(footer) = self.slot("home_footer", area.as_size()) {
+        // A picker or a dialog has taken the keys that the rest would offer.
+        let is_covered = self.overlays.open.is_some();
+        if !is_covered && let Some(footer) = self.slot("home_footer", area.as_size()) {
             let most = area.height / 3;
             self.draw_at_bottom(canvas, &footer, &mut area, most);
         }
@@ -102,6 +104,9 @@ impl Ui {
         let mut rest = Rect { x, y, ..area }.intersection(area);
         if !self.draw_slot(canvas, "home_logo", &mut rest) {
             canvas.labels(take_top(&mut rest, cells(logo.len())), &logo);
+        }
+        if is_covered {
+            return;
         }
         take_top(&mut rest, 1);
         if self.draw_slot(canvas, "home_bottom", &mut rest) {

@@ -229,7 +229,7 @@ impl Ui {
             vim::Effect::Elsewhere(elsewhere) => self.go_elsewhere(elsewhere)?,
             vim::Effect::Ex(call) => self.run_ex(call)?,
             vim::Effect::Message(text) => self.say(text),
-            vim::Effect::Error(text) => self.notify(Level::Error, text),
+            vim::Effect::Error(text) => self.notify(Level::Error, self.explain_search(text)),
             vim::Effect::SetClipboard { register, text } => host.copy(register, &text),
             vim::Effect::GetClipboard { register } => {
                 if let Some(text) = host.paste(register) {

@@ -9,9 +9,9 @@ use anyhow::{Context, anyhow};
 
 use super::command::{Command, Outcome};
 use super::completion::words;
-use super::{Effect, Focus, Host, Ui};
+use super::{Effect, Focus, Host, Ui, files};
 use crate::keymap::{Key, Role};
-use crate::protocol::{Event, Level};
+use crate::protocol::{Event, Level, Part, PartId, SessionId, ToolCall};
 use crate::vim::{self, Editor, ExCall, Invocation, Region};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -22,6 +22,14 @@ pub(super) const COMMANDS: &[Command] = &[
     })
     .ex(&["lua"])
     .taking("CODE"),
+    Command::new(SOURCE, "Run a Lua file", |ui, _| {
+        // As for `:lua`, only a key or the palette gets here.
+        ui.editor.start_cmdline(':', "source ");
+        Ok(())
+    })
+    .ex(&["source", "so", "luafile"])
+    .taking(files::PATH)
+    .completing(files::paths),
     Command::new(
         "plugin.order",
         "List the plugins, or reload, enable or disable one",
@@ -39,6 +47,7 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 const LUA: &str = "lua.run";
+const SOURCE: &str = "lua.source";
 const ORDERS: [(&str, PluginOrder); 3] = [
     ("reload", PluginOrder::Reload),
     ("enable", PluginOrder::Enable),
@@ -117,6 +126,16 @@ impl Ui {
 
     pub fn directory(&self) -> &Path {
         &self.directory
+    }
+
+    /// A tool call among the loaded messages of any open session.
+    pub fn call_at(&self, session: &SessionId, id: PartId) -> Option<&ToolCall> {
+        let mut threads = self.threads().flat_map(|thread| thread.family());
+        let thread = threads.find(|it| it.id() == Some(session))?;
+        match id.find(thread.reader.transcript.messages())? {
+            Part::Tool(call) => Some(call),
+            _ => None,
+        }
     }
 
     pub(super) fn offers(&mut self) -> Vec<Offer> {
@@ -252,6 +271,15 @@ impl Ui {
                 let region = range.clone().map(Region::Lines);
                 let invocation = Invocation::new(name.as_str(), region);
                 ScriptCall { invocation, args: args.clone(), bang: *bang }
+            }
+            vim::Effect::Ex(ExCall { name, args, .. })
+                if Command::named(name).is_some_and(|it| it.id == SOURCE) =>
+            {
+                let name = self.file_named(if args.is_empty() { "%" } else { args.trim() });
+                // Lua reads every escape that Rust writes.
+                let code =
+                    name.map(|it| format!("dofile({:?})", self.locate(&it).to_string_lossy()));
+                return Some(code.and_then(|code| scripts.execute(self, host, &code)));
             }
             _ => return None,
         };

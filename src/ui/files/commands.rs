@@ -68,6 +68,7 @@ impl Ui {
     pub(in crate::ui) fn edit(&mut self, call: &Call, split: Option<Axis>) -> Outcome {
         let (path, at) = match call.args.as_str() {
             "" if self.active_content() == Content::Context => return self.open_context(call.bang),
+            "." | "./" if split.is_none() => return self.pick_file(),
             "" => {
                 let File { buffer, path, .. } = self.open_file_named("")?;
                 self.ensure_saved(|it| it == *buffer && !call.bang, "e")?;

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::mem::{replace, take};
 use std::time::{Duration, Instant};
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use ratatui::layout::Rect;
 
 use super::command::{Command, Outcome};
@@ -20,6 +20,7 @@ use crate::protocol::{
 use crate::text::Pos;
 use crate::vim::{BufferId, BufferKind, Mode};
 
+mod habits;
 mod slash;
 pub(super) mod suggest;
 mod view;
@@ -296,7 +297,13 @@ impl Ui {
         if text.trim().is_empty() {
             return self.run_queue();
         }
-        self.ensure_no_slip(&text)?;
+        match self.unknown_command(&text) {
+            Some(_) => self.send_if_known(text, delivery),
+            None => self.send_draft(text, delivery),
+        }
+    }
+
+    fn send_draft(&mut self, text: String, delivery: Delivery) -> Outcome {
         if text.len() <= HISTORY_ENTRY_BYTES {
             self.memory.add_history(self.prompt.owner.as_deref().unwrap_or_default(), &text);
         }
@@ -314,7 +321,14 @@ impl Ui {
         }
         match self.script_command(&text) {
             Some(call) => self.script.slashed = Some((call, text)),
-            None => self.submit(text, delivery),
+            None if delivery != Delivery::Queue => self.submit(text, delivery),
+            None => {
+                self.stray_answer(&text).map_or(Ok(()), |advice| Err(anyhow!(advice)))?;
+                if shell_command(&text).or(question_in(&text)).is_none() {
+                    self.recall_question();
+                }
+                self.submit(text, delivery);
+            }
         }
         Ok(())
     }

@@ -1,14 +1,26 @@
 //! Slash commands: vireo's own and scripts', which run here, and the user's, which the engine expands.
 
-use anyhow::ensure;
+use anyhow::bail;
 
 use super::Prompt;
-use crate::protocol::LibraryInfo;
+use crate::protocol::{Delivery, LibraryInfo};
 use crate::text::did_you_mean;
 use crate::ui::command::{Call, Command, Outcome};
 use crate::ui::picker::Item;
 use crate::ui::{ScriptCall, Ui};
 use crate::vim::Invocation;
+
+/// Other agents' commands, with vireo's way. They are no aliases, which would hide a user's own.
+const ELSEWHERE: [(&str, &str); 8] = [
+    ("approvals", "/permissions"),
+    ("config", "/help config"),
+    ("export", "`vireo session export`"),
+    ("logout", "`vireo auth logout`"),
+    ("memory", "`:e AGENTS.md`"),
+    ("plan", "/agent plan"),
+    ("rewind", "/undo or /undotree"),
+    ("status", "/health or /usage"),
+];
 
 impl Prompt {
     /// Whether the directory's files define it.
@@ -28,26 +40,42 @@ impl Ui {
         });
     }
 
-    /// Refuses a prompt that is nothing but a command's name, misspelt.
-    pub(super) fn ensure_no_slip(&mut self, text: &str) -> Outcome {
-        let is_word = |name: &&str| name.chars().all(char::is_alphabetic);
-        let Some(name) = text.trim_end().strip_prefix('/').filter(is_word) else { return Ok(()) };
-        let known: Vec<_> = self.slash_items().into_iter().map(|item| item.value).collect();
+    /// The name in a prompt that is nothing but a slash and a word, if no command has it.
+    pub(super) fn unknown_command<'t>(&mut self, text: &'t str) -> Option<&'t str> {
+        let is_word = |name: &&str| !name.is_empty() && name.chars().all(char::is_alphabetic);
+        let name = text.trim_end().strip_prefix('/').filter(is_word)?;
         let exists = Command::slashed(name).is_some()
             || self.script_command(text).is_some()
-            || known.iter().any(|it| it == name);
-        let nearest = did_you_mean(name, known);
-        // A back end that has not run yet may have any command.
-        let exists = exists || self.backend().is_some() && self.backend_commands().is_empty();
-        ensure!(exists || nearest.is_empty(), "there is no command /{name}{nearest}");
-        Ok(())
+            || self.slash_items().iter().any(|item| item.value == name)
+            // A back end that has not run yet may have any command.
+            || self.backend().is_some() && self.backend_commands().is_empty();
+        (!exists).then_some(name)
+    }
+
+    /// Lists the directory's commands anew, since only typing a `/` does, and refuses a name that
+    /// is still unknown.
+    pub(super) fn send_if_known(&mut self, text: String, delivery: Delivery) -> Outcome {
+        self.wait_for(self.library_request(), move |ui, listed| {
+            let LibraryInfo { commands, .. } = listed?;
+            ui.prompt.commands = commands;
+            let Some(name) = ui.unknown_command(&text) else {
+                return ui.send_draft(text, delivery);
+            };
+            let known = ui.slash_items().into_iter().map(|item| item.value);
+            let advice = match ELSEWHERE.iter().find(|(theirs, _)| *theirs == name) {
+                Some((_, ours)) => format!("; try {ours}"),
+                None => did_you_mean(name, known),
+            };
+            bail!("there is no command /{name}{advice}")
+        })
     }
 
     pub(super) fn slash_items(&mut self) -> Vec<Item> {
         let offers = self.offers();
         let item =
             |name: &str, about: &str| Item::new(name, format!("/{name}")).detail(about.trim());
-        let own = Command::all().filter_map(|it| Some(item(it.slash.first()?, it.description)));
+        let own = Command::all()
+            .flat_map(|it| distinct(it.slash).map(move |name| item(name, it.description)));
         let users = self.prompt.commands.iter().filter(|it| Command::slashed(&it.name).is_none());
         let guests = self.backend_commands();
         let users = users
@@ -86,6 +114,12 @@ impl Ui {
 pub(super) fn own_command(text: &str) -> Option<(&'static Command, Call)> {
     let (name, args) = called(text)?;
     Some((Command::slashed(name)?, Call { args: args.to_owned(), ..Call::default() }))
+}
+
+/// The first of a command's names, and each other that is not just its singular or plural.
+fn distinct(names: &'static [&'static str]) -> impl Iterator<Item = &'static str> {
+    let stem = |name: &'static str| name.trim_end_matches('s');
+    names.iter().copied().filter(move |name| *name == names[0] || stem(name) != stem(names[0]))
 }
 
 /// The name after the slash, and what follows it.

@@ -13,6 +13,7 @@ macro_rules! at_three_sizes {
     )+};
 }
 
+mod habits;
 mod reading;
 mod reviewing;
 mod rig;

@@ -37,10 +37,7 @@ impl Ui {
                 }
             }
             let unbegun = self.thread.info.is_none() && self.opening == 0;
-            if unbegun
-                && self.content(buffer) == Content::Transcript
-                && self.overlays.open.is_none()
-            {
+            if unbegun && self.content(buffer) == Content::Transcript {
                 self.draw_home(canvas, area);
             }
         }

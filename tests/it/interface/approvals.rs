@@ -30,6 +30,17 @@ fn a_request_never_takes_the_keyboard() {
 }
 
 #[test]
+fn an_edit_that_waits_is_announced_once() {
+    let (mock, home) = setup("");
+    mock.reply(Reply::tool("write", json!({ "path": "a.txt", "content": "a" })));
+    let mut pty = Pty::start(&home, &[]);
+    pty.say("x").wait_for("write a.txt (+1 -0)?");
+    let screen = pty.wait_for("waiting");
+    assert!(!screen.contains("needs approval"), "{screen}");
+    pty.wait_for_no("inbox");
+}
+
+#[test]
 fn a_denial_can_say_why() {
     let (mock, home) = setup("");
     mock.reply(bash("make")).reply(bash("ninja")).reply(Reply::text("Noted."));

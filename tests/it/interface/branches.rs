@@ -25,7 +25,8 @@ fn talked() -> (Mock, Home, Pty) {
 #[test]
 fn a_fork_ends_at_the_message_under_the_cursor_and_leaves_its_parent_whole() {
     let (mock, home, mut pty) = talked();
-    let screen = pty.say("?Heard TWO").say(":fork").wait_for("2 one (fork)");
+    let screen = pty.say("?Heard TWO").say(":fork").wait_for("Forked into a new tab; gT goes");
+    assert!(screen.contains("2 one (fork)"), "{screen}");
     assert!(screen.contains("Heard TWO.") && !screen.contains("three"), "{screen}");
     pty.send("i").say("other").wait_for("Heard OTHER.");
     assert_eq!(mock.requests()[3].user_texts(), ["one", "two", "other"]);

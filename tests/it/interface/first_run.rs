@@ -52,3 +52,32 @@ fn a_message_typed_before_there_is_a_model_is_kept_while_a_url_is_given() {
     assert!(pty.send(ENTER).wait_for("Connected to").contains("❯ my question"));
     pty.send(ENTER).wait_for("Hello.");
 }
+
+#[test]
+fn a_url_that_fails_comes_back_to_be_corrected() {
+    let (mock, home) = (Mock::without_key("openai-chat"), Home::new());
+    let mut pty = Pty::spawn(&home, crate::support::home::BINARY, &[]);
+    pty.wait_for("Local model");
+    pty.say("Server URL").wait_for(concat!("vireo ", env!("CARGO_PKG_VERSION")));
+    pty.say(&format!("x{}", mock.url())).wait_for("needs none");
+    pty.send(ENTER).wait_for(&format!("› x{}", mock.url()));
+    pty.send("\x15").say(&mock.url()).wait_for("needs none");
+    pty.send(ENTER).wait_for("Connected to");
+}
+
+#[test]
+fn init_asks_for_agents_md_unless_the_user_has_such_a_command() {
+    let (mock, home) = super::setup("");
+    mock.respond_with(|_| Reply::text("Very well."));
+    let mut pty = Pty::start(&home, &[]);
+    pty.say("/init").wait_for("Very well.");
+    assert!(mock.requests()[0].user_texts().concat().contains("Write AGENTS.md"));
+    // A paste opens no menu, so nothing has listed this one yet.
+    home.write(".claude/commands/init.md", "My own way.");
+    home.write(".claude/commands/status.md", "My own status.");
+    pty.paste("/status").send(ENTER);
+    pty.wait_until("two replies", |screen| screen.contents().matches("Very well.").count() == 2);
+    home.vireo(&["run", "/init"]).success();
+    let asked: Vec<_> = mock.requests().iter().map(|it| it.user_texts().concat()).collect();
+    assert!(asked[1].contains("My own status.") && asked[2].contains("My own way."), "{asked:?}");
+}
