@@ -75,6 +75,8 @@ function bridge.api(owner)
 
   local function make(_, top)
     if made[top] or not plan[top] then
+      -- For the error that is likely to follow. Raising one here would break `if vireo.hook then`.
+      bridge.missed = top
       return nil
     end
     made[top] = true

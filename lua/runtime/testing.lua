@@ -11,7 +11,7 @@ local function screen(opts)
 end
 
 local function on_screen(opts)
-  return "; the screen is:\n" .. screen(opts):gsub("\n\n\n+", "\n\n")
+  return "; the screen is:\n" .. screen(opts):gsub("\n *│ *%f[\n]", "\n"):gsub("\n\n\n+", "\n\n")
 end
 
 function test.reply(reply)
@@ -73,6 +73,8 @@ function test.send(text)
   if not has_paused then
     error("the turn did not " .. (session and "end" or "start") .. on_screen({}), 2)
   end
+  -- Only a request that has been on screen can be answered.
+  screen({})
 end
 
 function test.expect(text, opts)

@@ -64,17 +64,6 @@ function vireo.workspace.set(name) end
 ---@return string? error
 function vireo.workspace.client(name) end
 
----Runs a handler, as a task, after each event of that name.
----@param name string one of vireo's, or a dotted one that a plugin emits
----@param handler fun(data: any)
----@return fun() unsubscribe
-function vireo.event.on(name, handler) end
-
----Tells all who listen, as soon as the code in hand is done.
----@param name string dotted, such as `"acme.saved"`
----@param data? any what JSON can hold
-function vireo.event.emit(name, data) end
-
 ---One store for all plugins, which lasts between runs. Start your keys with your id.
 vireo.kv = {}
 

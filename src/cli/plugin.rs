@@ -270,11 +270,10 @@ fn test(
         *count += 1;
         let name = file.path.strip_prefix(&here.directory).unwrap_or(&file.path);
         output::line(format!("{word:6} {}", name.display()))?;
-        if !report.passed {
-            report
-                .output
-                .lines()
-                .try_for_each(|line| output::line(format!("  {line}").trim_end()))?;
+        // A handler or a renderer may fail without the test noticing.
+        let is_shown = |line: &&str| !report.passed || line.starts_with("vireo: error: plugin ");
+        for line in report.output.lines().filter(is_shown) {
+            output::line(format!("  {line}").trim_end())?;
         }
     }
     output::line(format!("{passed} passed, {failed} failed."))?;

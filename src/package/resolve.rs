@@ -76,7 +76,7 @@ impl Shelf {
             Some(locked) if remote.tree(&locked.revision).is_dir() => {
                 at_revision(spec, &remote, &locked.revision)
             }
-            _ => Err(spec.error("not fetched yet; run `vireo plugin install`").into_warning()),
+            _ => Err(spec.error("not fetched yet; run `vireo plugin install`, with its spec if no config lists it").into_warning()),
         }
     }
 }

@@ -18,7 +18,7 @@ macro_rules! embedded {
 const TEMPLATE: &[(&str, &str)] =
     embedded!("runtime/package": "vireo.toml", "init.lua", "tests/hello.lua");
 pub(super) const TYPES: &[(&str, &str)] = embedded!("lua/types":
-    "common.lua", "compat.lua", "engine.lua", "screen.lua", "server.lua", "state.lua",
+    "common.lua", "compat.lua", "engine.lua", "events.lua", "screen.lua", "server.lua", "state.lua",
     "testing.lua", "vireo.lua");
 
 /// `folder` must be new, or hold none of the files that this writes.

@@ -304,3 +304,21 @@ fn what_follows_a_command_that_needs_the_engine_sees_its_outcome() {
     Pty::start(&home, &[]).send(ESC).say(&format!(":lua {edit}")).wait_for("Wrote a.txt");
     assert_eq!(home.read("a.txt"), "two\n");
 }
+
+#[test]
+fn source_runs_a_file_or_the_one_in_the_window() {
+    let home = Home::new();
+    home.write("a \"é\".lua", "io.write('a')");
+    home.write("b.lua", "io.write('b')");
+    let code = r#"vireo.cmd('luafile a "é".lua\ne b.lua\nsource %\nso')"#;
+    assert_eq!(run(&home, code).success().stdout, "abb");
+    run(&home, "vireo.cmd('source gone.lua')").failure("gone.lua");
+}
+
+#[test]
+fn a_package_that_init_lua_cannot_add_is_reported() {
+    let home = Home::new();
+    home.user_file("init.lua", "vireo.plugins.add('file:///srv/acme.git')");
+    let said = run(&home, "").success().stderr;
+    assert!(said.contains("not fetched yet; run `vireo plugin install`"), "{said}");
+}

@@ -184,3 +184,37 @@ fn a_thousand_reloads_leave_nothing_behind_in_the_server() {
     )
     .success();
 }
+
+#[test]
+fn the_manuals_test_passes() {
+    let manual = include_str!("../../docs/packages.md");
+    let (example, _) = manual.rsplit_once("```lua\n").unwrap().1.split_once("```").unwrap();
+    test(&package("", ""), example).success();
+}
+
+#[test]
+fn a_handler_that_fails_is_shown_though_its_test_passes() {
+    let home = package("api.event.on('mode', function() error('unnoticed') end)", "");
+    let passed = test(&home, "print('quiet') vireo.input('<Esc>')").success().stdout;
+    assert!(passed.contains("init.lua:2: unnoticed") && !passed.contains("quiet"), "{passed}");
+}
+
+#[test]
+fn a_failure_leaves_out_the_harness_and_blank_rows() {
+    let code = "t.reply('ok') t.send('go') t.expect('absent', { timeout = 1 })";
+    let failed = test(&package("", ""), code).stdout;
+    assert!(failed.contains("│ Context") && failed.lines().count() < 25, "{failed}");
+    assert!(!failed.contains("harness"), "{failed}");
+}
+
+#[test]
+fn a_name_that_a_half_lacks_is_explained() {
+    for (tui, server, advice) in [
+        ("api.hook.on()", "", "there is no `vireo.hook` here; it is for `server` modules"),
+        ("api.keymaps.set()", "", "here; did you mean `keymap`?"),
+        ("", "api.ui.toast()", "there is no `vireo.ui` here; `:help api`"),
+    ] {
+        assert_fails(&test(&package(tui, server), ""), &[advice]);
+    }
+    test(&package("assert(not api.hook)", ""), "").success();
+}

@@ -14,7 +14,7 @@ end
 
 t.test("the API", function()
   local annotated = {}
-  for _, name in ipairs({ "common", "vireo", "engine", "screen", "state" }) do
+  for _, name in ipairs({ "common", "vireo", "engine", "events", "screen", "state" }) do
     assert(loadfile(types .. name .. ".lua", "t", annotated))()
   end
   t.equal(names(annotated.vireo, "", {}), names(vireo, "", {}))

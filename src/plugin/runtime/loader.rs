@@ -271,6 +271,11 @@ impl Runtime {
         }
     }
 
+    /// Why it could not even be listed.
+    pub fn fault_in(&self, spec: Spec) -> Option<anyhow::Error> {
+        self.resolve(spec).err()
+    }
+
     /// Starts or stops a plugin, now and in later runs.
     pub fn switch_plugin(&self, id: &str, on: bool) -> anyhow::Result<()> {
         let at = self.loader.named(id)?;

@@ -260,7 +260,7 @@ impl Runtime {
         match stop {
             Some(Stop::Exit) => Ok(MultiValue::new()),
             Some(Stop::Runaway(report)) => Err(Runaway(report).into()),
-            None => result.map_err(|error| anyhow!(describe(&error))),
+            None => result.map_err(|error| anyhow!(self.explain(describe(&error)))),
         }
     }
 

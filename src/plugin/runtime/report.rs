@@ -2,9 +2,10 @@
 
 use mlua::{Function, Lua};
 
-use super::{LIBRARY, MAX_MEMORY_MB};
+use super::{LIBRARY, MAX_MEMORY_MB, Runtime};
 use crate::config::Diagnostic;
 use crate::keymap::Origin;
+use crate::text::did_you_mean;
 
 const TRACEBACK: &str = "\nstack traceback:";
 
@@ -44,6 +45,29 @@ pub(super) fn describe(error: &mlua::Error) -> String {
         mlua::Error::MemoryError(_) => format!("Lua ran out of its {MAX_MEMORY_MB} MB of memory"),
         mlua::Error::CallbackError { cause, .. } => describe(cause),
         other => other.to_string(),
+    }
+}
+
+impl Runtime {
+    /// Adds to a report that comes of reading a name that the API lacks.
+    pub(super) fn explain(&self, report: String) -> String {
+        let Ok(name) = self.bridge.raw_get::<String>("missed") else { return report };
+        let advice = match name.as_str() {
+            "hook" | "tool" => "; it is for `server` modules and server.lua".to_owned(),
+            "opt" => "; options are in `vireo.o`".to_owned(),
+            "notify" => "; use `vireo.ui.toast` or `print`".to_owned(),
+            _ => match did_you_mean(&name, self.names.iter().filter_map(|it| it.split('.').next()))
+            {
+                none if none.is_empty() => "; `:help api` says what each half has".to_owned(),
+                nearest => nearest,
+            },
+        };
+        let (field, lack) =
+            (format!("(field '{name}')"), format!("there is no `vireo.{name}` here"));
+        match report.contains(&lack) {
+            true => report,
+            false => report.replacen(&field, &format!("{field}: {lack}{advice}"), 1),
+        }
     }
 }
 

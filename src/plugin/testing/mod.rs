@@ -21,6 +21,8 @@ use crate::text::decode;
 
 const HARNESS: &str = include_str!("../../../lua/runtime/testing.lua");
 const ASSERTIONS: &str = include_str!("../../../lua/runtime/assertions.lua");
+const HARNESS_FILE: &str = "harness.lua";
+const ASSERTIONS_FILE: &str = "assertions.lua";
 const FOLDER: &str = "tests";
 /// All that a test inherits.
 const VARIABLES: &[&str] = &["PATH", "LANG", "LC_ALL", "TMPDIR"];
@@ -76,7 +78,11 @@ impl TestFile {
                 Err(_) => Ok(vireo.kill().await.map(|()| None)?),
             }
         })?;
-        let mut output = tail(&home.join("output"))?;
+        let output = tail(&home.join("output"))?;
+        // Lines of a traceback.
+        let ours = [HARNESS_FILE, ASSERTIONS_FILE].map(|it| home.join(it).display().to_string());
+        let is_ours = |line: &str| ours.iter().any(|it| line.trim_start().starts_with(it));
+        let mut output: String = output.split_inclusive('\n').filter(|it| !is_ours(it)).collect();
         if verdict.is_none() {
             output += &format!("It was stopped after {} s; see --timeout.\n", limit.as_secs());
         }
@@ -94,8 +100,8 @@ impl TestFile {
         fs::create_dir_all(home.join(".config/vireo"))?;
         fs::create_dir_all(home.join("project/.git"))?;
         fs::write(home.join(".config/vireo/config.toml"), config)?;
-        fs::write(home.join("assertions.lua"), ASSERTIONS)?;
-        Ok(fs::write(home.join("harness.lua"), HARNESS)?)
+        fs::write(home.join(ASSERTIONS_FILE), ASSERTIONS)?;
+        Ok(fs::write(home.join(HARNESS_FILE), HARNESS)?)
     }
 
     fn command(&self, home: &Path, plugins: usize) -> io::Result<Command> {
@@ -104,7 +110,7 @@ impl TestFile {
         let modules = patterns.map(OsString::from).join(";".as_ref());
         let (mut command, output) =
             (Command::new(env::current_exe()?), File::create(home.join("output"))?);
-        command.arg("-l").arg(home.join("harness.lua")).arg(&self.path).arg(plugins.to_string());
+        command.arg("-l").arg(home.join(HARNESS_FILE)).arg(&self.path).arg(plugins.to_string());
         command.env_clear().envs(inherited).env("HOME", home).env("LUA_PATH", modules);
         command.current_dir(home.join("project")).kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);

@@ -9,11 +9,12 @@ use std::sync::LazyLock;
 
 use anyhow::{bail, ensure};
 use mlua::Function;
+use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::vm::Context;
 use crate::plugin::runtime::{Owner, Progress, Runaway, json, variants};
-use crate::protocol::{Change, Event, SessionEvent};
+use crate::protocol::{Change, Event, PartId, SessionEvent, SessionId};
 use crate::text::did_you_mean;
 use crate::ui::{Glimpse, Ui};
 
@@ -106,7 +107,10 @@ impl Events {
             let changes = context.ui.changes_since(&before).into_iter();
             changes.for_each(|(name, data)| self.queue_if_wanted(name.to_owned(), data));
         }
-        for (name, data) in self.queue.take() {
+        for (name, mut data) in self.queue.take() {
+            if ["tool_started", "tool_finished"].contains(&name.as_str()) {
+                name_call(context.ui, &mut data);
+            }
             for trigger in self.wanting(&name).into_iter().filter(|it| it.handler.is_none()) {
                 runtime.rouse(context, trigger.owner);
             }
@@ -139,6 +143,16 @@ impl Events {
         if self.subscriptions.borrow().iter().any(|it| it.name == name) {
             self.queue.borrow_mut().push_back((name, data));
         }
+    }
+}
+
+/// Adds `tool` and `args` to an event that gives only its call's `id`.
+fn name_call(ui: &Ui, event: &mut Json) {
+    let place =
+        SessionId::deserialize(&event["session"]).ok().zip(PartId::deserialize(&event["id"]).ok());
+    if let Some(call) = place.and_then(|(session, id)| ui.call_at(&session, id)) {
+        let args: Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
+        (event["tool"], event["args"]) = (json!(call.name), args.into());
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Context, Functions, Reply};
 use crate::plugin::runtime::args::Args;
 use crate::plugin::runtime::{Answer, json, variants};
 use crate::plugin::tui::halves::channel;
-use crate::protocol::{self, Failure, PluginAnswer, PluginMessage, PluginRequest, Request};
+use crate::protocol::{self, Failure, Level, PluginAnswer, PluginMessage, PluginRequest, Request};
 use crate::text::did_you_mean;
 
 pub const CHANGING: Functions = &[
@@ -28,8 +28,20 @@ pub const CHANGING: Functions = &[
     ("event.send", send),
 ];
 
+const HOOKS: [(&str, &str); 4] = [
+    ("tool.before", "tool_started"),
+    ("tool.after", "tool_finished"),
+    ("turn.start", "turn_started"),
+    ("turn.end", "turn_ended"),
+];
+
 fn on(context: &mut Context, args: &mut Args) -> Reply {
     let (name, handler) = (args.next("name").string()?, args.next("handler").function()?);
+    // A dotted name is any plugin's to emit, so a hook's would hear nothing and say nothing.
+    if let Some((_, event)) = HOOKS.iter().find(|(hook, _)| *hook == name) {
+        let advice = format!("`{name}` is a server hook; the event is `{event}`");
+        context.ui.notify(Level::Warning, advice);
+    }
     let serial = context.vm.events.subscribe(context.owner, &name, Some(handler))?;
     context.reply_undoer("_unsubscribe", serial)
 }

@@ -11,7 +11,7 @@ use crate::package::{self, Install, Installed, Outcome, Spec};
 use crate::plugin::runtime::args::Args;
 use crate::plugin::runtime::{Answer, Owner, Promise, json};
 use crate::plugin::tui::vm::Vm;
-use crate::protocol::PluginRequest;
+use crate::protocol::{Level, PluginRequest};
 use crate::ui::PluginOrder;
 
 pub const READING: Functions =
@@ -61,6 +61,12 @@ fn add(context: &mut Context, args: &mut Args) -> Reply {
     };
     let (folder, owner) = home_of(context, caller);
     let spec = Spec::from_value(value.clone(), &folder, owner).map_err(Error::msg)?;
+    // An init.lua seldom looks at what this returns.
+    if matches!(context.owner, Owner::User | Owner::Project)
+        && let Some(fault) = runtime.fault_in(spec.clone())
+    {
+        context.ui.notify(Level::Warning, format!("{fault:#}"));
+    }
     runtime.add_plugin(spec.clone(), None);
     let of_project = owner == config::Owner::Project;
     let request = PluginRequest::Add { spec: value, folder, of_project };
