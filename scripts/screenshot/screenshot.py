@@ -30,7 +30,7 @@ import pyte
 from pyte.screens import Char
 
 ROOT = Path(__file__).resolve().parents[2]
-COLUMNS, ROWS = 100, 30
+COLUMNS, ROWS = 116, 30
 PATIENCE_SECONDS = 60
 
 PROJECT = {
@@ -107,7 +107,11 @@ class Model(BaseHTTPRequestHandler):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             delta["tool_calls"] = [{"index": 0, "id": f"call_{step}", "function": function}]
         finish = "tool_calls" if "tool_calls" in delta else "stop"
-        chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        chunk: dict[str, object] = {
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]
+        }
+        tokens = len(json.dumps(request)) // 4
+        chunk["usage"] = {"prompt_tokens": tokens, "completion_tokens": len(text) // 4}
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -156,11 +160,14 @@ def running(vireo: Path, theme: str) -> Iterator[Terminal]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         home = Path(folder).resolve()
         files = {f"retry/{name}": text for name, text in PROJECT.items()}
+        files["retry/.git/HEAD"] = "ref: refs/heads/main\n"
+        files["retry/.gitignore"] = "__pycache__\n"
         files[".config/vireo/config.toml"] = f"""
             model = "demo/scripted"
             theme = "{theme}"
             permission_mode = "auto-edit"
             permission.allow = ["bash(python3 -m unittest)"]
+            provider.demo.models.scripted.context_window = 32000
             provider.demo.api = "openai-chat"
             provider.demo.base_url = "http://127.0.0.1:{server.server_port}/v1"
         """
