@@ -13,6 +13,7 @@ mod engine;
 pub mod fuzz;
 mod keymap;
 mod library;
+mod lock;
 mod lsp;
 mod markdown;
 mod mcp;

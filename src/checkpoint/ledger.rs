@@ -10,9 +10,9 @@ use std::ptr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Lock;
 use super::objects::Blob;
 use super::state::{Edit, Swap, any_path};
+use crate::lock::FileLock;
 use crate::protocol::{Direction, Fate, Route, SessionId, Timestamp, TurnId};
 
 pub(super) const FILE: &str = "ledger.jsonl";
@@ -136,7 +136,7 @@ impl Ledger {
         Ok(())
     }
 
-    pub fn append(&mut self, _: &Lock, id: u64, fact: Fact) -> io::Result<()> {
+    pub fn append(&mut self, _: &FileLock, id: u64, fact: Fact) -> io::Result<()> {
         let mut line = if self.is_torn { vec![b'\n'] } else { Vec::new() };
         Entry { id, at: Timestamp::now(), fact }.write(&mut line)?;
         self.file.write_all(&line)?;

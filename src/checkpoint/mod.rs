@@ -31,7 +31,7 @@ use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -48,6 +48,7 @@ pub use self::record::{Reach, Recording};
 pub use self::restore::{Intent, Pending};
 use self::rules::Matchers;
 use crate::config::{Paths, create_private_folder, project_root};
+use crate::lock::{FileLock, held};
 use crate::protocol::SessionId;
 
 /// How long to wait for another process, which may be copying a whole project.
@@ -78,7 +79,7 @@ pub struct Project {
     ledger: Mutex<Ledger>,
     tracker: Mutex<Tracker>,
     opened: Instant,
-    _in_use: Lock,
+    _in_use: FileLock,
 }
 
 #[derive(Clone, Copy)]
@@ -89,9 +90,6 @@ struct Limits {
     /// A smaller project is scanned in less time than a watcher takes to shut down.
     watched_from: usize,
 }
-
-/// Held until dropped, against other threads as well as other processes.
-struct Lock(File);
 
 impl Checkpoints {
     /// Touches nothing.
@@ -140,8 +138,7 @@ impl Checkpoints {
 
     fn open(&self, root: PathBuf, folder: PathBuf) -> Result<Project> {
         create_private_folder(&folder)?;
-        let in_use = File::create(folder.join(prune::IN_USE))?;
-        in_use.lock_shared()?;
+        let in_use = FileLock::wait_shared(File::create(folder.join(prune::IN_USE))?)?;
         let global_rules = self.global_rules.get_or_init(gitconfig_excludes_path).clone();
         Ok(Project {
             outer_rules: global_rules.into_iter().chain([rules::exclude_file(&root)]).collect(),
@@ -152,7 +149,7 @@ impl Checkpoints {
             matchers: Matchers::default(),
             tracker: Mutex::default(),
             opened: Instant::now(),
-            _in_use: Lock(in_use),
+            _in_use: in_use,
             root,
             folder,
         })
@@ -161,11 +158,11 @@ impl Checkpoints {
 
 impl Project {
     /// The right to change the project's files and add to its ledger.
-    fn lock(&self) -> Result<Lock> {
-        let (file, began) = (File::create(self.folder.join("lock"))?, Instant::now());
+    fn lock(&self) -> Result<FileLock> {
+        let (path, began) = (self.folder.join("lock"), Instant::now());
         loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Lock(file)),
+            match FileLock::now(File::create(&path)?) {
+                Ok(lock) => return Ok(lock),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(TryLockError::WouldBlock) if began.elapsed() > LOCK_PATIENCE => {
                     bail!("another vireo keeps the checkpoints locked; is it suspended?");
@@ -189,13 +186,6 @@ impl Project {
     }
 }
 
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing alone would leave it locked while a child between fork and exec shares the file.
-        let _ = self.0.unlock();
-    }
-}
-
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
@@ -203,8 +193,4 @@ fn real(path: &Path) -> PathBuf {
 /// A path as the user sees it from a directory that has no link in it.
 fn name_from(directory: &Path, path: &Path) -> String {
     path.strip_prefix(directory).unwrap_or(path).to_string_lossy().into_owned()
-}
-
-fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use super::ledger::{self, Entry, Fact, Ledger};
 use super::objects::Objects;
-use super::{Checkpoints, Lock, restore, scan};
+use super::{Checkpoints, restore, scan};
 use crate::config::write_private;
+use crate::lock::FileLock;
 use crate::protocol::Timestamp;
 
 pub(super) const EVERY: Duration = Duration::from_hours(24);
@@ -46,7 +47,7 @@ pub(super) fn when_due(folder: &Path) {
 /// Does nothing while the project is in use, or an undo there waits to be finished.
 pub(super) fn prune(folder: &Path, now: Timestamp, max_bytes: u64) -> io::Result<()> {
     let in_use = File::create(folder.join(IN_USE))?;
-    let Ok(_alone) = in_use.try_lock().map(|()| Lock(in_use)) else { return Ok(()) };
+    let Ok(_alone) = FileLock::now(in_use) else { return Ok(()) };
     let is_recent = |file: fs::DirEntry| {
         let age = file.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
         age.is_none_or(|age| age < MAX_AGE) || fs::remove_file(file.path()).is_err()

@@ -14,8 +14,9 @@ use super::attribute::{self, Share};
 use super::ledger::{Author, Fact, new_id};
 use super::scan::Index;
 use super::state::{Edit, Stamp, State, Swap};
-use super::{Checkpoints, Lock, Project, held, name_from, real};
+use super::{Checkpoints, Project, name_from, real};
 use crate::config::resolve_links;
+use crate::lock::{FileLock, held};
 
 /// The most files that are named in one reason.
 const NAMED: usize = 5;
@@ -38,7 +39,7 @@ pub struct Recording {
 
 enum Before {
     /// The file, then the folders above it that are missing.
-    Paths(Lock, Vec<(PathBuf, Option<Stamp>, State)>),
+    Paths(FileLock, Vec<(PathBuf, Option<Stamp>, State)>),
     /// The length of the ledger.
     Scanned(usize),
     /// Why the project cannot be scanned.
@@ -171,7 +172,7 @@ impl Recording {
         }
     }
 
-    fn record(&self, lock: &Lock, edits: Vec<Edit>) -> Result<usize> {
+    fn record(&self, lock: &FileLock, edits: Vec<Edit>) -> Result<usize> {
         let (count, by_command) = (edits.len(), !matches!(self.before, Before::Paths(..)));
         let fact = Fact::Changed { author: self.author.clone(), by_command, edits };
         self.project.ledger()?.append(lock, self.id, fact)?;

@@ -16,11 +16,12 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Project;
 use super::ledger::{Crossing, Fact, Restoration, new_id};
 use super::objects::{Blob, Objects};
 use super::state::{Edit, State, Swap, is_real, read_file};
-use super::{Lock, Project};
 use crate::config::write_private;
+use crate::lock::FileLock;
 use crate::protocol::{Direction, SessionId, TurnId};
 
 pub(super) const JOURNALS: &str = "journals";
@@ -40,7 +41,7 @@ pub struct Intent {
 /// A move that has a journal. Dropping it without [`Self::close`] is as good as a crash.
 pub struct Pending {
     project: Arc<Project>,
-    lock: Lock,
+    lock: FileLock,
     journal: Journal,
 }
 

@@ -11,7 +11,8 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::state::read_file;
-use super::{Project, held, real};
+use super::{Project, real};
+use crate::lock::held;
 use crate::text;
 
 pub(super) const FILE: &str = ".gitignore";

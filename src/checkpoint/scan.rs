@@ -16,12 +16,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Project;
 use super::objects::Blob;
 use super::rules::{self, Rules};
 use super::state::{Edit, MAX_FILE_BYTES, Stamp, State, Swap};
 use super::watch::{Doubt, Doubts, Watcher};
-use super::{Project, held};
 use crate::config::write_private;
+use crate::lock::held;
 use crate::protocol::{Skip, Timestamp};
 
 /// It is only a cache, so a new layout just takes a new name.

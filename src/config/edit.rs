@@ -11,6 +11,7 @@ use super::{
     Config, FILE, Owner, Paths, PluginSpec, Project, Source, Trust, create_private_folder, plugins,
     write_private,
 };
+use crate::lock::FileLock;
 use crate::protocol::Level;
 use crate::text::decode;
 
@@ -19,7 +20,7 @@ use crate::text::decode;
 pub struct ConfigEditor {
     folder: PathBuf,
     project: Option<(Project, Trust)>,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl ConfigEditor {
@@ -99,11 +100,11 @@ impl ConfigEditor {
     }
 }
 
-/// Waits for the lock on `path`, which lasts until the file is dropped.
-pub fn lock(path: &Path) -> anyhow::Result<File> {
+/// Waits for the lock on `path`, and makes that file if need be.
+pub fn lock(path: &Path) -> anyhow::Result<FileLock> {
     let locked = create_private_folder(path.parent().unwrap_or(path))
         .and_then(|()| File::create(path))
-        .and_then(|file| file.lock().map(|()| file));
+        .and_then(FileLock::wait);
     locked.with_context(|| format!("cannot lock {}", path.display()))
 }
 

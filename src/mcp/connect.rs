@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::iter;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, anyhow};
 use reqwest::Url;
@@ -20,6 +20,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::{Surroundings, Vault};
 use crate::config::{McpEndpoint, McpTransport, expand};
+use crate::lock::held;
 use crate::process::Sidecar;
 use crate::text::display;
 
@@ -55,7 +56,7 @@ pub struct Listener {
 impl Listener {
     /// Reports go to `follower` for as long as anyone else holds it.
     pub fn follow(&self, token: ProgressToken, follower: &mpsc::Sender<String>) {
-        let mut followers = self.followers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut followers = held(&self.followers);
         followers.retain(|_, follower| follower.strong_count() > 0);
         followers.insert(token, follower.downgrade());
     }
@@ -85,7 +86,7 @@ impl ClientHandler for Listener {
             Some(total) => format!("{} of {total}", it.progress),
             None => it.progress.to_string(),
         });
-        let followers = self.followers.lock().unwrap_or_else(PoisonError::into_inner);
+        let followers = held(&self.followers);
         if let Some(follower) = followers.get(&it.progress_token).and_then(|it| it.upgrade()) {
             let _ = follower.try_send(report + "\n");
         }

@@ -19,6 +19,7 @@ use super::digest;
 use super::lockfile::Revision;
 use super::manifest::parse_range;
 use crate::config::{self, Paths};
+use crate::lock::FileLock;
 use crate::text::did_you_mean;
 
 const MAX_FILES: usize = 10_000;
@@ -35,7 +36,7 @@ pub struct Remote {
 /// A remote's copy, which no other process changes meanwhile.
 pub struct Repository<'r> {
     remote: &'r Remote,
-    _lock: File,
+    _lock: FileLock,
 }
 
 /// What a requested version comes to.

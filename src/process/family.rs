@@ -7,7 +7,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeWriter, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{fs, iter};
 
@@ -15,6 +15,8 @@ use nix::unistd;
 use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::ChildStdin;
+
+use crate::lock::held;
 
 /// A family must be forgotten before the system hands its id to someone else.
 const ROLL_CALL: Duration = Duration::from_secs(5);
@@ -110,7 +112,7 @@ impl Drop for Family {
         if !self.is_gone {
             self.signal(Signal::KILL);
         }
-        if let Some((_, pipe)) = &mut *watcher() {
+        if let Some((_, pipe)) = &mut *held(&WATCHER) {
             // In one write, so that it cannot mix with another's line.
             let _ = pipe.write_all(format!("- {}\n", self.leader.as_raw_nonzero()).as_bytes());
         }
@@ -130,13 +132,9 @@ fn apart(program: impl AsRef<OsStr>) -> io::Result<Command> {
     Ok(command)
 }
 
-fn watcher() -> MutexGuard<'static, Option<(Child, PipeWriter)>> {
-    WATCHER.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Starts the watcher on first use, and again if someone has killed it.
 fn watcher_pipe() -> io::Result<PipeWriter> {
-    let mut watcher = watcher();
+    let mut watcher = held(&WATCHER);
     if let Some((child, pipe)) = &mut *watcher
         && matches!(child.try_wait(), Ok(None))
     {

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use super::oauth::Grant;
 use super::{ProviderError, Result, unblock};
 use crate::config;
+use crate::lock::FileLock;
 use crate::protocol::{ModelId, Organization, Secret};
 
 const VERSION: u64 = 1;
@@ -209,17 +210,16 @@ impl Accounts {
     }
 
     /// Held while a token is refreshed. It is not the lock for writing, which waits for no network.
-    pub async fn lock_refresh(&self) -> Result<File> {
+    pub async fn lock_refresh(&self) -> Result<FileLock> {
         let this = self.clone();
         unblock(move || this.lock("refresh.lock")).await
     }
 
-    fn lock(&self, extension: &str) -> Result<File> {
+    fn lock(&self, extension: &str) -> Result<FileLock> {
         let failed = |error| self.error("write", error);
         let folder = self.file.parent().unwrap_or(Path::new("."));
         config::create_private_folder(folder).map_err(failed)?;
-        let guard = File::create(self.file.with_extension(extension)).map_err(failed)?;
-        guard.lock().map(|()| guard).map_err(failed)
+        File::create(self.file.with_extension(extension)).and_then(FileLock::wait).map_err(failed)
     }
 
     fn error(&self, verb: &str, cause: impl fmt::Display) -> ProviderError {

@@ -8,8 +8,9 @@ use std::sync::{Arc, LazyLock, Mutex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ProviderError, Result, lock, preset, unblock};
+use super::{ProviderError, Result, preset, unblock};
 use crate::config::{self, ModelConfig};
+use crate::lock::held;
 use crate::protocol::{Effort, ModelId, ModelInfo, Usage};
 
 /// Every effort level that some API knows, weakest first.
@@ -195,7 +196,7 @@ impl Catalog {
                 Spec { price: Price::default(), surcharge: None, ..same }
             }
         };
-        spec.context_window = lock(&self.reported).get(id).copied().or(spec.context_window);
+        spec.context_window = held(&self.reported).get(id).copied().or(spec.context_window);
         spec
     }
 
@@ -205,7 +206,7 @@ impl Catalog {
     }
 
     pub fn report_window(&self, id: ModelId, tokens: u64) {
-        lock(&self.reported).insert(id, tokens);
+        held(&self.reported).insert(id, tokens);
     }
 
     /// Replaces the downloaded table with the presets' part of models.dev's `api.json`.
@@ -224,14 +225,14 @@ impl Catalog {
             Ok(table)
         });
         let table = Arc::new(table.await?);
-        *lock(&self.downloaded) = Some(table);
+        *held(&self.downloaded) = Some(table);
         Ok(())
     }
 
     /// A cache that cannot be read is as good as none.
     fn downloaded(&self) -> Arc<Table> {
         let read = || serde_json::from_str(&config::read_text(&self.file).ok()??).ok();
-        lock(&self.downloaded).get_or_insert_with(|| Arc::new(read().unwrap_or_default())).clone()
+        held(&self.downloaded).get_or_insert_with(|| Arc::new(read().unwrap_or_default())).clone()
     }
 }
 

@@ -30,7 +30,7 @@ mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use auth::Method;
 pub use error::ProviderError;
@@ -168,11 +168,6 @@ fn environment() -> HashMap<String, String> {
     let text =
         |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     std::env::vars_os().filter_map(text).collect()
-}
-
-/// Every mutex here guards a cache, which is as good after a panic as before.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs work that may block, off the runtime's thread.

@@ -15,7 +15,8 @@ use super::accounts::{Accounts, Login};
 use super::error::{Kind, tidy};
 use super::http::Http;
 use super::oauth::Grant;
-use super::{Env, ProviderError, Result, lock};
+use super::{Env, ProviderError, Result};
+use crate::lock::held;
 use crate::protocol::Secret;
 
 /// Long enough to type a passphrase.
@@ -97,12 +98,12 @@ impl KeyCommands {
     }
 
     pub fn secrets(&self) -> Vec<Secret> {
-        lock(&self.printed).values().map(|(key, _)| key.clone()).collect()
+        held(&self.printed).values().map(|(key, _)| key.clone()).collect()
     }
 
     pub async fn key(&self, command: &str, refused: Option<&Secret>) -> Result<Secret> {
         let _alone = self.running.lock().await;
-        if let Some((key, since)) = lock(&self.printed).get(command)
+        if let Some((key, since)) = held(&self.printed).get(command)
             && since.elapsed() < PRINTED_KEY_LIFE
             && refused != Some(key)
         {
@@ -113,7 +114,7 @@ impl KeyCommands {
         let key = key.unwrap_or_else(late).map_err(|cause| {
             ProviderError::fatal(format!("the command that prints the key failed: {cause}"))
         })?;
-        lock(&self.printed).insert(command.to_owned(), (key.clone(), Instant::now()));
+        held(&self.printed).insert(command.to_owned(), (key.clone(), Instant::now()));
         Ok(key)
     }
 

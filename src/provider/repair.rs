@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::lock;
 use super::preset::Quirks;
+use crate::lock::held;
 use crate::protocol::{Message, MessageId, ModelId};
 
 type Remedy = fn(&mut Repairs, Option<MessageId>);
@@ -73,10 +73,10 @@ pub struct RepairLog(Mutex<HashMap<(ModelId, String), Repairs>>);
 
 impl RepairLog {
     pub fn get(&self, model: &ModelId, conversation: &str) -> Option<Repairs> {
-        lock(&self.0).get(&(model.clone(), conversation.to_owned())).cloned()
+        held(&self.0).get(&(model.clone(), conversation.to_owned())).cloned()
     }
 
     pub fn set(&self, model: &ModelId, conversation: &str, repairs: Repairs) {
-        lock(&self.0).insert((model.clone(), conversation.to_owned()), repairs);
+        held(&self.0).insert((model.clone(), conversation.to_owned()), repairs);
     }
 }

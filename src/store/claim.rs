@@ -4,7 +4,7 @@
 //! generation, checked on every write, shuts out an owner that lost the lock without knowing.
 
 use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -12,6 +12,7 @@ use rusqlite::params;
 
 use super::{Result, Store, StoreError};
 use crate::config::create_private_folder;
+use crate::lock::FileLock;
 use crate::protocol::SessionId;
 
 /// How often a claim steps back for processes that are only looking at its lock, and for how long.
@@ -30,14 +31,7 @@ pub struct Claim {
     pub(super) session: SessionId,
     pub(super) key: i64,
     pub(super) generation: i64,
-    lock: File,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        // Closing alone would leave it locked while a child between fork and exec shares the file.
-        let _ = self.lock.unlock();
-    }
+    _lock: FileLock,
 }
 
 impl Store {
@@ -65,8 +59,7 @@ impl Store {
         let path = self.lock_path(key);
         let failed = |e: io::Error| StoreError::Open { path: path.clone(), cause: e.to_string() };
         create_private_folder(&self.locks).map_err(failed)?;
-        let lock = File::create(&path).map_err(failed)?;
-        take(&lock).map_err(|error| match error {
+        let lock = take(&path).map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::Claimed(session.clone()),
             TryLockError::Error(error) => failed(error),
         })?;
@@ -74,15 +67,12 @@ impl Store {
                    WHERE key = ? RETURNING generation";
         let generation = self.query(sql, params![self.socket, key], |row| row.get(0))?.pop();
         let generation = generation.ok_or_else(|| StoreError::NotFound(session.clone()))?;
-        Ok(Claim { session: session.clone(), key, generation, lock })
+        Ok(Claim { session: session.clone(), key, generation, _lock: lock })
     }
 
     /// Whether some process holds the claim.
     pub(super) fn is_claimed(&self, key: i64) -> bool {
-        let Ok(lock) = File::open(self.lock_path(key)) else { return false };
-        let claimed = lock.try_lock_shared().is_err();
-        let _ = lock.unlock();
-        claimed
+        File::open(self.lock_path(key)).is_ok_and(|file| FileLock::now_shared(file).is_err())
     }
 
     /// Removes the session and its subagents', overwriting the space that they took. Its forks
@@ -114,14 +104,14 @@ impl Store {
 }
 
 /// Locks the file unless an owner has. Whoever asks [`Store::is_claimed`] shares it for an instant.
-fn take(lock: &File) -> std::result::Result<(), TryLockError> {
+fn take(path: &Path) -> std::result::Result<FileLock, TryLockError> {
+    let open = || File::create(path).map_err(TryLockError::Error);
     for _ in 1..TRIES {
-        if lock.try_lock().is_ok() {
-            return Ok(());
+        if let Ok(lock) = FileLock::now(open()?) {
+            return Ok(lock);
         }
-        lock.try_lock_shared()?;
-        lock.unlock().map_err(TryLockError::Error)?;
+        drop(FileLock::now_shared(open()?)?);
         thread::sleep(GLANCE);
     }
-    lock.try_lock()
+    FileLock::now(open()?)
 }

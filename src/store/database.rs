@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Result, StoreError};
 use crate::config::create_private_folder;
+use crate::lock::FileLock;
 
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -33,12 +34,10 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     })
 }
 
-fn wait_for_turn(path: &Path) -> std::io::Result<File> {
+fn wait_for_turn(path: &Path) -> std::io::Result<FileLock> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_private_folder(folder)?;
-    let lock = File::open(folder)?;
-    lock.lock()?;
-    Ok(lock)
+    FileLock::wait(File::open(folder)?)
 }
 
 fn connect(path: &Path, migrations: &[&str]) -> Result<Connection> {

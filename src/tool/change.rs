@@ -3,7 +3,7 @@
 
 use std::fmt::Write as _;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
@@ -14,6 +14,7 @@ use super::file::{MAX_FILE_BYTES, Target, stamp};
 use super::matching::{self, Mismatch};
 use super::output::clip;
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, atomic, blocking};
+use crate::lock::held;
 use crate::protocol::{Access, FileDiff, FileStamp, ToolResult, ToolSpec};
 use crate::text::TextFile;
 use crate::text::figures::counted;
@@ -110,7 +111,7 @@ impl Action for Change {
     // Never abandoned: a write that has begun is finished, and reported as made.
     fn run(self: Arc<Self>, _: Progress, cancel: CancellationToken) -> Pending<ToolResult> {
         blocking(move || {
-            let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
+            let _changing = held(&CHANGING);
             let plan = self.plan()?;
             if cancel.is_cancelled() {
                 return Err(ToolError::interrupted());

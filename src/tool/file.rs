@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{env, fs};
 
 use super::{Context, ToolError};
 use crate::config::resolve_links;
+use crate::lock::held;
 use crate::protocol::FileStamp;
 use crate::text::{did_you_mean, digest};
 
@@ -20,16 +21,12 @@ pub struct Stamps(Arc<Mutex<HashMap<String, String>>>);
 
 impl Stamps {
     pub fn insert(&self, stamp: FileStamp) {
-        self.lock().insert(stamp.path, stamp.hash);
+        held(&self.0).insert(stamp.path, stamp.hash);
     }
 
     /// Whether the model has seen this file, and in another state.
     pub(super) fn is_stale(&self, now: &FileStamp) -> bool {
-        self.lock().get(&now.path).is_some_and(|seen| *seen != now.hash)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        held(&self.0).get(&now.path).is_some_and(|seen| *seen != now.hash)
     }
 }
 

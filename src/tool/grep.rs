@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -16,6 +16,7 @@ use super::file::{Target, display};
 use super::output::clip;
 use super::walk::{self, Pattern};
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, blocking, cancellable};
+use crate::lock::held;
 use crate::protocol::{Access, ToolResult, ToolSpec};
 use crate::text::TextFile;
 use crate::text::figures::counted;
@@ -87,7 +88,7 @@ impl Action for Search {
 impl Search {
     fn search(&self, cancel: &CancellationToken) -> Result<ToolResult, ToolError> {
         let earliest = Mutex::new(Earliest::default());
-        let earliest = || earliest.lock().unwrap_or_else(PoisonError::into_inner);
+        let earliest = || held(&earliest);
         walk::files(&self.root, &self.context, cancel, || {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))

@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -12,6 +12,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::arguments::{Arguments, spec};
 use super::output::{Favour, Output, clip, keep_end, plain};
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError};
+use crate::lock::held;
 use crate::protocol::{Access, JobInfo, ToolResult, ToolSpec};
 use crate::text::figures::counted;
 
@@ -25,12 +26,12 @@ const LISTED_COMMAND_BYTES: usize = 200;
 /// One session's jobs. Clones share them, and dropping the last stops them all.
 #[derive(Clone, Default)]
 pub struct Jobs {
-    held: Arc<Mutex<Vec<Held>>>,
+    kept: Arc<Mutex<Vec<Kept>>>,
     endings: watch::Sender<()>,
 }
 
 /// A job, and what stops it when it is forgotten.
-type Held = (Arc<Job>, DropGuard);
+type Kept = (Arc<Job>, DropGuard);
 
 #[derive(Default)]
 pub struct Job {
@@ -53,7 +54,7 @@ struct Record {
 
 impl Jobs {
     pub fn list(&self) -> Vec<JobInfo> {
-        lock(&self.held).iter().map(|(job, _)| job.info()).collect()
+        held(&self.kept).iter().map(|(job, _)| job.info()).collect()
     }
 
     /// Changes whenever a job ends, and closes once none is left that could.
@@ -63,7 +64,7 @@ impl Jobs {
 
     /// The end of a job's output. Looking takes nothing from what the model will read.
     pub fn output(&self, id: usize) -> Option<String> {
-        self.find(id).map(|job| plain(&lock(&job.record).tail))
+        self.find(id).map(|job| plain(&held(&job.record).tail))
     }
 
     /// Says whether there is such a job, and does not wait for it to end.
@@ -72,7 +73,7 @@ impl Jobs {
     }
 
     pub(super) fn add(&self, command: &str) -> Result<Arc<Job>, ToolError> {
-        let mut jobs = lock(&self.held);
+        let mut jobs = held(&self.kept);
         if jobs.iter().filter(|(job, _)| !job.ended.is_cancelled()).count() >= MAX_RUNNING {
             let problem = format!("{MAX_RUNNING} jobs are running; stop one first.");
             return Err(ToolError::new("too many jobs", problem));
@@ -94,26 +95,26 @@ impl Jobs {
     }
 
     fn find(&self, id: usize) -> Option<Arc<Job>> {
-        lock(&self.held).iter().find(|(job, _)| job.id == id).map(|(job, _)| job.clone())
+        held(&self.kept).iter().find(|(job, _)| job.id == id).map(|(job, _)| job.clone())
     }
 }
 
 impl Job {
     pub fn push(&self, text: &str) {
-        let mut record = lock(&self.record);
+        let mut record = held(&self.record);
         record.unread.push(text);
         record.tail.push_str(text);
         keep_end(&mut record.tail, MAX_TAIL_BYTES);
     }
 
     pub fn end(&self, ending: String) {
-        lock(&self.record).ending = Some(ending);
+        held(&self.record).ending = Some(ending);
         self.ended.cancel();
         self.endings.send_replace(());
     }
 
     fn info(&self) -> JobInfo {
-        let ending = lock(&self.record).ending.clone();
+        let ending = held(&self.record).ending.clone();
         let (id, command, running) = (self.id, self.command.clone(), ending.is_none());
         JobInfo { id, command, state: ending.unwrap_or_else(|| "running".to_owned()), running }
     }
@@ -173,7 +174,7 @@ impl Action for Visit {
             cancel.run_until_cancelled(waiting).await.ok_or_else(ToolError::interrupted)?.ok();
             // In this order, a job that is said to have ended has no output still to come.
             let state = job.info().state;
-            let unread = mem::take(&mut lock(&job.record).unread);
+            let unread = mem::take(&mut held(&job.record).unread);
             let text = unread.finish(Favour::End, &self.folder).await?;
             let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
             Ok(ToolResult::new(format!("{text}{gap}[Job {id}: {state}.]"), state))
@@ -191,8 +192,4 @@ impl Visit {
         let output = if lines.is_empty() { "[No jobs.]".to_owned() } else { lines.join("\n") };
         ToolResult::new(output, counted(lines.len(), "job"))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use self::git::Git;
 use crate::config::Paths;
+use crate::lock::FileLock;
 use crate::protocol::{
     Failure, FailureCode, MAIN_WORKSPACE, Reply, WorkspaceInfo, WorkspaceRequest,
 };
@@ -48,8 +49,7 @@ pub fn answer(
     let lock = || {
         let folder =
             paths.prepare_workspaces_of(&project.origin).and_then(|()| File::open(&project.shelf));
-        let locked = folder.and_then(|folder| folder.lock().map(|()| folder));
-        locked.map_err(|error| {
+        folder.and_then(FileLock::wait).map_err(|error| {
             Failure::invalid(format!("cannot write in {}: {error}", project.shelf.display()))
         })
     };

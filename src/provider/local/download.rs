@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Report, is_plain_name};
 use crate::config;
+use crate::lock::FileLock;
 use crate::protocol::Progress;
 use crate::provider::http::{self, Http};
 use crate::provider::{Env, ProviderError, Result, unblock};
@@ -189,19 +190,10 @@ fn unsharded(path: &str) -> &str {
 
 /// A file being downloaded, locked against another vireo doing the same.
 struct Partial {
-    file: Locked,
+    file: FileLock,
     target: PathBuf,
     length: u64,
     hash: Sha256,
-}
-
-/// Closing it would not do: a child process that is just starting may hold a copy.
-struct Locked(File);
-
-impl Drop for Locked {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
 }
 
 impl Partial {
@@ -212,29 +204,29 @@ impl Partial {
     fn open(target: PathBuf) -> Result<Self> {
         let open = || {
             config::create_private_folder(target.parent().unwrap_or(Path::new(".")))?;
-            let mut file =
+            let file =
                 File::options().create(true).read(true).append(true).open(Self::path(&target))?;
-            file.try_lock().map_err(|error| match error {
+            let file = FileLock::now(file).map_err(|error| match error {
                 TryLockError::WouldBlock => io::Error::other("another vireo is downloading it"),
                 TryLockError::Error(error) => error,
             })?;
             let (mut hash, mut length, mut buffer) = (Sha256::new(), 0, vec![0; WRITE_BYTES]);
-            while let count @ 1.. = file.read(&mut buffer)? {
+            while let count @ 1.. = (&*file).read(&mut buffer)? {
                 hash.update(&buffer[..count]);
                 length += count as u64;
             }
-            Ok(Self { file: Locked(file), target: target.clone(), length, hash })
+            Ok(Self { file, target: target.clone(), length, hash })
         };
         open().map_err(unwritable(&target))
     }
 
     fn restart(self) -> Result<Self> {
-        self.file.0.set_len(0).map_err(unwritable(&self.target))?;
+        self.file.set_len(0).map_err(unwritable(&self.target))?;
         Ok(Self { length: 0, hash: Sha256::new(), ..self })
     }
 
     fn append(mut self, bytes: &[u8]) -> Result<Self> {
-        self.file.0.write_all(bytes).map_err(unwritable(&self.target))?;
+        (&*self.file).write_all(bytes).map_err(unwritable(&self.target))?;
         self.hash.update(bytes);
         self.length += bytes.len() as u64;
         Ok(self)
@@ -252,7 +244,7 @@ impl Partial {
                 expected.path
             )));
         }
-        self.file.0.sync_all().and_then(|()| fs::rename(path, &self.target)).map_err(failed)
+        self.file.sync_all().and_then(|()| fs::rename(path, &self.target)).map_err(failed)
     }
 }
 

@@ -3,11 +3,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
 use super::mock::http::Server;
 use super::*;
+use crate::lock::held;
 
 const WEIGHTS: &str = "GGUF, and then a great many numbers";
 
@@ -21,7 +23,7 @@ fn with_failing_server(setup: Setup) -> Setup {
 
 async fn connect(providers: &Providers, model: &str) -> (Result<ModelInfo>, Vec<(u64, u64)>) {
     let bytes = Mutex::new(Vec::new());
-    let report = |progress: Progress| lock(&bytes).extend(progress.bytes);
+    let report = |progress: Progress| held(&bytes).extend(progress.bytes);
     let result = providers.connect(Connection::Local { model: model.into() }, report).await;
     (result, bytes.into_inner().unwrap())
 }

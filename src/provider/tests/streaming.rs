@@ -1,5 +1,6 @@
 //! Requests over a real socket: round trips, failures, repairs and proxies.
 
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
@@ -7,6 +8,7 @@ use futures_util::FutureExt;
 use super::mock::http::Server;
 use super::mock::{APIS, Gate, KEY, Mock, Reply, Said};
 use super::*;
+use crate::lock::held;
 
 fn connected(api: &str) -> (Mock, Model) {
     let mock = Mock::start(api);
@@ -173,7 +175,7 @@ async fn a_proxy_is_used_for_all_but_loopback() {
     let targets = Arc::new(Mutex::new(Vec::new()));
     let seen = targets.clone();
     let proxy = Server::start(move |exchange| {
-        lock(&seen).push(exchange.target.clone());
+        held(&seen).push(exchange.target.clone());
         exchange.respond(418, &[], "");
     });
     let through = |url: &str, variable| {
@@ -188,7 +190,7 @@ async fn a_proxy_is_used_for_all_but_loopback() {
     mock.reply(Reply::text("direct"));
     greet(&through(&mock.url(), "ALL_PROXY")).await.unwrap();
     assert_eq!(
-        *lock(&targets),
+        *held(&targets),
         ["POST http://models.invalid/v1/chat/completions", "CONNECT models.invalid:443"]
     );
 }

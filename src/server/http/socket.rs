@@ -20,8 +20,8 @@ use sha2::{Digest, Sha256};
 use super::line::Line;
 use super::listen::{MOST_CONNECTIONS, Seat};
 use super::refusal::{self, Payload, malformed};
-use super::streams::lock;
 use super::{Guard, Server};
+use crate::lock::held;
 use crate::protocol::{
     Event, Failure, FailureCode, RequestId, TerminalEvent, TerminalId, TerminalRequest,
     TerminalScreen, TerminalState, TerminalUpdate,
@@ -48,7 +48,7 @@ pub(super) struct Ticket {
 
 impl Tickets {
     fn issue(&self, terminal: TerminalId, now: Instant) -> Result<String, Failure> {
-        let (ticket, mut tickets) = (Guard::token()?, lock(&self.0));
+        let (ticket, mut tickets) = (Guard::token()?, held(&self.0));
         tickets.retain(|_, (_, until)| now < *until);
         if tickets.len() >= MOST_CONNECTIONS {
             return Err(Failure::new(
@@ -61,7 +61,7 @@ impl Tickets {
     }
 
     fn redeem(&self, ticket: &str, now: Instant) -> Option<TerminalId> {
-        let (terminal, until) = lock(&self.0).remove(Sha256::digest(ticket).as_slice())?;
+        let (terminal, until) = held(&self.0).remove(Sha256::digest(ticket).as_slice())?;
         (now < until).then_some(terminal)
     }
 }

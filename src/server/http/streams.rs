@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -22,6 +22,7 @@ use super::line::Line;
 use super::listen::MOST_CONNECTIONS;
 use super::refusal::{Payload, parse};
 use super::{Guard, Server};
+use crate::lock::held;
 use crate::protocol::{Event, Failure, FailureCode, Hello, Posted, RequestId, VERSION};
 
 /// How long a stream waits for its client to come back.
@@ -79,8 +80,8 @@ pub(super) async fn post(
     let requests: Vec<Posted> = parse(body)?;
     let gone =
         || Failure::new(FailureCode::StreamNotFound, "that stream has ended; open /events again");
-    let stream = lock(&server.streams.0).get(&name?.0).cloned().ok_or_else(gone)?;
-    let mut stream = lock(&stream);
+    let stream = held(&server.streams.0).get(&name?.0).cloned().ok_or_else(gone)?;
+    let mut stream = held(&stream);
     for Posted { id, request } in requests {
         if stream.last_request < Some(id) {
             stream.last_request = Some(id);
@@ -112,9 +113,9 @@ impl Reader {
             is_read: false,
             last_request: None,
         }));
-        let (name, mut streams) = (Guard::token()?, lock(&server.streams.0));
+        let (name, mut streams) = (Guard::token()?, held(&server.streams.0));
         if streams.len() >= MOST_CONNECTIONS {
-            streams.retain(|_, stream| lock(stream).is_read);
+            streams.retain(|_, stream| held(stream).is_read);
         }
         streams.insert(name.clone(), Arc::clone(&stream));
         Ok(Self::take_over(server, name, stream, 0))
@@ -122,8 +123,8 @@ impl Reader {
 
     fn resume(server: &Arc<Server>, last_event: &str) -> Option<Self> {
         let (name, seen) = last_event.rsplit_once('.')?;
-        let (stream, seen) = (lock(&server.streams.0).get(name).cloned()?, seen.parse().ok()?);
-        lock(&stream).place_after(seen)?;
+        let (stream, seen) = (held(&server.streams.0).get(name).cloned()?, seen.parse().ok()?);
+        held(&stream).place_after(seen)?;
         Some(Self::take_over(server, name.to_owned(), stream, seen))
     }
 
@@ -134,7 +135,7 @@ impl Reader {
         seen: u64,
     ) -> Self {
         let number = {
-            let mut stream = lock(&stream);
+            let mut stream = held(&stream);
             (stream.readers, stream.is_read) = (stream.readers + 1, true);
             stream.readers
         };
@@ -142,14 +143,14 @@ impl Reader {
     }
 
     fn poll(&mut self, context: &mut Context) -> Poll<Option<sse::Event>> {
-        let mut stream = lock(&self.stream);
+        let mut stream = held(&self.stream);
         if stream.readers != self.number {
             return Poll::Ready(None);
         }
         while stream.sent == self.seen {
             let Some(event) = ready!(stream.line.poll(context)) else {
                 drop(stream);
-                lock(&self.server.streams.0).remove(&self.name);
+                held(&self.server.streams.0).remove(&self.name);
                 return Poll::Ready(None);
             };
             stream.add(&event);
@@ -167,13 +168,13 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         let (server, name, number) = (Arc::clone(&self.server), self.name.clone(), self.number);
-        let mut stream = lock(&self.stream);
+        let mut stream = held(&self.stream);
         stream.is_read &= stream.readers != number;
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         runtime.spawn(async move {
             tokio::time::sleep(LINGER).await;
-            let mut streams = lock(&server.streams.0);
-            if streams.get(&name).is_some_and(|stream| lock(stream).readers == number) {
+            let mut streams = held(&server.streams.0);
+            if streams.get(&name).is_some_and(|stream| held(stream).readers == number) {
                 streams.remove(&name);
             }
         });
@@ -197,8 +198,4 @@ impl Stream {
         self.kept.push_back(json);
         self.sent += 1;
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
