@@ -1,22 +1,18 @@
 //! The difference between two states of a file, as hunks that can be taken back one by one.
 
+use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use similar::{ChangeTag, TextDiff};
 
 use super::name_from;
 use super::objects::{Blob, Objects};
 use super::renames::Sides;
 use super::state::{Edit, State, Swap};
 use crate::protocol::{ChangedFile, FileStatus, Hunk, HunkId, Skip};
-use crate::text::TextFile;
-
-/// After this, what is left to compare counts as changed.
-pub(super) const PATIENCE: Duration = Duration::from_millis(500);
+use crate::text::{TextFile, unified_hunks};
 
 pub(super) struct Difference {
     pub file: ChangedFile,
@@ -95,27 +91,19 @@ impl Difference {
     }
 
     fn compare_lines(&mut self) {
-        let Some(texts) = &self.texts else { return };
-        let [old, new] =
-            texts.each_ref().map(|it| it.text().split_inclusive('\n').collect::<Vec<_>>());
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
-        for hunk in diff.unified_diff().iter_hunks() {
-            let (mut body, mut lines) = (String::new(), [None::<Range<usize>>, None]);
-            for change in hunk.iter_changes() {
-                self.file.added += usize::from(change.tag() == ChangeTag::Insert);
-                self.file.removed += usize::from(change.tag() == ChangeTag::Delete);
-                let _ = write!(body, "{}{}", change.tag(), change.value());
-                if !body.ends_with('\n') {
-                    body.push_str("\n\\ No newline at end of file\n");
-                }
-                for (lines, index) in lines.iter_mut().zip([change.old_index(), change.new_index()])
-                {
-                    index.inspect(|&index| lines.get_or_insert(index..index).end = index + 1);
-                }
+        let Some([old, new]) = &self.texts else { return };
+        let mut seen = HashMap::<_, usize>::new();
+        for hunk in unified_hunks(old.text(), new.text()) {
+            let mut id = hunk_id(&self.file, &hunk.body);
+            // Hunks that read the same are told apart by their order.
+            let twins = *seen.entry(id.clone()).and_modify(|twins| *twins += 1).or_default();
+            if twins > 0 {
+                let _ = write!(id.0, "-{twins}");
             }
-            let id = hunk_id(&self.file, &body);
-            self.file.hunks.push(Hunk { id, text: format!("{}\n{body}", hunk.header()) });
-            self.lines.push(lines.map(Option::unwrap_or_default));
+            self.file.added += hunk.added;
+            self.file.removed += hunk.removed;
+            self.file.hunks.push(Hunk { id, text: format!("{}\n{}", hunk.header, hunk.body) });
+            self.lines.push(hunk.lines);
         }
     }
 
@@ -136,15 +124,8 @@ impl Difference {
     }
 }
 
-/// One that none of the file's hunks has yet.
 fn hunk_id(file: &ChangedFile, body: &str) -> HunkId {
-    let mut id =
-        HunkId(Blob::of(format!("{}\0{body}", file.path).as_bytes()).to_string()[..16].into());
-    let twins = file.hunks.iter().filter(|hunk| hunk.id.0.starts_with(&id.0)).count();
-    if twins > 0 {
-        let _ = write!(id.0, "-{twins}");
-    }
-    id
+    HunkId(Blob::of(format!("{}\0{body}", file.path).as_bytes()).to_string()[..16].into())
 }
 
 fn bytes_of(text: &str, lines: Range<usize>) -> Range<usize> {

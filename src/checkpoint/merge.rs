@@ -2,13 +2,15 @@
 
 use std::io;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 
-use super::hunks::PATIENCE;
 use super::objects::{Blob, Objects};
 use super::state::{State, Swap};
+
+/// After this, what is left to compare counts as changed.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 /// What `now` becomes without `swaps`, which are oldest first. `None` if one of them overlaps what
 /// has changed since.

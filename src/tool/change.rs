@@ -4,9 +4,7 @@
 use std::fmt::Write as _;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
 
-use similar::{ChangeTag, TextDiff};
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Arguments, spec};
@@ -16,8 +14,8 @@ use super::output::clip;
 use super::{Action, Call, Context, Pending, Progress, Tool, ToolError, atomic, blocking};
 use crate::lock::held;
 use crate::protocol::{Access, FileDiff, FileStamp, ToolResult, ToolSpec};
-use crate::text::TextFile;
 use crate::text::figures::counted;
+use crate::text::{TextFile, unified_hunks};
 
 /// Held from reading a file to writing it, so that two sessions cannot undo each other's edit.
 static CHANGING: Mutex<()> = Mutex::new(());
@@ -244,20 +242,11 @@ impl Change {
 
 /// `path` is as it is shown.
 pub fn diff_of(path: String, before: &str, after: &str) -> FileDiff {
-    let [before, after] = [before, after].map(|t| t.split_inclusive('\n').collect::<Vec<_>>());
-    let lines =
-        TextDiff::configure().timeout(Duration::from_millis(500)).diff_slices(&before, &after);
     let mut diff = FileDiff { path, hunks: String::new(), added: 0, removed: 0 };
-    for hunk in lines.unified_diff().iter_hunks() {
-        let _ = writeln!(diff.hunks, "{}", hunk.header());
-        for change in hunk.iter_changes() {
-            diff.added += usize::from(change.tag() == ChangeTag::Insert);
-            diff.removed += usize::from(change.tag() == ChangeTag::Delete);
-            let _ = write!(diff.hunks, "{}{}", change.tag(), change.value());
-            if !change.value().ends_with('\n') {
-                diff.hunks.push_str("\n\\ No newline at end of file\n");
-            }
-        }
+    for hunk in unified_hunks(before, after) {
+        diff.hunks.extend([&*hunk.header, "\n", &*hunk.body]);
+        diff.added += hunk.added;
+        diff.removed += hunk.removed;
     }
     diff
 }
