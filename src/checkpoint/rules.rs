@@ -55,7 +55,7 @@ impl Matchers {
         let mut builder = GitignoreBuilder::new(folder);
         for line in text::decode(source).lines() {
             // As in git, a pattern that makes no sense matches nothing.
-            let _ = builder.add_line(None, line.trim_start_matches('\u{feff}'));
+            let _ = builder.add_line(None, line);
         }
         let matcher = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
         held(&self.0).insert(folder.to_owned(), (source.to_vec(), Arc::clone(&matcher)));

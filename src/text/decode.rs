@@ -6,9 +6,7 @@ use super::Encoding;
 /// [`TextFile`](super::TextFile) would find. What looks binary is read as UTF-8.
 pub fn decode(bytes: &[u8]) -> String {
     let (encoding, mark) = Encoding::detect(bytes).unwrap_or_default();
-    // A tool that keeps the old mark as text and adds its own leaves two.
-    let text = encoding.read(&bytes[mark..]);
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    encoding.read(&bytes[mark..]).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]

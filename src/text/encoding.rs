@@ -194,8 +194,15 @@ static WINDOWS_1252_CHARACTERS: LazyLock<Vec<char>> = LazyLock::new(|| {
 });
 
 impl Encoding {
-    /// The encoding and the length of its mark, or `None` for binary data.
+    /// The encoding and the length of its marks, or `None` for binary data.
     pub(super) fn detect(bytes: &[u8]) -> Option<(Self, usize)> {
+        let (encoding, mark) = Self::detect_first(bytes)?;
+        // A tool that keeps the old mark as text and adds its own leaves two.
+        let marks = bytes.chunks(mark.max(1)).take_while(|it| **it == bytes[..mark]).count();
+        Some((encoding, marks * mark))
+    }
+
+    fn detect_first(bytes: &[u8]) -> Option<(Self, usize)> {
         use Endian::{Big, Little};
         match bytes {
             [0xef, 0xbb, 0xbf, ..] => Some((Self::Utf8, 3)),
@@ -341,6 +348,8 @@ mod tests {
         let saved = [
             "café €\nb\n".into(),
             "\u{feff}café €\r\nb\n".into(),
+            "\u{feff}\u{feff}café €\nb\n".into(),
+            utf16("\u{feff}\u{feff}café €\nb\n", u16::to_le_bytes),
             "café €\rb\r".into(),
             b"caf\xe9 \x80\r\nb\r\n".to_vec(),
             utf16("\u{feff}café €\r\nb\r\n", u16::to_le_bytes),
@@ -377,6 +386,7 @@ mod tests {
             (b"a\rb\nc\n", "a\rb\nd\n", b"a\rb\nd\n"),
             (b"\xef\xbb\xbfa\n", "\u{feff}b\n", b"\xef\xbb\xbfb\n"),
             (b"\xef\xbb\xbfa\n", "", b"\xef\xbb\xbf"),
+            (b"\xef\xbb\xbf\xef\xbb\xbfa\n", "b\n", b"\xef\xbb\xbf\xef\xbb\xbfb\n"),
             (b"", "a\r\nb\n", b"a\r\nb\n"),
             (b"caf\xe9\n", "th\u{e9} \u{20ac}\n", b"th\xe9 \x80\n"),
             (b"\xc3\xa9 \xff a\n", "\u{e9} \u{fffd} \u{fc}\n", b"\xc3\xa9 \xff \xc3\xbc\n"),
