@@ -5,13 +5,7 @@
 
 use tree_sitter::Node;
 
-/// Deeper trees are not walked, which bounds the stack.
-const MAX_DEPTH: usize = 200;
-
-/// Whether a tree is shallow enough to be walked by recursion.
-pub fn is_shallow(root: Node) -> bool {
-    nodes(root).all(|(_, depth)| depth <= MAX_DEPTH)
-}
+use super::parse::nodes;
 
 /// Whether every command in `source` shows in the tree, as itself.
 pub fn is_faithful(root: Node, source: &str) -> bool {
@@ -85,23 +79,6 @@ pub fn is_faithful(root: Node, source: &str) -> bool {
         }
     }
     is_blank(&source[previous_end..])
-}
-
-/// Every node in source order, with its depth.
-fn nodes(root: Node) -> impl Iterator<Item = (Node, usize)> {
-    let mut cursor = root.walk();
-    let mut depth = Some(0);
-    std::iter::from_fn(move || {
-        let here = (cursor.node(), depth?);
-        if cursor.goto_first_child() {
-            depth = Some(here.1 + 1);
-        } else {
-            while depth.is_some() && !cursor.goto_next_sibling() {
-                depth = depth.filter(|_| cursor.goto_parent()).map(|depth| depth - 1);
-            }
-        }
-        Some(here)
-    })
 }
 
 fn ancestors(node: Node) -> impl Iterator<Item = Node> {

@@ -4,6 +4,7 @@
 //! includes the places where tree-sitter's grammar and bash itself read a command differently.
 
 mod audit;
+mod parse;
 mod programs;
 mod walk;
 mod word;

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
+use super::parse::Parser;
 use super::{Hidden, Part, Word, audit, excerpt};
 
 /// Bounds the work and the stack for any one command.
@@ -41,6 +42,7 @@ fn union(mut a: Folders, b: Folders) -> Folders {
 pub struct Walker<'h> {
     pub parts: Vec<Part>,
     pub home: Option<&'h Path>,
+    parser: Parser,
     steps: usize,
     nesting: usize,
 }
@@ -54,25 +56,24 @@ struct Link<'t> {
 
 impl<'h> Walker<'h> {
     pub fn new(home: Option<&'h Path>) -> Self {
-        Self { parts: Vec::new(), home, steps: 0, nesting: 0 }
+        Self { parts: Vec::new(), home, parser: Parser::default(), steps: 0, nesting: 0 }
     }
 
     pub fn script(&mut self, source: &str, at: &Folders) -> Outcome {
-        let mut parser = Parser::new();
-        let ready = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
-        // The grammar loses the `-` of `python - <<END`, so it is shown a letter in its place.
-        let shown = source.replace(" - <<", " x <<");
-        let tree = ready.ok().and_then(|()| parser.parse(shown, None));
-        let root =
-            tree.as_ref().map(|tree| tree.root_node()).filter(|root| audit::is_shallow(*root));
-        if !root.is_some_and(|root| audit::is_faithful(root, source)) {
+        let Some(tree) = self.parser.parse(source) else { return self.give_up(at) };
+        if !audit::is_faithful(tree.root_node(), source) {
             self.unclear(
                 "the command cannot be parsed with certainty".to_owned(),
                 Hidden::Commands,
             );
         }
         // Even so, what can be made out may be denied outright.
-        root.map_or_else(|| Outcome::staying(at), |root| self.node(root, source, at))
+        self.node(tree.root_node(), source, at)
+    }
+
+    fn give_up(&mut self, at: &Folders) -> Outcome {
+        self.unclear("the command is too complex to judge".to_owned(), Hidden::Commands);
+        Outcome::staying(at)
     }
 
     pub fn unclear(&mut self, why: String, hides: Hidden) {
@@ -88,8 +89,7 @@ impl<'h> Walker<'h> {
     pub fn nested(&mut self, at: &Folders, work: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.nesting == MAX_NESTING {
-            self.unclear("the command is too complex to judge".to_owned(), Hidden::Commands);
-            return Outcome::staying(at);
+            return self.give_up(at);
         }
         self.nesting += 1;
         let outcome = work(self);

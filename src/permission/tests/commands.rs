@@ -357,3 +357,30 @@ fn wrappers_without_end_are_not_copied_at_every_level() {
         assert!(parts.iter().any(|part| matches!(part, shell::Part::Unclear { .. })));
     }
 }
+
+#[test]
+fn what_the_parser_would_labour_on_is_given_up_early() {
+    let is_given_up = |line: String| {
+        let parts = shell::parts(&line, Path::new("/"), None);
+        matches!(&parts[..], [shell::Part::Unclear { why, .. }] if why.contains("too complex"))
+    };
+    assert!(is_given_up("a|".repeat(60_000) + "a"));
+    assert!(is_given_up("a|".repeat(60_000)));
+    assert!(is_given_up("a=(".repeat(5000)));
+
+    let setting = Setting::new(&["allow bash(cat *)"]);
+    let table = format!("cat <<'END'\n{}END\n{}", "| a | b |\n".repeat(5000), "cat\n".repeat(100));
+    setting.check(Ask, Allowed, &bash(&[&table, &("cat | ".repeat(500) + "cat")]));
+}
+
+#[test]
+fn any_character_may_follow_a_brace() {
+    let setting = Setting::new(&["allow bash(echo *)", "deny bash(zap *)"]);
+    for character in ('\u{80}'..=char::MAX).step_by(0x1000) {
+        for start in ["{", "{1", "{1..", "{1..2"] {
+            let call = format!("bash echo {start}{character}; zap");
+            assert_eq!(setting.judge(Ask, &call), Denied, "{call}");
+        }
+    }
+    setting.check(Ask, Allowed, &bash(&["echo 3個 a.é '{🦜'", "echo {1..3}é"]));
+}
