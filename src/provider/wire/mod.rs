@@ -2,10 +2,12 @@
 //! field by field, so that a missing, null or unknown one costs nothing.
 
 mod anthropic;
+mod anthropic_reply;
 mod chat;
 mod chat_calls;
 mod chat_reply;
 mod responses;
+mod responses_reply;
 
 use std::borrow::Cow;
 
@@ -85,8 +87,8 @@ pub trait Decoder: Send + Sync {
 
 pub fn decoder(api: Api) -> Box<dyn Decoder> {
     match api {
-        Api::Anthropic => Box::new(anthropic::Events::default()),
-        Api::OpenaiResponses => Box::new(responses::Events::default()),
+        Api::Anthropic => Box::new(anthropic_reply::Events::default()),
+        Api::OpenaiResponses => Box::new(responses_reply::Events::default()),
         Api::OpenaiChat => Box::new(chat_reply::Events::default()),
     }
 }
