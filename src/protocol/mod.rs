@@ -10,6 +10,7 @@ mod change;
 mod context;
 mod diff;
 mod engine;
+mod failure;
 mod file;
 mod finding;
 mod http;
@@ -30,14 +31,17 @@ mod turn;
 mod undo;
 mod usage;
 mod wire;
+mod words;
 mod workspace;
 
+use self::words::words;
 pub use approval::*;
 pub use backend::*;
 pub use change::*;
 pub use context::*;
 pub use diff::*;
 pub use engine::*;
+pub use failure::*;
 pub use file::*;
 pub use finding::*;
 pub use http::*;
@@ -62,36 +66,22 @@ pub use usage::*;
 pub use wire::*;
 pub use workspace::*;
 
-/// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Request {
-    Session(SessionRequest),
-    Approval(ApprovalRequest),
-    Inbox(InboxRequest),
-    Engine(EngineRequest),
-    Terminal(TerminalRequest),
-    Workspace(WorkspaceRequest),
-    File(FileRequest),
-    Diff(DiffRequest),
-    Undo(UndoRequest),
-    Find(FindRequest),
-    Model(ModelRequest),
-    Library(LibraryRequest),
-    Plugin(PluginRequest),
-    Job(JobRequest),
-    Context(ContextRequest),
-    Service(ServiceRequest),
-}
-
+/// Declares [`Request`], and lets each domain's requests stand for one.
 macro_rules! domains {
-    ($($variant:ident($domain:ty),)+) => {$(
-        impl From<$domain> for Request {
+    ($($variant:ident($domain:ty),)+) => {
+        /// Something that a client asks of the engine. Each gets exactly one [`Event::Reply`].
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Request {
+            $($variant($domain),)+
+        }
+
+        $(impl From<$domain> for Request {
             fn from(request: $domain) -> Self {
                 Self::$variant(request)
             }
-        }
-    )+};
+        })+
+    };
 }
 
 domains! {
@@ -235,120 +225,3 @@ pub struct Progress {
     /// Bytes done and bytes in all, for a download.
     pub bytes: Option<(u64, u64)>,
 }
-
-/// Why a [`Request`] was refused. The code is for programs, the message for people.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    pub code: FailureCode,
-    pub message: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum FailureCode {
-    SessionNotFound,
-    SessionBusy,
-    /// A newer version wrote the session, or it is damaged.
-    SessionUnreadable,
-    InvalidRequest,
-    /// A file is not as the writer last saw it.
-    Conflict,
-    Provider,
-    Storage,
-    DiskFull,
-    /// The engine went away before it had answered, and may or may not have done the work.
-    EngineLost,
-    VersionMismatch,
-    /// The engine has loaded the rules of another project than the session's.
-    OtherProject,
-    TerminalNotFound,
-    WorkspaceNotFound,
-    /// A workspace holds work that is not merged.
-    UnsavedWork,
-    /// Over HTTP, the request does not fit the schema.
-    MalformedRequest,
-    Unauthorized,
-    /// Over HTTP, the Host or the Origin is not allowed.
-    Forbidden,
-    RouteNotFound,
-    MethodNotAllowed,
-    StreamNotFound,
-    BodyTooLarge,
-    UnsupportedMediaType,
-    TooManyConnections,
-}
-
-impl Failure {
-    pub fn new(code: FailureCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string() }
-    }
-
-    pub fn invalid(message: impl ToString) -> Self {
-        Self::new(FailureCode::InvalidRequest, message)
-    }
-}
-
-/// Declares an enum of plain words, spelled the same in config, flags, JSON and on screen.
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(try_from = "String", into = "&'static str")]
-        pub enum $name {
-            $($(#[$doc])* $variant,)+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)+
-                }
-            }
-        }
-
-        impl schemars::JsonSchema for $name {
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({ "type": "string", "enum": [$($word),+] })
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let word = text.trim().to_lowercase().replace(['_', ' '], "-");
-                Self::ALL.iter().copied().find(|it| it.as_str() == word).ok_or_else(|| {
-                    format!("unknown {} `{text}`; use one of {}", $what, [$($word),+].join(", "))
-                })
-            }
-        }
-
-        impl From<$name> for &'static str {
-            fn from(word: $name) -> Self {
-                word.as_str()
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
-            }
-        }
-    };
-}
-use words;
