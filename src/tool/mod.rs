@@ -16,6 +16,7 @@ mod job;
 mod matching;
 mod output;
 mod read;
+mod shell;
 mod skill;
 mod terminal;
 #[cfg(test)]

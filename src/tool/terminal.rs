@@ -1,14 +1,16 @@
 //! A command that another agent has vireo run, and looks in on as it likes.
 
 use std::io;
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::Arc;
 
+use rustix::process::Signal;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::Context;
 use super::output::keep_end;
-use super::{Context, bash};
+use super::shell::{Ending, Shell, Sink};
 use crate::sandbox::Sandbox;
 
 const MAX_KEPT_BYTES: usize = 1 << 20;
@@ -34,13 +36,21 @@ impl Terminal {
     pub fn start(
         command: &str,
         context: &Context,
-        sandbox: Option<&Arc<Sandbox>>,
+        sandbox: Option<&Sandbox>,
         limit: Option<usize>,
     ) -> io::Result<Self> {
         let limit = limit.unwrap_or(MAX_KEPT_BYTES).min(MAX_KEPT_BYTES);
         let (shown, screen) = watch::channel(Screen { limit, ..Screen::default() });
         let stop = CancellationToken::new();
-        tokio::spawn(bash::show(command, context, sandbox, shown, stop.clone())?);
+        let running = Shell::start(command, context, sandbox)?
+            .run_in_background(Sink::Terminal(shown.clone()), stop.clone());
+        tokio::spawn(async move {
+            let exit = match running.await {
+                Ok(Ending::Exited(status)) => status,
+                _ => ExitStatus::from_raw(Signal::TERM.as_raw()),
+            };
+            shown.send_modify(|screen| screen.exit = Some(exit));
+        });
         Ok(Self { screen, stop: stop.drop_guard() })
     }
 

@@ -359,7 +359,8 @@ impl<'t> Exchange<'t> {
             return Err(format!("{MAX_TERMINALS} terminals are running already"));
         }
         let limit = params["outputByteLimit"].as_u64().map(|it| it as usize);
-        let terminal = Terminal::start(script, &calls::context(run), sandbox, limit);
+        let terminal =
+            Terminal::start(script, &calls::context(run), sandbox.map(|it| &**it), limit);
         let terminal = terminal.map_err(|error| format!("cannot run bash: {error}"))?;
         let (id, screen) =
             (format!("terminal-{}", self.terminals.len() + 1), terminal.screen.clone());
