@@ -92,8 +92,11 @@ pub(super) fn amend<'p>(
         let is_here =
             |it: &&&Amendment| it.place == Place::Last && lasts.contains(&(it.speaker, Some(at)));
         // A step's calls have to be the last that it says.
-        let is_step = speaker(stored) == Some(Speaker::Assistant);
-        let end = stored.calls().next().filter(|_| is_step).map_or(stored.parts.len(), |it| it.0);
+        let end = stored
+            .calls()
+            .next()
+            .filter(|_| stored.is_step())
+            .map_or(stored.parts.len(), |it| it.0);
         message
             .parts
             .splice(end..end, spoken.iter().filter(is_here).map(|it| Part::text(&it.text)));

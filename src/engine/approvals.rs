@@ -144,7 +144,7 @@ pub(super) async fn ask(run: &Run, question: Question) -> Result<Response, Stop>
     run.desk.questions.borrow_mut().insert(part, (question.clone(), None));
     let _slip = Slip::announce(run, part, SessionEvent::Questioned(question));
     loop {
-        run.halted().run_until_cancelled(run.changed().notified()).await.ok_or(Stop::Halted)?;
+        run.unless_halted(run.changed().notified()).await?;
         if let Some((_, Some(response))) = run.desk.questions.borrow().get(&part) {
             return Ok(response.clone());
         }
@@ -216,7 +216,7 @@ pub(super) async fn pass(
             }
             (Verdict::Ask { .. }, None) => {}
         }
-        run.halted().run_until_cancelled(changed).await.ok_or(Stop::Halted)?;
+        run.unless_halted(changed).await?;
     }
 }
 

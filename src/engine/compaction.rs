@@ -164,7 +164,7 @@ impl<'t> Compactor<'t> {
         let mut first = MessageId(history.last().map_or(0, |last| last.id.0) + 1);
         let (mut tokens, mut unanswered) = (0, self.run.open_turn());
         for message in history.iter().rev() {
-            unanswered.take_if(|turn| message.turn != *turn || is_step(message));
+            unanswered.take_if(|turn| message.turn != *turn || message.is_step());
             tokens += window::estimate(message);
             if tokens > budget && unanswered.is_none() {
                 break;
@@ -211,7 +211,7 @@ impl<'t> Compactor<'t> {
             let text =
                 format!("<conversation>\n{told}\n</conversation>\n\nWrite the summary.{focus}");
             let asking = step::ask_aside(self.model, INSTRUCTIONS, text);
-            match self.run.halted().run_until_cancelled(asking).await.ok_or(Stop::Halted)? {
+            match self.run.unless_halted(asking).await? {
                 Ok((summary, result)) => {
                     let declined = result.finish == Finish::Refusal;
                     self.run.record(Change::Spent { model: self.model.info().id, result })?;
@@ -235,8 +235,4 @@ impl<'t> Compactor<'t> {
             }
         }
     }
-}
-
-fn is_step(message: &Message) -> bool {
-    matches!(message.role, Role::Assistant { .. })
 }

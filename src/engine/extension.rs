@@ -200,13 +200,13 @@ impl<'t> Hooks<'t> {
     /// Waits for plugins to start and tells them of the turn. Says whether they offer tools.
     pub async fn open_turn(self) -> Result<bool, Stop> {
         let Some(extension) = self.run.core.extension() else { return Ok(false) };
-        self.unless_halted(extension.ready()).await?;
+        self.run.unless_halted(extension.ready()).await?;
         if extension.listens(Hook::TurnStart) {
             let history = self.run.history();
             let input = history.iter().find(|it| it.turn == self.turn.id && it.role == Role::User);
             let text = input.map(Message::text).unwrap_or_default();
             let opening = Opening { origin: self.origin(), turn: self.turn.id, text };
-            self.unless_halted(extension.turn_started(opening)).await?;
+            self.run.unless_halted(extension.turn_started(opening)).await?;
         }
         Ok(extension.tools(&self.origin()).is_some_and(|tools| !tools.is_empty()))
     }
@@ -227,7 +227,7 @@ impl<'t> Hooks<'t> {
     pub async fn before(self, call: &ToolCall) -> Result<Result<Option<Rewrite>, String>, Stop> {
         match self.listener(Hook::BeforeTool) {
             Some(extension) => {
-                self.unless_halted(extension.before_tool(self.invocation(call))).await
+                self.run.unless_halted(extension.before_tool(self.invocation(call))).await
             }
             None => Ok(Ok(None)),
         }
@@ -247,7 +247,7 @@ impl<'t> Hooks<'t> {
         let (output, summary) = (result.output, result.summary);
         let hooked =
             extension.after_tool(self.invocation(call), Returned { output, summary, failed });
-        let hooked = self.unless_halted(hooked).await;
+        let hooked = self.run.unless_halted(hooked).await;
         let returned = hooked.unwrap_or_else(|_| Err("the turn was interrupted".into()));
         let Returned { output, summary, failed } = returned.unwrap_or_else(|error| {
             result.images.clear();
@@ -274,6 +274,7 @@ impl<'t> Hooks<'t> {
         let (call, mode) = (self.invocation(call), self.run.mode());
         let ruled = extension.permission(Petition { call, subject, mode, verdict });
         Ok(self
+            .run
             .unless_halted(ruled)
             .await?
             .unwrap_or_else(|error| Some(Verdict::Deny { reason: error })))
@@ -285,7 +286,7 @@ impl<'t> Hooks<'t> {
         history: &[Message],
     ) -> Result<Vec<Amendment>, Stop> {
         let Some(extension) = self.listener(Hook::Prompt) else { return Ok(Vec::new()) };
-        self.unless_halted(extension.prompt(Draft::new(self.origin(), system, history))).await
+        self.run.unless_halted(extension.prompt(Draft::new(self.origin(), system, history))).await
     }
 
     fn listener(self, hook: Hook) -> Option<&'t dyn Extension> {
@@ -300,9 +301,5 @@ impl<'t> Hooks<'t> {
     fn invocation(self, call: &ToolCall) -> Invocation {
         let args = tool::arguments_of(&call.arguments);
         Invocation { origin: self.origin(), tool: call.name.clone(), args }
-    }
-
-    async fn unless_halted<T>(self, work: impl Future<Output = T>) -> Result<T, Stop> {
-        self.run.halted().run_until_cancelled(work).await.ok_or(Stop::Halted)
     }
 }

@@ -6,7 +6,7 @@ use tokio::task;
 
 use super::Core;
 use crate::protocol::{
-    Failure, FailureCode, FindRequest, Found, Message, MessageId, PageAt, Reply, Role, SessionId,
+    Failure, FindRequest, Found, Message, MessageId, PageAt, Reply, Role, SessionId,
 };
 use crate::store::Store;
 
@@ -30,7 +30,7 @@ pub(super) async fn handle(core: &Core, request: FindRequest) -> Result<Reply, F
             let found = read(store, &session, message)?;
             let found = found.filter(|it| matches!(it.role, Role::User | Role::Assistant { .. }));
             let found = found.ok_or_else(|| {
-                refusal("only your messages and the assistant's can be bookmarked")
+                Failure::invalid("only your messages and the assistant's can be bookmarked")
             })?;
             store.add_bookmark(&session, message, &tidy(&name)?, &summary(&found))?;
             true
@@ -42,7 +42,7 @@ pub(super) async fn handle(core: &Core, request: FindRequest) -> Result<Reply, F
             store.remove_bookmark(&session, message)?
         }
     };
-    existed.then_some(Reply::Done).ok_or_else(|| refusal("that message has no bookmark"))
+    existed.then_some(Reply::Done).ok_or_else(|| Failure::invalid("that message has no bookmark"))
 }
 
 async fn search(store: &Store, directory: &Path, query: &str) -> Result<Vec<Found>, Failure> {
@@ -104,10 +104,8 @@ pub(super) fn one_line(text: &str) -> String {
 fn tidy(name: &str) -> Result<String, Failure> {
     match one_line(name) {
         name if name.chars().count() <= MAX_NAME_CHARS => Ok(name),
-        _ => Err(refusal(format!("a bookmark's name has at most {MAX_NAME_CHARS} characters"))),
+        _ => Err(Failure::invalid(format!(
+            "a bookmark's name has at most {MAX_NAME_CHARS} characters"
+        ))),
     }
-}
-
-fn refusal(message: impl ToString) -> Failure {
-    Failure::new(FailureCode::InvalidRequest, message)
 }

@@ -168,7 +168,7 @@ fn retold(run: &Run, session: &SessionId) -> Result<Attachment, StoreError> {
 fn keep(run: &Run, Attachment { name, content }: Attachment) -> Result<Part, Failure> {
     let (media_type, bytes) = match content {
         Content::Text(text) => return Ok(Part::Attachment { name, text }),
-        Content::Image { media_type, bytes, .. } => (media_type, bytes),
+        Content::Image { media_type, bytes } => (media_type, bytes),
     };
     let file = format!("{}.{}", digest(&bytes, 32), media_type.trim_start_matches("image/"));
     write_private(&run.core.attachments(&run.session).join(&file), &bytes).map_err(|error| {

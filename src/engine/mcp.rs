@@ -87,7 +87,7 @@ pub(super) fn add_tools(run: &Run, extras: &mut Extras) {
 /// Gives the edition of their tools, if there are servers.
 pub(super) async fn settle(run: &Run) -> Result<Option<u64>, Stop> {
     let Some(hub) = hub(&run.core, &run.directory) else { return Ok(None) };
-    run.halted().run_until_cancelled(hub.settled()).await.ok_or(Stop::Halted)?;
+    run.unless_halted(hub.settled()).await?;
     for news in hub.servers().iter().filter_map(|server| server.news()) {
         run.root().note(Level::Warning, news)?;
     }

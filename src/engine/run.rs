@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::approvals::Desk;
 use super::subagent::Parent;
+use super::work::Stop;
 use super::{Core, inbox, recovery, side, window};
 use crate::protocol::{
     Change, Effect, Failure, Fork, Level, Message, MessageId, Outcome, PartId, PermissionMode, Seq,
@@ -221,6 +222,11 @@ impl Run {
 
     pub fn halted(&self) -> CancellationToken {
         self.halted.borrow().clone()
+    }
+
+    /// Gives `work` up if the run is halted first.
+    pub async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
+        self.halted().run_until_cancelled(work).await.ok_or(Stop::Halted)
     }
 
     pub fn halted_by(&self) -> Option<Halt> {

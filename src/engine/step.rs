@@ -185,7 +185,7 @@ impl Pause {
             Self::Retry { attempt, wait, reason } => {
                 let until = Timestamp::now().after(wait);
                 run.set_status(Status::Retrying { attempt, until, reason });
-                run.halted().run_until_cancelled(sleep(wait)).await.ok_or(Stop::Halted)?;
+                run.unless_halted(sleep(wait)).await?;
             }
             Self::Limit { turn, until, reason } => {
                 run.record(Change::TurnLimited { turn, until, reason })?;

@@ -10,12 +10,11 @@ use super::work::{self, Stop, Work};
 use super::{hosted, retelling, title, turn};
 use crate::permission::Rights;
 use crate::protocol::{
-    Change, Input, Message, Outcome, Part, PartId, Seq, SessionId, ToolCall, ToolResult,
-    TurnSettings,
+    Change, DEFAULT_AGENT, Input, Message, Outcome, Part, PartId, Seq, SessionId, ToolCall,
+    ToolResult, TurnSettings,
 };
 
 pub(super) const MOST_AT_ONCE: usize = 8;
-const DEFAULT_AGENT: &str = "build";
 const MAX_REPORT_BYTES: usize = 48 * 1024;
 
 #[derive(Deserialize)]
@@ -62,8 +61,7 @@ pub(super) async fn run(bench: &Workbench<'_>, id: PartId, task: Task) -> Result
     let title = task.description.as_deref().and_then(title::tidy);
     let title = title.or_else(|| title::tidy(&task.prompt)).unwrap_or_default();
 
-    let _seat =
-        run.halted().run_until_cancelled(bench.seats.acquire()).await.ok_or(Stop::Halted)?;
+    let _seat = run.unless_halted(bench.seats.acquire()).await?;
     let session = SessionId::generate();
     run.store.create(&session, &run.directory, Some(&run.session))?;
     run.record(Change::TaskStarted { id, child: session.clone() })?;

@@ -167,7 +167,7 @@ pub(super) fn check_output(
 /// A turn's assistant messages, newest first.
 pub(super) fn steps_of(history: &[Message], turn: TurnId) -> impl Iterator<Item = &Message> {
     let of_turn = history.iter().rev().take_while(move |it| it.turn == turn);
-    of_turn.filter(|it| matches!(it.role, Role::Assistant { .. }))
+    of_turn.filter(|it| it.is_step())
 }
 
 /// How the turn's last step finished, if that step was its answer.

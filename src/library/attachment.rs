@@ -25,7 +25,7 @@ pub struct Attachment {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
     Text(String),
-    Image { media_type: &'static str, width: usize, height: usize, bytes: Vec<u8> },
+    Image { media_type: &'static str, bytes: Vec<u8> },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -109,7 +109,7 @@ fn image(media_type: &'static str, bytes: Vec<u8>) -> Result<Content, String> {
              attach a smaller copy"
         ));
     }
-    Ok(Content::Image { media_type, width, height, bytes })
+    Ok(Content::Image { media_type, bytes })
 }
 
 fn check_size(bytes: usize, limit: usize, advice: &str) -> Result<(), String> {

@@ -275,7 +275,7 @@ fn attachments_are_told_by_content_and_refused_with_a_cause() {
     assert_eq!(load("a", Some(2..=99)), text("a:2-99", "2\n3"));
     assert_eq!(load("long", Some(7..=7)), text("long:7", "line\n"));
     let bytes = png(640, 480);
-    let image = Content::Image { media_type: "image/png", width: 640, height: 480, bytes };
+    let image = Content::Image { media_type: "image/png", bytes };
     assert_eq!(load("picture.txt", None).unwrap().content, image);
     assert_eq!(Attachment::from_bytes("pasted", png(640, 480)).unwrap().content, image);
 

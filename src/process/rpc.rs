@@ -67,7 +67,7 @@ struct Open {
 impl RpcError {
     /// Ours alone: no answer can come any more.
     pub const CLOSED: i64 = i64::MIN;
-    pub const NO_SUCH_METHOD: i64 = -32601;
+    const NO_SUCH_METHOD: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL: i64 = -32603;
     /// These two are the Agent Client Protocol's.

@@ -146,6 +146,10 @@ impl Message {
         text_of(&self.parts)
     }
 
+    pub fn is_step(&self) -> bool {
+        matches!(self.role, Role::Assistant { .. })
+    }
+
     /// Whether a delta can still reach it.
     pub fn is_live(&self) -> bool {
         matches!(self.role, Role::Assistant { result: None, .. })

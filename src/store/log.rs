@@ -101,7 +101,7 @@ impl Store {
         Ok(self.latest_in(&self.line(self.readable(session)?.key)?, mark)?)
     }
 
-    pub fn latest_anywhere(&self, session: &SessionId, mark: Mark) -> Result<Option<Record>> {
+    fn latest_anywhere(&self, session: &SessionId, mark: Mark) -> Result<Option<Record>> {
         let _moment = self.moment()?;
         Ok(self.latest_in(&self.log(self.readable(session)?.key)?, mark)?)
     }

@@ -94,7 +94,7 @@ fn grep(
     let invalid = |error: &dyn std::error::Error| {
         let cause = error.to_string();
         let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Failure::new(FailureCode::InvalidRequest, format!("invalid pattern: {cause}"))
+        Failure::invalid(format!("invalid pattern: {cause}"))
     };
     let lines = RegexMatcherBuilder::new()
         .case_smart(true)
@@ -214,5 +214,5 @@ fn version(path: &Path, bytes: Option<&[u8]>) -> FileVersion {
 }
 
 fn failed(verb: &str, path: &Path, error: &io::Error) -> Failure {
-    Failure::new(FailureCode::InvalidRequest, format!("cannot {verb} {}: {error}", path.display()))
+    Failure::invalid(format!("cannot {verb} {}: {error}", path.display()))
 }

@@ -34,12 +34,9 @@ pub(super) async fn answer(run: &Run, turn: &Turn) -> Result<(), Stop> {
     let hooks = Hooks { run, turn };
     hooks.open_turn().await?;
     let terms = Terms::of(run, &turn.settings)?;
-    let halted = run.halted();
-    let reaching = halted.run_until_cancelled(Guest::reach(run, &terms));
-    let (mut guest, known) = reaching.await.ok_or(Stop::Halted)??;
+    let (mut guest, known) = run.unless_halted(Guest::reach(run, &terms)).await??;
     let result = async {
-        let adjusting = halted.run_until_cancelled(guest.adjust(hooks, &terms));
-        adjusting.await.ok_or(Stop::Halted)??;
+        run.unless_halted(guest.adjust(hooks, &terms)).await??;
         let prompt = thread::prompt(hooks, &terms, &guest.agent, known)?;
         let (checkpoint, (wrote, writes)) =
             (checkpoints::open(run, Reach::Anything).await?, mpsc::channel(1));

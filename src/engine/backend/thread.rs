@@ -64,7 +64,7 @@ pub fn prompt(
 ) -> Result<Vec<Value>, StoreError> {
     let history = run.history();
     let input = history.iter().position(|it| it.turn == turn.id).unwrap_or(history.len());
-    let is_resumed = known == Some(turn.id) || history[input..].iter().any(is_step);
+    let is_resumed = known == Some(turn.id) || history[input..].iter().any(Message::is_step);
     let earlier = if is_resumed { &history[..] } else { &history[..input] };
     let missed =
         &earlier[earlier.partition_point(|it| known.is_some_and(|known| it.turn <= known))..];
@@ -87,10 +87,6 @@ pub fn prompt(
         notes.insert(0, text_block(&command));
     }
     Ok([notes, said].concat())
-}
-
-fn is_step(message: &Message) -> bool {
-    matches!(message.role, Role::Assistant { .. })
 }
 
 /// `/BACKEND:NAME` reaches a command whose name vireo uses itself.
