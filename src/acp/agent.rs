@@ -7,9 +7,10 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{PROTOCOL_VERSION, identity, items, word};
+use super::{PROTOCOL_VERSION, identity};
 use crate::config::Program;
 use crate::process::{Framing, Inbox, Incoming, Peer, RpcError, Sidecar, Site};
+use crate::protocol::loose::{items, word};
 use crate::protocol::{BackendOption, Offer, OptionValue, SlashCommand};
 
 /// For anything but a prompt. A first start through `npx` downloads the agent.

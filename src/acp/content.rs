@@ -6,8 +6,8 @@ use std::path::Path;
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{items, word};
 use crate::config::{McpEndpoint, McpTransport, expand};
+use crate::protocol::loose::{items, word};
 use crate::protocol::{Part, Picture, Prose, Todo};
 
 pub fn text_block(text: &str) -> Value {

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::word;
 use crate::protocol::FileDiff;
+use crate::protocol::loose::word;
 use crate::text::TextFile;
 use crate::tool::diff_of;
 

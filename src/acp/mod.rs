@@ -20,13 +20,3 @@ pub const PROTOCOL_VERSION: u64 = 1;
 pub fn identity() -> Value {
     json!({ "name": "vireo", "version": env!("CARGO_PKG_VERSION") })
 }
-
-/// Nothing, unless it is a list.
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Empty, unless it is a string.
-pub fn word(text: &Value) -> &str {
-    text.as_str().unwrap_or_default()
-}

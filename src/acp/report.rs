@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::edits::{self, Edit, Stage};
-use super::{items, text_of, todos, word};
+use super::{text_of, todos};
+use crate::protocol::loose::{items, word};
 use crate::protocol::{Access, FileDiff, Todo, ToolCall, ToolResult, ToolStatus};
 use crate::text::figures::counted;
 use crate::tool::keep_end;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Hub, documents, wire};
+use crate::protocol::loose::items;
 use crate::protocol::{Location, Spot};
 
 const MAX_RESULTS: usize = 1000;
@@ -37,7 +38,7 @@ impl Hub {
     /// A file's symbols, each with its kind and indented under the one that holds it.
     pub(super) async fn outline(&self, path: &Path) -> Answer<Vec<Location>> {
         fn add(path: &Path, symbols: &Value, depth: usize, outline: &mut Vec<Location>) {
-            for symbol in wire::items(symbols) {
+            for symbol in items(symbols) {
                 outline.push(named(path, symbol, depth));
                 // What a function holds is its local variables.
                 if !matches!(wire::kind(symbol), "function" | "method" | "constructor") {
@@ -56,7 +57,7 @@ impl Hub {
     pub(super) async fn search(&self, path: &Path, name: &str) -> Answer<Vec<Location>> {
         let found = self.ask(SEARCH, (path, None), json!({ "query": name })).await?;
         let located = |it: &Value| Some(named(&wire::path(&it["location"]["uri"])?, it, 0));
-        Ok(wire::items(&found).iter().filter_map(located).take(MAX_RESULTS).collect())
+        Ok(items(&found).iter().filter_map(located).take(MAX_RESULTS).collect())
     }
 
     async fn ask_at(
@@ -98,7 +99,7 @@ impl Hub {
 
 /// Each with the text of its line.
 fn locations(answer: &Value, (own, unsaved): (&Path, Option<&str>)) -> Vec<Location> {
-    let all = if answer.is_object() { std::slice::from_ref(answer) } else { wire::items(answer) };
+    let all = if answer.is_object() { std::slice::from_ref(answer) } else { items(answer) };
     let mut ranges = BTreeMap::<PathBuf, Vec<_>>::new();
     for it in all.iter().take(MAX_RESULTS) {
         let (uri, range) = match it.get("targetUri") {

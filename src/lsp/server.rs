@@ -15,6 +15,7 @@ use super::documents::{self, Documents};
 use super::wire;
 use crate::config::LanguageServer;
 use crate::process::{Framing, Incoming, Peer, RpcError, Sidecar, Site};
+use crate::protocol::loose::items;
 use crate::protocol::{CodeDiagnostic, Level, ServerState, ServerStatus};
 use crate::text::figures::counted;
 
@@ -244,9 +245,7 @@ impl Server {
         };
         let answer = match method.as_str() {
             "textDocument/publishDiagnostics" => return self.publish(&params),
-            "workspace/configuration" => {
-                Ok(wire::items(&params["items"]).iter().map(section).collect())
-            }
+            "workspace/configuration" => Ok(items(&params["items"]).iter().map(section).collect()),
             "workspace/workspaceFolders" => Ok(wire::folders(&self.site.directory)),
             "client/registerCapability"
             | "client/unregisterCapability"
@@ -259,7 +258,7 @@ impl Server {
 
     fn publish(&self, params: &Value) {
         let path = wire::path(&params["uri"]).filter(|path| path.starts_with(&self.site.directory));
-        let (Some(path), said) = (path, wire::items(&params["diagnostics"])) else { return };
+        let (Some(path), said) = (path, items(&params["diagnostics"])) else { return };
         self.state.send_modify(|State { phase, published, .. }| {
             let Phase::Ready { documents, .. } = phase else { return };
             let text = match documents.get_mut(&path) {

@@ -47,10 +47,6 @@ pub fn path(uri: &Value) -> Option<PathBuf> {
     Url::parse(uri.as_str()?).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }
 
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 pub fn kind(symbol: &Value) -> &'static str {
     let index = symbol["kind"].as_u64().and_then(|number| number.checked_sub(1));
     index.and_then(|index| KINDS.get(index as usize)).unwrap_or(&"symbol")

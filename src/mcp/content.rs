@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 
 use crate::protocol::Image;
+use crate::protocol::loose::items;
 use crate::tool::{MAX_IMAGE_BYTES, image_type};
 
 const MAX_IMAGES: usize = 8;
@@ -18,7 +19,7 @@ pub struct Content {
 impl Content {
     pub(super) fn of_call(result: &Value) -> Self {
         let mut content = Self::default();
-        items(&result["content"]).for_each(|block| content.add_block(block));
+        items(&result["content"]).iter().for_each(|block| content.add_block(block));
         if content.text.is_empty() && !result["structuredContent"].is_null() {
             content.text = result["structuredContent"].to_string();
         }
@@ -28,7 +29,8 @@ impl Content {
     /// It becomes one message of the user's, so words that are put in the model's mouth are marked.
     pub(super) fn of_prompt(result: &Value) -> Self {
         let mut content = Self::default();
-        let is_dialogue = items(&result["messages"]).any(|message| message["role"] != "user");
+        let is_dialogue =
+            items(&result["messages"]).iter().any(|message| message["role"] != "user");
         for message in items(&result["messages"]) {
             if let Some(role) = message["role"].as_str().filter(|_| is_dialogue) {
                 content.add_text(&format!("[{role}]"));
@@ -40,7 +42,7 @@ impl Content {
 
     pub(super) fn of_resource(result: &Value) -> Self {
         let mut content = Self::default();
-        items(&result["contents"]).for_each(|resource| content.add_resource(resource));
+        items(&result["contents"]).iter().for_each(|resource| content.add_resource(resource));
         content
     }
 
@@ -81,10 +83,6 @@ impl Content {
         }
         self.text.push_str(text);
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ mod id;
 mod inbox;
 mod job;
 mod library;
+pub mod loose;
 mod message;
 mod model;
 mod plugin;

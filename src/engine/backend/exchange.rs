@@ -16,12 +16,13 @@ use super::requests::Sequel;
 use super::scribe::{Entry, Scribe};
 use super::terms::Terms;
 use super::thread;
-use crate::acp::{Agent, text_block, text_of, todos, word};
+use crate::acp::{Agent, text_block, text_of, todos};
 use crate::engine::extension::Hooks;
 use crate::engine::work::Stop;
 use crate::engine::{languages, queue, title, turn};
 use crate::permission::Verdict;
 use crate::process::{Incoming, RpcError};
+use crate::protocol::loose::word;
 use crate::protocol::{
     Access, Change, Finish, Level, Message, MessageId, Part, PartId, SessionEvent, StepResult,
     ToolCall, ToolResult, ToolStatus, Usage,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::exchange::Exchange;
-use crate::acp::{command_line, items, text_block, word};
+use crate::acp::{command_line, text_block};
 use crate::engine::approvals::{self, DENIED, Passage};
 use crate::engine::calls::{self, Ending};
 use crate::engine::checkpoints;
@@ -19,6 +19,7 @@ use crate::engine::run::Run;
 use crate::engine::work::Stop;
 use crate::permission::Verdict;
 use crate::process::{Incoming, RpcError};
+use crate::protocol::loose::{items, word};
 use crate::protocol::{
     Access, FileDiff, FileRequest, FileText, Part, PartId, ToolCall, ToolResult, ToolStatus,
 };

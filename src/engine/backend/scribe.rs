@@ -9,11 +9,12 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-use crate::acp::{Report, word};
+use crate::acp::Report;
 use crate::engine::calls::{self, Ending};
 use crate::engine::extension::Hooks;
 use crate::engine::feed::Feed;
 use crate::engine::work::Stop;
+use crate::protocol::loose::word;
 use crate::protocol::{
     Change, Finish, MessageId, Part, PartId, Prose, StepResult, ToolCall, ToolResult, ToolStatus,
     Usage,

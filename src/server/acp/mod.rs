@@ -24,6 +24,7 @@ use crate::acp::{self, PROTOCOL_VERSION};
 use crate::config::{Config, Flags};
 use crate::engine::{Engine, Setup};
 use crate::process::{Framing, Incoming, Peer, RpcError};
+use crate::protocol::loose::items;
 use crate::protocol::{
     Event, Failure, FailureCode, ModelId, PluginEvent, SessionId, SessionInfo, SessionRequest,
 };
@@ -118,14 +119,13 @@ impl Server {
 
     fn project(&mut self, params: &Value) -> anyhow::Result<Rc<Project>> {
         let (directory, servers) = (folder(&params["cwd"])?, &params["mcpServers"]);
-        let is_it = |it: &&Rc<Project>| {
-            it.directory == directory && acp::items(&it.servers) == acp::items(servers)
-        };
+        let is_it =
+            |it: &&Rc<Project>| it.directory == directory && items(&it.servers) == items(servers);
         if let Some(project) = self.projects.iter().find(is_it) {
             return Ok(Rc::clone(project));
         }
         let mut setup = (self.host.load)(&directory)?;
-        for server in acp::items(servers) {
+        for server in items(servers) {
             let name = server["name"].as_str().unwrap_or_default();
             let added = setup.config.mcp.add_described(name, acp::read_mcp_server(server));
             added.map_err(anyhow::Error::msg)?;

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use reqwest::Url;
 use serde_json::Value;
 
-use crate::acp::items;
+use crate::protocol::loose::items;
 use crate::protocol::{Image, Part, Picture};
 
 /// Editors cut a sentence into blocks around what it mentions, so the text is joined again.

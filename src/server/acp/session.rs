@@ -11,8 +11,8 @@ use super::choices::Choices;
 use super::link::Link;
 use super::updates::{self, Narrator};
 use super::{Host, Project, folder, prompt, rpc_error};
-use crate::acp::items;
 use crate::process::{Incoming, Peer, RpcError};
+use crate::protocol::loose::items;
 use crate::protocol::{
     Answer, Approval, ApprovalRequest, Change, Event, Finish, Input, LibraryInfo, LibraryRequest,
     Outcome, Question, Record, Request, Response, ServiceEvent, SessionEvent, SessionId,

@@ -8,6 +8,7 @@ use axum::response::{Html, IntoResponse};
 use serde_json::Value;
 
 use super::openapi;
+use crate::protocol::loose::{items, word};
 
 const STYLE: &str = "
 :root { color-scheme: light dark }
@@ -29,7 +30,7 @@ fn page(document: &Value) -> String {
     let mut sections: Vec<(&str, String)> = Vec::new();
     for (path, item) in fields(&document["paths"]) {
         for (method, operation) in fields(item) {
-            let (tag, route) = (text(&operation["tags"][0]), route(method, path, operation));
+            let (tag, route) = (word(&operation["tags"][0]), route(method, path, operation));
             match sections.last_mut().filter(|(last, _)| *last == tag) {
                 Some((_, routes)) => *routes += &route,
                 None => sections.push((tag, route)),
@@ -53,7 +54,7 @@ fn page(document: &Value) -> String {
         sections.iter().map(|(tag, _)| format!("<a href=#{tag}>{tag}</a> ")).collect();
     let body = sections.iter().map(|(tag, html)| format!("<h2 id={tag}>{tag}</h2>{html}"));
     let (version, about) =
-        (text(&document["info"]["version"]), prose(&document["info"]["description"]));
+        (word(&document["info"]["version"]), prose(&document["info"]["description"]));
     format!(
         "<!doctype html><html lang=en><meta charset=utf-8>\
          <meta name=viewport content='width=device-width'><title>vireo HTTP API</title>\
@@ -89,23 +90,24 @@ fn shape(schema: &Value, depth: usize) -> String {
         parts.push(format!("<a href=#{name}>{name}</a>"));
     }
     let members = fields(&schema["properties"]).map(|(name, field)| {
-        let mark = if items(&schema["required"]).any(|it| it == name) { "" } else { "?" };
+        let mark = if items(&schema["required"]).iter().any(|it| it == name) { "" } else { "?" };
         let (remark, shape) = (remark(field, depth + 1), shape(field, depth + 1));
         format!("{}{remark}{name}{mark}: {shape}", indent(depth + 1))
     });
     let members: String = members.collect();
     parts.extend((!members.is_empty()).then(|| format!("{{{members}{}}}", indent(depth))));
-    let choices =
-        items(&schema["oneOf"]).map(|it| format!("{}| {}", remark(it, depth), shape(it, depth)));
+    let choices = items(&schema["oneOf"])
+        .iter()
+        .map(|it| format!("{}| {}", remark(it, depth), shape(it, depth)));
     parts.push(choices.collect::<Vec<_>>().join(&indent(depth)));
-    parts.push(joined(items(&schema["anyOf"]).map(|it| shape(it, depth))));
-    let words = items(&schema["enum"]).chain(schema.get("const"));
-    parts.push(joined(words.map(|word| escape(&word.to_string()))));
+    parts.push(joined(items(&schema["anyOf"]).iter().map(|it| shape(it, depth))));
+    let words = items(&schema["enum"]).iter().chain(schema.get("const"));
+    parts.push(joined(words.map(|it| escape(&it.to_string()))));
     parts.retain(|part| !part.is_empty());
     if !parts.is_empty() {
         return parts.join(" &amp; ");
     }
-    let kinds = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str);
+    let kinds = items(&schema["type"]).iter().chain([&schema["type"]]).filter_map(Value::as_str);
     let kinds = joined(kinds.map(|kind| match (kind, schema["prefixItems"].as_array()) {
         ("array", Some(tuple)) => {
             format!("[{}]", tuple.iter().map(|it| shape(it, depth)).collect::<Vec<_>>().join(", "))
@@ -122,7 +124,7 @@ fn joined(choices: impl Iterator<Item = String>) -> String {
 
 /// On one line, with code spans marked up.
 fn prose(description: &Value) -> String {
-    let escaped = escape(text(description)).replace('\n', " ");
+    let escaped = escape(word(description)).replace('\n', " ");
     let pieces = escaped.split('`').zip([false, true].into_iter().cycle());
     pieces
         .map(|(it, is_code)| if is_code { format!("<code>{it}</code>") } else { it.to_owned() })
@@ -133,14 +135,6 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
