@@ -42,6 +42,8 @@ pub(super) enum Letter {
     Connect(ClientId, Audience, Emit),
     Request(ClientId, RequestId, Box<Request>),
     Disconnect(ClientId),
+    /// The move of this session's files has ended.
+    Moved(SessionId),
     End(Halt),
     /// Ends the engine as soon as nothing is running.
     Retire,

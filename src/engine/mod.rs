@@ -15,6 +15,7 @@ mod compaction;
 mod confinement;
 mod context;
 mod diff;
+mod dispatch;
 mod door;
 mod epoch;
 mod export;
@@ -52,7 +53,7 @@ mod window;
 mod work;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -62,7 +63,7 @@ use std::thread::{self, JoinHandle};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::{self, LocalSet};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 
 use self::clients::{Audience, ClientId, Clients, Emit, Letter};
 pub use self::clients::{Parcel, Sender};
@@ -73,14 +74,10 @@ pub use self::post::serve_interface;
 use self::run::{Halt, Run};
 use crate::checkpoint::Checkpoints;
 use crate::config::{Config, Layers, Paths};
-use crate::protocol::{
-    EngineKind, EngineRequest, Failure, FileRequest, Reply, Request, RequestId, Secret,
-    SessionEvent, SessionId, Status, TerminalRequest, UndoRequest, WorkspaceRequest,
-};
+use crate::protocol::{EngineKind, Failure, Request, Secret, SessionEvent, SessionId, Status};
 use crate::provider::Providers;
 use crate::store::Store;
 use crate::tool::{self, Jobs};
-use crate::workspace;
 
 /// What an engine starts from.
 #[derive(Clone)]
@@ -166,6 +163,7 @@ fn block_on(runtime: Runtime, work: impl Future<Output = ()>) {
 struct Core {
     setup: Setup,
     post: Post,
+    lobby: dispatch::Lobby,
     letters: mpsc::UnboundedSender<Letter>,
     door: Door,
     peers: Peers,
@@ -196,6 +194,7 @@ impl Core {
             setup,
             post,
             letters,
+            lobby: dispatch::Lobby::default(),
             door: Door::default(),
             peers: Peers::default(),
             guests: backend::Guests::default(),
@@ -220,18 +219,21 @@ impl Core {
             tool::prune_outputs(&outputs);
             checkpoints.prune();
         });
+        let mut released = VecDeque::new();
         let halt = loop {
-            match letters.recv().await.unwrap_or(Letter::End(Halt::Stop)) {
+            let letter = match released.pop_front() {
+                Some(letter) => letter,
+                None => letters.recv().await.unwrap_or(Letter::End(Halt::Stop)),
+            };
+            let Some(letter) = self.lobby.screen(letter) else { continue };
+            match letter {
                 Letter::Connect(client, audience, emit) => self.connect(client, audience, emit),
                 Letter::Disconnect(client) => {
                     self.greps.borrow_mut().remove(&client);
                     self.clients.disconnect(client);
                 }
-                Letter::Request(client, id, request) => match self.route(client, id, *request) {
-                    Ok(Some(request)) => self.answer(client, id, request).await,
-                    Ok(None) => {}
-                    Err(failure) => self.clients.reply(client, id, Err(failure)),
-                },
+                Letter::Request(client, id, request) => self.dispatch(client, id, *request).await,
+                Letter::Moved(session) => released.extend(self.lobby.release(&session)),
                 Letter::End(halt) => break halt,
                 Letter::Retire if post::can_retire(&self) => break Halt::Suspend,
                 Letter::Retire => {}
@@ -269,116 +271,6 @@ impl Core {
         let own = roots.map(|run| (run.session.clone(), SessionEvent::Status(run.status())));
         let others = (audience == Audience::Watcher).then(|| self.peers.statuses());
         self.clients.connect(client, audience, emit, own.chain(others.into_iter().flatten()));
-    }
-
-    /// Gives a request back if this engine is the one to answer it.
-    fn route(
-        self: &Rc<Self>,
-        client: ClientId,
-        id: RequestId,
-        request: Request,
-    ) -> Result<Option<Request>, Failure> {
-        let own = peers::forward(self, client, id, request)?;
-        own.iter().try_for_each(|request| post::vet(self, client, request))?;
-        Ok(own)
-    }
-
-    async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
-        let core = Rc::clone(self);
-        let result = match request {
-            Request::Session(request) if mcp::must_wait(self, &request) => {
-                let fetched = mcp::fetched(Rc::clone(self), request);
-                let answer = async move { sessions::handle(&core, client, fetched.await?).await };
-                return self.answer_later(client, id, answer);
-            }
-            Request::Service(request) => {
-                return self.answer_later(client, id, services::handle(core, request));
-            }
-            Request::Session(request) => sessions::handle(self, client, request).await,
-            Request::Approval(request) => approvals::handle(self, request),
-            Request::Inbox(request) => inbox::handle(self, request),
-            Request::Engine(EngineRequest::Describe) => {
-                Ok(Reply::Engine(post::describe(self).into()))
-            }
-            Request::Library(request) => means::list(self, request),
-            Request::Job(request) => jobs::handle(self, request),
-            Request::File(request) => {
-                return self.answer_later(client, id, core.files(Some(client), request));
-            }
-            Request::Terminal(TerminalRequest::List) => {
-                return self.answer_later(client, id, terminal::list(core, client));
-            }
-            Request::Terminal(request) => terminal::handle(self, client, request),
-            Request::Workspace(request) => {
-                return self.answer_later(client, id, core.workspaces(request));
-            }
-            Request::Plugin(request) => {
-                return self.answer_later(client, id, core.plugins(request));
-            }
-            Request::Undo(UndoRequest::Move { session, to, extent }) => {
-                undo::travel(self, session, to, extent).await
-            }
-            Request::Undo(UndoRequest::Staging { session }) => {
-                let answer = async move { undo::staging(&core, session).await.map(Reply::Staging) };
-                return self.answer_later(client, id, answer);
-            }
-            Request::Diff(request) => {
-                let answer = async move { diff::handle(&core, request).await };
-                return self.answer_later(client, id, answer);
-            }
-            Request::Find(request) => {
-                return self.answer_later(client, id, async move {
-                    finding::handle(&core, request).await
-                });
-            }
-            Request::Context(request) => {
-                return self.answer_later(client, id, async move {
-                    context::handle(&core, request).await
-                });
-            }
-            Request::Model(request) => {
-                let answer = async move { models::handle(&core, client, id, request).await };
-                return self.answer_later(client, id, answer);
-            }
-        };
-        self.clients.reply(client, id, result);
-    }
-
-    /// For what may wait on the disk or the network, and must hold up nothing else.
-    fn answer_later(
-        self: &Rc<Self>,
-        client: ClientId,
-        id: RequestId,
-        answer: impl Future<Output = Result<Reply, Failure>> + 'static,
-    ) {
-        let core = Rc::clone(self);
-        task::spawn_local(async move { core.clients.reply(client, id, answer.await) });
-    }
-
-    /// A client's search ends its last one.
-    async fn files(
-        self: Rc<Self>,
-        client: Option<ClientId>,
-        request: FileRequest,
-    ) -> Result<Reply, Failure> {
-        let cancel = CancellationToken::new();
-        if let (FileRequest::Grep { .. }, Some(client)) = (&request, client) {
-            self.greps.borrow_mut().insert(client, cancel.clone().drop_guard());
-        }
-        let checkpoints = Arc::clone(&self.checkpoints);
-        let uploads = self.setup.paths.cache.join("uploads");
-        let work = task::spawn_blocking(move || match &request {
-            FileRequest::Write { path, .. } => checkpoints
-                .as_user(&path.clone(), || tool::user_files::answer(request, &uploads, &cancel)),
-            _ => tool::user_files::answer(request, &uploads, &cancel),
-        });
-        work.await.map_err(Failure::invalid)?
-    }
-
-    async fn workspaces(self: Rc<Self>, request: WorkspaceRequest) -> Result<Reply, Failure> {
-        let (paths, busy) = (self.setup.paths.clone(), self.store()?.busy_directories()?);
-        let work = task::spawn_blocking(move || workspace::answer(&request, &paths, &busy));
-        work.await.map_err(Failure::invalid)?
     }
 
     /// Opened on first use, and tried again after a failure.

@@ -17,9 +17,8 @@ use super::clients::{Audience, Letter};
 use super::door::{Outbox, Outgoing};
 use super::{ClientId, Core, inbox};
 use crate::protocol::{
-    ApprovalRequest, CatchUp, ContextRequest, Event, Failure, FailureCode, Frame, JobRequest,
-    Reply, Request, RequestId, SessionEvent, SessionId, SessionRequest, Status, TerminalEvent,
-    TerminalRequest,
+    CatchUp, ContextRequest, Event, Failure, FailureCode, Frame, Reply, Request, RequestId,
+    SessionEvent, SessionId, SessionRequest, Status, TerminalEvent, TerminalRequest,
 };
 use crate::store::Store;
 
@@ -169,7 +168,8 @@ fn destination(
 ) -> Result<Option<(SessionId, ClientId)>, Failure> {
     let Peers { links, strangers, .. } = &core.peers;
     let is_alone = links.borrow().is_empty() && strangers.borrow().is_empty();
-    let Some(session) = subject(request).filter(|_| !is_alone && !core.peers.has(client)) else {
+    let may_go = !is_alone && !core.peers.has(client) && is_for_owner(request);
+    let Some(session) = request.session().filter(|_| may_go) else {
         return Ok(None);
     };
     let Some(owner) = core.store()?.owner(session) else { return Ok(None) };
@@ -184,39 +184,32 @@ fn destination(
     }
 }
 
-/// The session of a request that its owner answers best. Any other that needs the claim is refused.
-fn subject(request: &Request) -> Option<&SessionId> {
+/// Whether a session's owner answers it best. Any other request that needs the claim is refused.
+fn is_for_owner(request: &Request) -> bool {
     use SessionRequest as Ask;
     match request {
         // A queued input runs in the mode of the turn before it, which a script has not chosen.
-        Request::Session(Ask::Send { input, .. }) if input.settings.unattended => None,
+        Request::Session(Ask::Send { input, .. }) => !input.settings.unattended,
         Request::Session(
-            Ask::Attach { session }
-            | Ask::CatchUp { session, .. }
-            | Ask::Page { session, .. }
-            | Ask::Send { session, .. }
-            | Ask::RunQueue { session, .. }
-            | Ask::Requeue { session, .. }
-            | Ask::Deliver { session, .. }
-            | Ask::Unqueue { session, .. }
-            | Ask::Respond { session, .. }
-            | Ask::Interrupt { session }
-            | Ask::Rename { session, .. }
-            | Ask::Note { session, .. }
-            | Ask::Promote { session }
-            | Ask::Discard { session }
-            | Ask::Clear { session, .. },
+            Ask::Attach { .. }
+            | Ask::CatchUp { .. }
+            | Ask::Page { .. }
+            | Ask::RunQueue { .. }
+            | Ask::Requeue { .. }
+            | Ask::Deliver { .. }
+            | Ask::Unqueue { .. }
+            | Ask::Respond { .. }
+            | Ask::Interrupt { .. }
+            | Ask::Rename { .. }
+            | Ask::Note { .. }
+            | Ask::Promote { .. }
+            | Ask::Discard { .. }
+            | Ask::Clear { .. },
         )
-        | Request::Context(ContextRequest::List { session, .. })
-        | Request::Approval(
-            ApprovalRequest::Answer { session, .. } | ApprovalRequest::SetMode { session, .. },
-        )
-        | Request::Job(
-            JobRequest::List { session }
-            | JobRequest::Output { session, .. }
-            | JobRequest::Stop { session, .. },
-        ) => Some(session),
-        _ => None,
+        | Request::Context(ContextRequest::List { .. })
+        | Request::Approval(_)
+        | Request::Job(_) => true,
+        _ => false,
     }
 }
 

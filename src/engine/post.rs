@@ -15,7 +15,7 @@ use super::run::Halt;
 use super::{ClientId, Core, Setup, door};
 use crate::protocol::{
     Ending, EngineInfo, EngineKind, Failure, FailureCode, Request, RunningTurn, SessionRequest,
-    VERSION,
+    Status, VERSION,
 };
 use crate::tool::Jobs;
 
@@ -150,7 +150,9 @@ pub(super) fn vet(core: &Core, client: ClientId, request: &Request) -> Result<()
 
 pub(super) fn describe(core: &Core) -> EngineInfo {
     let runs = core.runs.borrow();
-    let turns = runs.values().filter(|run| run.parent.is_none()).map(|run| RunningTurn {
+    // One that is idle is there for an undo.
+    let working = runs.values().filter(|run| run.parent.is_none() && run.status() != Status::Idle);
+    let turns = working.map(|run| RunningTurn {
         session: run.session.clone(),
         title: run.store.head(&run.session).map(|head| head.info.title).unwrap_or_default(),
         status: run.status(),

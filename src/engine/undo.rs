@@ -17,7 +17,7 @@ use crate::store::{Mark, Store};
 
 const WRITING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 
-/// Its caller waits, so that a message that is sent right after finds the head where it was put.
+/// No other request about the session may be begun meanwhile.
 pub(super) async fn travel(
     core: &Rc<Core>,
     session: SessionId,

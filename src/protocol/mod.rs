@@ -25,6 +25,7 @@ mod plugin;
 mod question;
 mod service;
 mod session;
+mod subject;
 mod terminal;
 mod tool;
 mod tree;

@@ -1,7 +1,7 @@
 //! Turns that change files, and moves that take the files and the conversation along together.
 
 use super::*;
-use crate::checkpoint::{Crossing, Intent};
+use crate::checkpoint::{Author, Crossing, Intent, Reach};
 
 fn write(path: &str, content: &str) -> Says {
     Says::tool("write", json!({ "path": path, "content": content }))
@@ -218,4 +218,28 @@ fn a_cleared_session_has_changed_nothing() {
     assert_eq!(rig.client.changed(), []);
     rig.work("again", write("b", "1"));
     assert_eq!(rig.client.changed(), [("b".into(), 1, 0)]);
+}
+
+#[test]
+fn a_slow_undo_holds_up_only_what_is_about_its_session() {
+    let mut rig = Rig::new();
+    rig.work("make it", write("a", "1"));
+    let (session, checkpoints) = (rig.client.session.clone(), Checkpoints::new(&rig.setup.paths));
+    let author = Author { session: SessionId::generate(), turn: TurnId(1) };
+    let reach = Reach::File(rig.project.join("b"));
+    let in_the_way = checkpoints.of(&rig.project).unwrap().begin(author, reach).unwrap();
+
+    let (to, extent) = (Move::Back(1), Extent::Both);
+    let undo = UndoRequest::Move { session: session.clone(), to, extent };
+    rig.client.sender.send(RequestId(1), undo.into());
+    rig.mock.reply(Says::text("ok"));
+    let send = SessionRequest::Send { session, input: input("instead") };
+    rig.client.sender.send(RequestId(2), send.into());
+    let mut other = rig.viewer(&SessionId::generate());
+    assert_eq!(other.call::<Box<EngineInfo>>(EngineRequest::Describe).unwrap().turns, []);
+    assert_eq!(rig.file("a").unwrap(), "1");
+
+    drop(in_the_way);
+    rig.client.until_shown("ok");
+    assert_eq!((rig.client.texts(), rig.file("a")), (vec!["instead".into(), "ok".into()], None));
 }
