@@ -125,7 +125,7 @@ impl Project {
         restore::secure(&self.objects, &edits)?;
         let made = outcomes.into_iter().map(|it| Edit { path: it.path, swap: it.swap }).collect();
         let applied = restore::apply(&self.objects, &edits).and_then(|disturbed| {
-            disturbed.first().map_or(Ok(()), |path| Err(overlap(path)))?;
+            disturbed.iter().min().map_or(Ok(()), |path| Err(overlap(path)))?;
             Ok(self.ledger()?.append(&lock, id, Fact::ByUser { edits: made })?)
         });
         if applied.is_err() {

@@ -12,6 +12,7 @@ pub mod bench;
 mod compare;
 mod git;
 mod hunks;
+mod lanes;
 mod ledger;
 mod merge;
 mod objects;

@@ -4,6 +4,7 @@
 //! has moved too. Each step can be made twice, so after a crash the whole is simply run again, in
 //! either direction. A file that is in neither of its two states is left alone.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -13,10 +14,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
+use super::lanes::{Lane, lanes, side_by_side};
 use super::ledger::{Crossing, Fact, Restoration, new_id};
 use super::objects::{Blob, Objects};
 use super::state::{Edit, State, Swap, is_real, read_file};
@@ -25,8 +26,6 @@ use crate::lock::FileLock;
 use crate::protocol::{Direction, SessionId, TurnId};
 
 pub(super) const JOURNALS: &str = "journals";
-/// Always the same, so that a second try clears away what a crash left.
-const STAGING_NAME: &str = ".vireo-restoring";
 
 /// What is to become of the conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -142,30 +141,39 @@ impl Pending {
 
 /// Makes sure of the copies of what is about to be overwritten.
 pub(super) fn secure(objects: &Objects, edits: &[Edit]) -> Result<()> {
-    let files = edits.par_iter().filter(|it| matches!(it.swap.before, State::File { .. }));
-    files.try_for_each(|Edit { path, swap }| match read_file(path) {
+    let keep = |Edit { path, swap }: &Edit| match read_file(path) {
         Ok(bytes) if swap.before.blob() == Some(Blob::of(&bytes)) => objects
             .secure(&bytes)
             .with_context(|| format!("cannot keep a copy of {}", path.display())),
         _ => Ok(()),
-    })
+    };
+    let is_file = |edit: &&Edit| matches!(edit.swap.before, State::File { .. });
+    side_by_side(edits, |_, edits| edits.iter().filter(is_file).try_for_each(keep)).map(drop)
 }
 
 /// Makes `edits`, which are by path. Gives the paths that someone else has changed meanwhile.
-pub(super) fn apply(objects: &Objects, edits: &[Edit]) -> Result<Vec<PathBuf>> {
+pub(super) fn apply(objects: &Objects, edits: &[Edit]) -> Result<HashSet<PathBuf>> {
     let failed = |edit: &Edit| format!("cannot restore {}", edit.path.display());
-    for edit in edits {
-        open_up(edit).with_context(|| failed(edit))?;
+    for (lane, edits) in lanes(edits) {
+        for edit in edits {
+            open_up(edit, lane).with_context(|| failed(edit))?;
+        }
     }
     for edit in edits.iter().rev().filter(|it| is_removed_first(it.swap)) {
         remove(objects, edit).with_context(|| failed(edit))?;
     }
-    let mut disturbed = Vec::new();
-    for edit in edits {
-        if !put(objects, edit).with_context(|| failed(edit))? {
-            disturbed.push(edit.path.clone());
+    let put_all = |lane, edits: &[Edit], folders: bool| {
+        let mut disturbed = HashSet::new();
+        for edit in edits.iter().filter(|it| it.swap.after.is_folder() == folders) {
+            if !put(objects, edit, lane).with_context(|| failed(edit))? {
+                disturbed.insert(edit.path.clone());
+            }
         }
-    }
+        Ok(disturbed)
+    };
+    let mut disturbed = put_all(Lane(0), edits, true)?;
+    let of_files = side_by_side(edits, |lane, edits| put_all(lane, edits, false))?;
+    disturbed.extend(of_files.into_iter().flatten());
     for edit in edits.iter().rev().filter(|it| is_real(&it.path) && it.path.is_dir()) {
         if let (State::Folder { mode }, _) | (_, State::Folder { mode }) =
             (edit.swap.after, edit.swap.before)
@@ -189,9 +197,9 @@ fn is_removed_first(Swap { before, after }: Swap) -> bool {
 }
 
 /// Lets a folder be written to for the while, and clears away what an earlier try left.
-fn open_up(Edit { path, swap }: &Edit) -> io::Result<()> {
+fn open_up(Edit { path, swap }: &Edit, lane: Lane) -> io::Result<()> {
     if path.parent().is_some_and(is_real) {
-        let _if_any = fs::remove_file(path.with_file_name(STAGING_NAME));
+        let _if_any = fs::remove_file(lane.staging(path));
     }
     let is_ours = (swap.before.is_folder() || swap.after.is_folder()) && is_real(path);
     match fs::symlink_metadata(path) {
@@ -215,7 +223,7 @@ fn remove(objects: &Objects, Edit { path, swap }: &Edit) -> io::Result<()> {
 }
 
 /// Says whether the path is now as it should be, a folder's mode aside.
-fn put(objects: &Objects, Edit { path, swap }: &Edit) -> io::Result<bool> {
+fn put(objects: &Objects, Edit { path, swap }: &Edit, lane: Lane) -> io::Result<bool> {
     let now = State::observe(path, objects)?;
     if now == swap.after || now.is_folder() && swap.after.is_folder() {
         return Ok(true);
@@ -224,7 +232,7 @@ fn put(objects: &Objects, Edit { path, swap }: &Edit) -> io::Result<bool> {
     if now != expected || !path.parent().is_some_and(is_real) {
         return Ok(false);
     }
-    let staged = path.with_file_name(STAGING_NAME);
+    let staged = lane.staging(path);
     // The file was most likely its folder's owner's, if there is none to say.
     let owner = fs::symlink_metadata(path).or_else(|_| fs::metadata(path.with_file_name("")))?;
     let hand_over = |path: &Path| drop(lchown(path, Some(owner.uid()), Some(owner.gid())));

@@ -86,6 +86,7 @@ fn an_undo_that_is_killed_halfway_is_rolled_back_or_completed() {
         home.vireo(&["run", "--session", &id, "go on"]).failure("was cut off");
         home.vireo(&["session", step, &id]).success();
         assert_eq!((undone(), home.messages().len()), (files, messages));
-        assert!(!home.project.join(".vireo-restoring").exists());
+        let mut left = home.project.read_dir().unwrap().map(|it| it.unwrap().file_name());
+        assert_eq!(left.find(|name| name.to_string_lossy().starts_with(".vireo-")), None);
     }
 }

@@ -191,3 +191,16 @@ fn processes_that_edit_one_file_at_once_take_turns() {
     rig.undo("t", 1);
     assert_eq!(rig.read("a"), lines(&[]));
 }
+
+#[test]
+fn many_files_in_many_folders_go_and_come_back() {
+    let rig = Rig::new(false);
+    rig.sh("for a in $(seq 12); do mkdir -p $a/in; for b in $(seq 12); do echo $b >$a/in/$b; done; done");
+    let before = rig.picture();
+    rig.command("s", 1, "rm -r 1*; for file in */in/*; do echo more >>$file; done; cp -r 2 new");
+    let after = rig.picture();
+    rig.undo("s", 1);
+    assert_eq!(rig.picture(), before);
+    rig.redo("s", 1);
+    assert_eq!(rig.picture(), after);
+}
