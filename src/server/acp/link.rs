@@ -1,4 +1,4 @@
-//! One session's way to its engine. Every event is taken at once, so it never lags.
+//! One session's way to its engine. Every event is taken at once, so it never falls behind.
 
 use std::collections::VecDeque;
 

@@ -14,9 +14,9 @@ use super::{Host, Project, folder, prompt, rpc_error};
 use crate::process::{Incoming, Peer, RpcError};
 use crate::protocol::loose::items;
 use crate::protocol::{
-    Answer, Approval, ApprovalRequest, Change, Event, Finish, Input, LibraryInfo, LibraryRequest,
-    Outcome, Question, Record, Request, Response, ServiceEvent, SessionEvent, SessionId,
-    SessionInfo, SessionRequest, Snapshot, TurnId,
+    Answer, Approval, ApprovalRequest, CatchUp, Change, Event, Finish, Input, LibraryInfo,
+    LibraryRequest, Outcome, Question, Record, Request, Response, Seq, ServiceEvent, SessionEvent,
+    SessionId, SessionInfo, SessionRequest, Snapshot, TurnId,
 };
 
 pub struct Session {
@@ -28,6 +28,8 @@ pub struct Session {
     narrator: Narrator,
     /// `None` until its first prompt: editors open many sessions that never get one.
     info: Option<SessionInfo>,
+    /// The last change that it has heard of.
+    seen: Seq,
     prompt: Option<Prompt>,
     /// What the editor has been asked. Each ends as the request that carries its answer.
     asking: JoinSet<Request>,
@@ -71,19 +73,20 @@ impl Session {
         opening: &Incoming,
     ) -> anyhow::Result<Self> {
         let (mut link, mut info, mut last) = (Link::to(&project.engine), None, None);
+        let mut seen = Seq(0);
         if opening.method != "session/new" {
             let attach = SessionRequest::Attach { session: id.clone() };
             let stored: Box<Snapshot> = link.call(attach).await?;
             let directory = &stored.info.directory;
             ensure!(*directory == project.directory, "that session is in {}", directory.display());
-            (info, last) = (Some(stored.info), stored.settings);
+            (info, last, seen) = (Some(stored.info), stored.settings, stored.seq);
         }
         let mut choices = Choices::settle(&mut link, (host, &project), last.as_ref()).await?;
         for path in items(&opening.params["additionalDirectories"]) {
             choices.settings.extra_directories.push(folder(path)?);
         }
         let (narrator, asking) = (Narrator::new(&project.directory), JoinSet::new());
-        Ok(Self { id, project, peer, link, choices, narrator, info, prompt: None, asking })
+        Ok(Self { id, project, peer, link, choices, narrator, info, seen, prompt: None, asking })
     }
 
     async fn follow(mut self, opening: Incoming, orders: &mut mpsc::UnboundedReceiver<Incoming>) {
@@ -100,7 +103,10 @@ impl Session {
                     None => return,
                 },
                 event = self.link.next() => match event {
-                    Some(Event::Session { session, event }) if session == self.id => self.relay(event),
+                    Some(Event::Session { session, event }) if session == self.id => match event {
+                        SessionEvent::Lagged => self.catch_up().await,
+                        event => self.relay(event),
+                    },
                     Some(Event::Service(ServiceEvent::Mcp { .. })) => self.list_commands().await,
                     Some(_) => {}
                     None => return self.answer_prompt(Err("the engine stopped".into())),
@@ -179,9 +185,13 @@ impl Session {
         let parts = Some(prompt::parts(blocks)?).filter(|parts| !parts.is_empty());
         let input =
             Input::new(parts.context("the prompt is empty")?, self.choices.settings.clone());
+        let (session, directory) = (self.id.clone(), self.project.directory.clone());
         if self.info.is_none() {
-            let (session, directory) = (self.id.clone(), self.project.directory.clone());
             self.info = Some(self.link.call(SessionRequest::Create { session, directory }).await?);
+        } else {
+            // Another vireo may have gone on with it, and then it is no longer attached.
+            let now: Box<Snapshot> = self.link.call(SessionRequest::Attach { session }).await?;
+            (self.info, self.seen) = (Some(now.info), now.seq);
         }
         self.link.call::<()>(SessionRequest::Send { session: self.id.clone(), input }).await?;
         self.prompt = Some(Prompt { request, turn: None, last_step: Finish::Stop });
@@ -194,9 +204,31 @@ impl Session {
         }
     }
 
+    /// The session has changed hands. Without a prompt, that can wait for the next.
+    async fn catch_up(&mut self) {
+        if self.prompt.is_none() {
+            return;
+        }
+        let request = SessionRequest::CatchUp { session: self.id.clone(), after: self.seen };
+        match self.link.call(request).await {
+            Ok(CatchUp::Missed { records, live, approvals, questions, .. }) => {
+                records.into_iter().for_each(|it| self.relay(SessionEvent::Recorded(it)));
+                live.iter().for_each(|(id, part)| self.narrator.put(*id, part));
+                self.asking.abort_all();
+                approvals.iter().for_each(|approval| self.ask_leave(approval));
+                questions.into_iter().for_each(|question| self.ask_question(question));
+            }
+            Ok(CatchUp::Stale(_)) => {
+                self.answer_prompt(Err("the session has gone on in another vireo".into()));
+            }
+            Err(error) => self.answer_prompt(Err(error.to_string())),
+        }
+    }
+
     fn relay(&mut self, event: SessionEvent) {
         match event {
-            SessionEvent::Recorded(record) => {
+            SessionEvent::Recorded(record) if record.seq > self.seen => {
+                self.seen = record.seq;
                 let updates = [self.narrator.withdrawn(&record), self.narrator.record(&record)];
                 self.tell(updates.into_iter().flatten());
                 self.keep_count(&record);

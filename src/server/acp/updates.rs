@@ -90,6 +90,11 @@ impl Narrator {
         }
     }
 
+    /// Takes in all that has streamed of a part. What is new of it is told when it next grows.
+    pub fn put(&mut self, id: PartId, part: &Part) {
+        Effect::PutPart(id, part).apply(&mut self.messages);
+    }
+
     /// The calls of a step that is about to be discarded, which would otherwise stay pending.
     pub fn withdrawn(&self, record: &Record) -> Vec<Value> {
         let Change::StepDiscarded { message } = record.change else { return Vec::new() };

@@ -234,3 +234,15 @@ fn a_bad_request_gets_its_cause() {
     assert_eq!(editor.prompt("hi")["code"], -32002);
     assert_eq!(editor.call("session/load", json!({ "cwd": home.project }))["code"], -32002);
 }
+
+#[test]
+fn a_session_that_went_on_in_a_terminal_takes_the_editors_next_prompt() {
+    let (mock, home) = setup("");
+    mock.reply(Reply::text("One.")).reply(Reply::text("Two.")).reply(Reply::text("Three."));
+    let mut editor = Editor::open(&home, json!([]));
+    assert_eq!(editor.prompt("first"), json!({ "stopReason": "end_turn" }));
+    assert_eq!(home.vireo(&["run", "--continue", "second"]).success().stdout, "Two.\n");
+    assert_eq!(editor.prompt("third"), json!({ "stopReason": "end_turn" }));
+    assert_eq!(editor.said("agent_message_chunk"), "One.Three.");
+    assert_eq!(mock.requests()[2].user_texts(), ["first", "second", "third"]);
+}
