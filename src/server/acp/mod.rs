@@ -142,7 +142,10 @@ impl Server {
     }
 
     async fn list(&mut self, params: &Value) -> anyhow::Result<Value> {
-        let cwd = params["cwd"].as_str().map_or_else(std::env::current_dir, |it| Ok(it.into()))?;
+        let cwd = match params["cwd"].as_str() {
+            Some(cwd) => cwd.to_owned(),
+            None => std::env::current_dir()?.display().to_string(),
+        };
         let project = self.project(&json!({ "cwd": cwd }))?;
         let list = SessionRequest::List { directory: project.directory.clone(), limit: None };
         let sessions: Vec<SessionInfo> = Link::to(&project.engine).call(list).await?;
@@ -176,6 +179,7 @@ fn folder(path: &Value) -> anyhow::Result<PathBuf> {
     let path = absolute.with_context(|| format!("{path} is not the absolute path of a folder"))?;
     let real = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
     ensure!(real.is_dir(), "{} is not a folder", path.display());
+    ensure!(real.to_str().is_some(), "the path {} is not UTF-8", real.display());
     Ok(real)
 }
 

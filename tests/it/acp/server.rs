@@ -246,3 +246,16 @@ fn a_session_that_went_on_in_a_terminal_takes_the_editors_next_prompt() {
     assert_eq!(editor.said("agent_message_chunk"), "One.Three.");
     assert_eq!(mock.requests()[2].user_texts(), ["first", "second", "third"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_whose_path_is_not_utf_8_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let (_mock, home) = setup("");
+    let (folder, link) = (std::ffi::OsStr::from_bytes(b"caf\xe9"), home.project.join("link"));
+    fs::create_dir(home.project.join(folder)).unwrap();
+    std::os::unix::fs::symlink(folder, &link).unwrap();
+    let refusal = Editor::start(&home).call("session/new", json!({ "cwd": link }));
+    assert!(refusal["message"].as_str().unwrap().ends_with("is not UTF-8"), "{refusal}");
+}
