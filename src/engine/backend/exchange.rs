@@ -54,6 +54,9 @@ pub struct Exchange<'t> {
     pub denial: Option<(String, bool)>,
     /// How many messages are on their way into the open prompt.
     pub steering: usize,
+    /// Codex tells of a failed request as text, and ends the prompt as usual. Only the status of
+    /// its thread gives that away.
+    has_failed: bool,
     /// Told when a call may have changed files.
     wrote: mpsc::Sender<()>,
     /// What the agent's session has cost, and how much of that is stored.
@@ -81,6 +84,7 @@ impl<'t> Exchange<'t> {
             unsent: Vec::new(),
             denial: None,
             steering: 0,
+            has_failed: false,
             wrote,
             cost: None,
             stored_cost: cost,
@@ -116,6 +120,7 @@ impl<'t> Exchange<'t> {
                 "max_tokens" => "was cut off at its output limit; ask it to continue",
                 "max_turn_requests" => "reached its limit of requests; ask it to continue",
                 "refusal" => "declined to go on",
+                _ if self.has_failed => "failed; its last message says why",
                 _ => {
                     let reply = turn::steps_of(&run.history(), turn.id).next().map(Message::text);
                     let (schema, reply) = (self.terms.schema.as_ref(), reply.unwrap_or_default());
@@ -132,6 +137,7 @@ impl<'t> Exchange<'t> {
 
     /// Gives the reason that the agent stopped for.
     async fn prompt(&mut self, blocks: Vec<Value>) -> Result<String, Stop> {
+        self.has_failed = false;
         let answer = self.listen(blocks).await;
         self.errands.clear();
         self.steering = 0;
@@ -283,6 +289,9 @@ impl<'t> Exchange<'t> {
                 run.note(level, text.trim())?;
             }
             "session_info_update" => {
+                if let Some(status) = update["_meta"]["codex"]["threadStatus"]["type"].as_str() {
+                    self.has_failed = status == "systemError";
+                }
                 let info = run.store.head(&run.session)?.info;
                 let title = title::tidy(word(&update["title"]));
                 // A name for the transcript that it was given would be no name for the session.

@@ -226,3 +226,15 @@ fn the_first_run_offers_an_installed_agent_and_says_how_to_get_another() {
         .say("hi")
         .wait_for("Codex has no mode `read-only`, and may act without asking.");
 }
+
+#[test]
+fn a_turn_fails_if_codex_says_that_its_thread_has() {
+    let home = start("", "");
+    let status = |it: &str| {
+        let meta = json!({ "codex": { "threadStatus": { "type": it } } });
+        json!({ "sessionUpdate": "session_info_update", "_meta": meta })
+    };
+    teach(&home, "go", json!([status("active"), status("systemError"), { "say": "It broke." }]));
+    home.vireo(&["run", "go"]).failure("its last message says why");
+    assert_eq!(home.vireo(&["run", "--continue", "again"]).success().stdout, "ok\n");
+}

@@ -98,6 +98,9 @@ fn codex() {
     fs::write(home.path(".codex/config.toml"), config).unwrap();
     let call = json!({ "cmd": COMMAND, "sandbox_permissions": "require_escalated", "justification": "To write." });
     converse(&mock, &home, "acp/codex", ("exec_command", call));
+
+    mock.respond_with(|_| Reply::error(400, "The mock refuses."));
+    home.vireo(&["run", "--model", "acp/codex", "fourth-ask"]).failure("its last message says why");
 }
 
 #[test]
