@@ -146,3 +146,20 @@ fn a_sandbox_that_cannot_be_enforced_says_so_and_asks() {
             && !mock.requests()[0].body.to_string().contains("sandbox")
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "run by scripts/test-real"]
+fn no_unix_socket_is_given_where_vireos_own_could_be_reached() {
+    use landlock::{AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
+
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let knows_paths = strict.handle_access(AccessFs::ResolveUnix).is_ok();
+    for (extra, is_given) in [("", knows_paths), ("sandbox.writable = ['~']", false)] {
+        let (mock, home) = start(extra);
+        let _own = UnixListener::bind(home.project.join("socket")).unwrap();
+        let connect = "python3 -c 'import socket as s; s.socket(s.AF_UNIX).connect(\"socket\")'";
+        let pair = "python3 -c 'import socket as s; s.socketpair()'";
+        assert_eq!(succeed(&mock, &home, &[connect, pair]), [is_given, true], "{extra}");
+    }
+}
