@@ -186,6 +186,9 @@ impl Core {
     async fn workspaces(self: Rc<Self>, request: WorkspaceRequest) -> Result<Reply, Failure> {
         let (paths, busy) = (self.setup.paths.clone(), self.store()?.busy_directories()?);
         let work = task::spawn_blocking(move || workspace::answer(&request, &paths, &busy));
-        work.await.map_err(Failure::invalid)?
+        let reply = work.await.map_err(Failure::invalid)?;
+        // A workspace has servers of its own.
+        self.stop_servers(|root| !root.exists()).await;
+        reply
     }
 }

@@ -29,8 +29,10 @@ const MAX_REPORTED: usize = 1000;
 pub(super) struct Languages(RefCell<HashMap<PathBuf, Arc<Hub>>>);
 
 impl Languages {
-    pub async fn stop(&self) {
-        for hub in self.0.take().into_values() {
+    /// Those of some projects.
+    pub async fn stop(&self, is_over: impl Fn(&Path) -> bool) {
+        let hubs: Vec<_> = self.0.borrow_mut().extract_if(|root, _| is_over(root)).collect();
+        for (_, hub) in hubs {
             hub.stop().await;
         }
     }
@@ -45,7 +47,13 @@ pub(super) fn hub(core: &Rc<Core>, directory: &Path) -> Option<Arc<Hub>> {
         let hub = Arc::new(Hub::new(config, &core.site(project)));
         let (core, project, watched) = (Rc::clone(core), project.clone(), Arc::clone(&hub));
         task::spawn_local(async move {
-            loop {
+            while core
+                .languages
+                .0
+                .borrow()
+                .get(&project)
+                .is_some_and(|it| Arc::ptr_eq(it, &watched))
+            {
                 watched.changed().await;
                 let event =
                     ServiceEvent::Lsp { project: project.clone(), report: report(&watched) };

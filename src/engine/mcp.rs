@@ -36,9 +36,10 @@ pub(super) struct Hubs {
 }
 
 impl Hubs {
-    pub async fn stop(&self) {
-        let hubs = self.started.take();
-        join_all(hubs.values().map(|hub| hub.stop())).await;
+    /// Those of some projects.
+    pub async fn stop(&self, is_over: impl Fn(&Path) -> bool) {
+        let hubs: Vec<_> = self.started.borrow_mut().extract_if(|root, _| is_over(root)).collect();
+        join_all(hubs.iter().map(|(_, hub)| hub.stop())).await;
     }
 }
 
@@ -58,7 +59,7 @@ pub(super) fn hub(core: &Rc<Core>, directory: &Path) -> Option<Rc<Hub>> {
 
 async fn announce(core: Rc<Core>, project: PathBuf, hub: Rc<Hub>) {
     let mut told = Vec::new();
-    loop {
+    while core.mcp.started.borrow().get(&project).is_some_and(|it| Rc::ptr_eq(it, &hub)) {
         let servers = hub.statuses();
         if servers != told {
             told.clone_from(&servers);

@@ -74,7 +74,7 @@ pub use self::post::serve_interface;
 use self::run::{Halt, Run};
 use crate::checkpoint::Checkpoints;
 use crate::config::{Config, Layers, Paths};
-use crate::protocol::{EngineKind, Failure, Request, Secret, SessionEvent, SessionId, Status};
+use crate::protocol::{EngineKind, Failure, Secret, SessionEvent, SessionId, Status};
 use crate::provider::Providers;
 use crate::store::Store;
 use crate::tool::{self, Jobs};
@@ -251,7 +251,7 @@ impl Core {
         self.extension.close().await;
         self.terminals.close().await;
         self.door.close().await;
-        tokio::join!(self.guests.stop(), self.mcp.stop(), self.languages.stop());
+        tokio::join!(self.guests.stop(), self.stop_servers(|_| true));
     }
 
     fn mail(&self, letter: Letter) {

@@ -12,6 +12,10 @@ impl Core {
     pub(super) fn site(&self, project: &Path) -> Site {
         Site { directory: project.to_owned(), hidden_variables: self.providers.key_variables() }
     }
+
+    pub(super) async fn stop_servers(&self, is_over: fn(&Path) -> bool) {
+        tokio::join!(self.mcp.stop(is_over), self.languages.stop(is_over));
+    }
 }
 
 pub(super) async fn handle(core: Rc<Core>, request: ServiceRequest) -> Result<Reply, Failure> {

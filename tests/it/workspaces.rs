@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::support::home::Home;
 use crate::support::mock::{Mock, Reply};
 use crate::support::pty::{CTRL_G, ESC, Pty};
+use crate::support::served::Served;
+use crate::support::servers::{script, wait_for_exit};
 
 fn git(home: &Home, folder: &Path, args: &str) -> String {
     let mut git = Command::new("git");
@@ -188,4 +190,20 @@ fn lua_lists_switches_and_asks_in_a_workspace() {
     fs::write(home.path("script.lua"), script).unwrap();
     let printed = home.vireo(&["-l", "../script.lua"]).success().stdout;
     assert_eq!(printed, "2\tmain\nonly-here.txt\tmain\nnil\tthere is no workspace `b`\ntrue\ta\n");
+}
+
+#[test]
+fn a_workspace_s_servers_end_with_it() {
+    let (_mock, home) = setup(&format!("mcp.fake.command = ['python3', '{}']", script("mcp")));
+    let (root, server) = (new(&home, "a"), Served::start(&home));
+    let start = |directory: &Path| {
+        let states = server.call("service/mcp", json!({ "directory": directory, "wait": true }));
+        assert_eq!(states[0]["state"], "ready");
+        fs::read_to_string(directory.join("server.pid")).unwrap()
+    };
+    let (kept, removed) = (start(&home.project), start(&root));
+    server.call("workspace/remove", json!({ "directory": root, "name": "a", "force": true }));
+    wait_for_exit(&removed);
+    assert_ne!(start(&new(&home, "a")), removed);
+    assert_eq!(start(&home.project), kept);
 }
