@@ -16,7 +16,7 @@ pub enum DiffRequest {
     Hunks { scope: DiffScope },
     /// Takes a hunk out of its file, and replies with a [`RevertId`].
     Revert { scope: DiffScope, path: String, hunk: HunkId },
-    /// Puts a reverted hunk back.
+    /// Puts a reverted hunk back, and replies with the [`RevertId`] that would take it out again.
     Unrevert { scope: DiffScope, revert: RevertId },
 }
 

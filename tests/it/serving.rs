@@ -255,3 +255,21 @@ fn one_client_s_search_does_not_cancel_another_s() {
         }
     });
 }
+
+#[test]
+fn a_revert_and_its_taking_back_reply_as_the_document_says() {
+    let (mock, home, server) = setup();
+    mock.reply(Reply::tool("write", json!({ "path": "a", "content": "1\n" })));
+    mock.reply(Reply::text("Done."));
+    home.vireo(&["run", "--permission-mode", "auto-edit", "go"]).success();
+    let scope = json!({ "session": { "session": home.sessions()[0]["id"] } });
+    let hunk = &server.call("diff/hunks", json!({ "scope": scope }))["files"][0]["hunks"][0];
+    let revert =
+        server.call("diff/revert", json!({ "scope": scope, "path": "a", "hunk": hunk["id"] }));
+    assert!(server.call("diff/unrevert", json!({ "scope": scope, "revert": revert })).is_u64());
+    assert_eq!(home.read("a"), "1\n");
+
+    let paths = &server.request("GET /openapi.json", &[], "").json()["paths"];
+    let responses = |route: &str| &paths[route]["post"]["responses"];
+    assert_eq!(responses("/diff/unrevert"), responses("/diff/revert"));
+}

@@ -22,7 +22,6 @@ const REPLIES: &[(&str, &[&str])] = &[
     (DONE, &[
         "approval/answer", "approval/set_mode", "approval/remove_rule",
         "context/edit",
-        "diff/unrevert",
         "find/add_bookmark", "find/rename_bookmark", "find/remove_bookmark",
         "inbox/dismiss",
         "job/stop",
@@ -60,7 +59,7 @@ const REPLIES: &[(&str, &[&str])] = &[
     ("plugins", &["plugin/list", "plugin/switch", "plugin/reload", "plugin/add"]),
     ("presets", &["model/presets"]),
     ("resources", &["service/resources"]),
-    ("reverted", &["diff/revert"]),
+    ("reverted", &["diff/revert", "diff/unrevert"]),
     ("rules", &["approval/list_rules"]),
     ("servers", &["service/mcp"]),
     ("session", &["session/create", "session/fork"]),
