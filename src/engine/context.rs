@@ -21,18 +21,18 @@ const ASSUMED_ROOM: u64 = 64_000;
 /// Prices are sampled at so few tokens that no surcharge applies.
 const SAMPLE_TOKENS: u64 = 1000;
 
-pub(super) async fn handle(core: &Rc<Core>, request: ContextRequest) -> Result<Reply, Failure> {
+pub(super) async fn handle(core: Rc<Core>, request: ContextRequest) -> Result<Reply, Failure> {
     match request {
         ContextRequest::List { session, settings } => {
-            list(&*sessions::own(core, &session)?, settings).map(Reply::Context)
+            list(&*sessions::own(&core, &session)?, settings).map(Reply::Context)
         }
         ContextRequest::Summarise { session, settings, parts } => {
-            summarise(core, &session, settings, parts.into_iter().collect())
+            summarise(&core, &session, settings, parts.into_iter().collect())
                 .await
                 .map(Reply::Treatment)
         }
         ContextRequest::Edit { session, settings, edits } => {
-            edit(&*sessions::idle(core, &session)?, settings, edits).map(|()| Reply::Done)
+            edit(&*sessions::idle(&core, &session)?, settings, edits).map(|()| Reply::Done)
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Answers the requests about what has changed in the files.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Context;
 
@@ -12,16 +13,16 @@ use crate::protocol::{
 
 const LAST: TurnId = TurnId(i64::MAX);
 
-pub(super) async fn handle(core: &Core, request: DiffRequest) -> Result<Reply, Failure> {
+pub(super) async fn handle(core: Rc<Core>, request: DiffRequest) -> Result<Reply, Failure> {
     match request {
-        DiffRequest::Files { scope } => diff(core, &scope, Detail::Counts).await,
-        DiffRequest::Hunks { scope } => diff(core, &scope, Detail::Hunks).await,
+        DiffRequest::Files { scope } => diff(&core, &scope, Detail::Counts).await,
+        DiffRequest::Hunks { scope } => diff(&core, &scope, Detail::Hunks).await,
         DiffRequest::Revert { scope, path, hunk } => {
-            let (directory, comparison) = resolve(core, &scope)?;
-            change(core, &scope, move |it| it.revert(&comparison, &directory, &path, &hunk)).await
+            let (directory, comparison) = resolve(&core, &scope)?;
+            change(&core, &scope, move |it| it.revert(&comparison, &directory, &path, &hunk)).await
         }
         DiffRequest::Unrevert { scope, revert } => {
-            change(core, &scope, move |project| project.unrevert(revert)).await
+            change(&core, &scope, move |project| project.unrevert(revert)).await
         }
     }
 }

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use futures_util::future::LocalBoxFuture;
 use tokio::task;
 use tokio_util::sync::CancellationToken;
 
@@ -87,69 +88,49 @@ impl Core {
 
     async fn answer(self: &Rc<Self>, client: ClientId, id: RequestId, request: Request) {
         let core = Rc::clone(self);
-        let result = match request {
+        let now = |result| self.clients.reply(client, id, result);
+        let later = |answer| self.answer_later(client, id, answer);
+        match request {
             Request::Session(request) if mcp::must_wait(self, &request) => {
                 let fetched = mcp::fetched(Rc::clone(self), request);
-                let answer = async move { sessions::handle(&core, client, fetched.await?).await };
-                return self.answer_later(client, id, answer);
+                later(Box::pin(
+                    async move { sessions::handle(&core, client, fetched.await?).await },
+                ))
             }
-            Request::Service(request) => {
-                return self.answer_later(client, id, services::handle(core, request));
-            }
-            Request::Session(request) => sessions::handle(self, client, request).await,
-            Request::Approval(request) => approvals::handle(self, request),
-            Request::Inbox(request) => inbox::handle(self, request),
+            Request::Session(request) => now(sessions::handle(self, client, request).await),
+            Request::Approval(request) => now(approvals::handle(self, request)),
+            Request::Inbox(request) => now(inbox::handle(self, request)),
             Request::Engine(EngineRequest::Describe) => {
-                Ok(Reply::Engine(post::describe(self).into()))
+                now(Ok(Reply::Engine(post::describe(self).into())))
             }
-            Request::Library(request) => means::list(self, request),
-            Request::Job(request) => jobs::handle(self, request),
-            Request::File(request) => {
-                return self.answer_later(client, id, core.files(Some(client), request));
-            }
+            Request::Library(request) => now(means::list(self, request)),
+            Request::Job(request) => now(jobs::handle(self, request)),
             Request::Terminal(TerminalRequest::List) => {
-                return self.answer_later(client, id, terminal::list(core, client));
+                later(Box::pin(terminal::list(core, client)))
             }
-            Request::Terminal(request) => terminal::handle(self, client, request),
-            Request::Workspace(request) => {
-                return self.answer_later(client, id, core.workspaces(request));
-            }
-            Request::Plugin(request) => {
-                return self.answer_later(client, id, core.plugins(request));
+            Request::Terminal(request) => now(terminal::handle(self, client, request)),
+            Request::Service(request) => later(Box::pin(services::handle(core, request))),
+            Request::File(request) => later(Box::pin(core.files(Some(client), request))),
+            Request::Workspace(request) => later(Box::pin(core.workspaces(request))),
+            Request::Plugin(request) => later(Box::pin(core.plugins(request))),
+            Request::Diff(request) => later(Box::pin(diff::handle(core, request))),
+            Request::Find(request) => later(Box::pin(finding::handle(core, request))),
+            Request::Context(request) => later(Box::pin(context::handle(core, request))),
+            Request::Model(request) => later(Box::pin(models::handle(core, client, id, request))),
+            Request::Undo(UndoRequest::Staging { session }) => {
+                later(Box::pin(
+                    async move { undo::staging(&core, session).await.map(Reply::Staging) },
+                ))
             }
             Request::Undo(UndoRequest::Move { session, to, extent }) => {
                 self.lobby.moving.borrow_mut().insert(session.clone());
-                task::spawn_local(async move {
+                later(Box::pin(async move {
                     let moved = undo::travel(&core, session.clone(), to, extent).await;
-                    core.clients.reply(client, id, moved);
                     core.mail(Letter::Moved(session));
-                });
-                return;
+                    moved
+                }))
             }
-            Request::Undo(UndoRequest::Staging { session }) => {
-                let answer = async move { undo::staging(&core, session).await.map(Reply::Staging) };
-                return self.answer_later(client, id, answer);
-            }
-            Request::Diff(request) => {
-                let answer = async move { diff::handle(&core, request).await };
-                return self.answer_later(client, id, answer);
-            }
-            Request::Find(request) => {
-                return self.answer_later(client, id, async move {
-                    finding::handle(&core, request).await
-                });
-            }
-            Request::Context(request) => {
-                return self.answer_later(client, id, async move {
-                    context::handle(&core, request).await
-                });
-            }
-            Request::Model(request) => {
-                let answer = async move { models::handle(&core, client, id, request).await };
-                return self.answer_later(client, id, answer);
-            }
-        };
-        self.clients.reply(client, id, result);
+        }
     }
 
     /// For what may wait on the disk or the network, and must hold up nothing else.
@@ -157,7 +138,7 @@ impl Core {
         self: &Rc<Self>,
         client: ClientId,
         id: RequestId,
-        answer: impl Future<Output = Result<Reply, Failure>> + 'static,
+        answer: LocalBoxFuture<'static, Result<Reply, Failure>>,
     ) {
         let core = Rc::clone(self);
         task::spawn_local(async move { core.clients.reply(client, id, answer.await) });

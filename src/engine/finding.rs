@@ -1,6 +1,7 @@
 //! Answers the requests about bookmarks and full-text search.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use tokio::task;
 
@@ -16,7 +17,7 @@ const EXCERPT_CHARS: usize = 160;
 /// How much of a line an excerpt keeps before the word that was found.
 const LEAD_BYTES: usize = 30;
 
-pub(super) async fn handle(core: &Core, request: FindRequest) -> Result<Reply, Failure> {
+pub(super) async fn handle(core: Rc<Core>, request: FindRequest) -> Result<Reply, Failure> {
     let store = core.store()?;
     let existed = match request {
         FindRequest::Bookmarks { directory } => {
