@@ -5,7 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from conversation import prompt_bytes
 from packages import Unavailable, size_bytes
@@ -110,10 +110,14 @@ def oneshot(rig: Rig, load: Workload) -> Samples:
     return {"short_ms": [1000 * short], "loop_ms": [1000 * loop], "step_ms": [1000 * step]}
 
 
-def build_conversation(rig: Rig, load: Workload) -> None:
+def build_conversation(rig: Rig, load: Workload, turns: int = 1) -> None:
     rig.program.resume()  # raises at once if it has no way to resume
     with rig.session() as terminal:
-        ending = rig.exchange(terminal, f"tools n={load.resume_steps} say=300", 2 * SLOW_TIMEOUT)
+        for _ in range(turns):
+            ending = rig.exchange(
+                terminal, f"tools n={load.resume_steps} say=300", 2 * SLOW_TIMEOUT
+            )
+            rig.mock.forget()  # each request holds the whole conversation
         time.sleep(2)  # time to save it
     (rig.root / LAST_SENTINEL).write_text(ending)
     resume(rig, load)
@@ -128,7 +132,7 @@ def resume(rig: Rig, _: Workload) -> Samples:
 def build_long_conversation(rig: Rig, load: Workload) -> None:
     if rig.program.name != "vireo":
         raise Unavailable("only vireo is run: it is compared with its own shorter conversation")
-    build_conversation(rig, replace(load, resume_steps=10 * load.resume_steps))
+    build_conversation(rig, load, turns=10)
 
 
 def resume_long(rig: Rig, load: Workload) -> Samples:
