@@ -6,7 +6,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::block::BlockId;
+use super::block::{Block, BlockId};
 use super::{Transcript, with_gap};
 use crate::protocol::{Message, MessageId, Page, PageAt};
 
@@ -59,6 +59,33 @@ impl Transcript {
             self.fill(messages.extract_if(.., |message| hole.contains(&message.id)).collect());
             self.present_header(self.messages.partition_point(|message| message.id < hole.end));
         }
+        self.settle();
+    }
+
+    /// Makes a hole of what has gone by unread, but for the newest `kept` messages, once there are
+    /// as many again. What was ever mirrored or folded stays, and with it every mark.
+    pub fn shed(&mut self, kept: usize) {
+        let is_read =
+            |it: &&Block| it.mirrored > 0 || it.fold.is_some() && it.fold != self.all_folds;
+        let read = self.blocks.iter().rfind(is_read).map(|block| block.id.message);
+        let start = self.messages.partition_point(|message| Some(message.id) <= read);
+        if self.messages.len() <= start + 2 * kept {
+            return;
+        }
+        let end = self.messages.len() - kept;
+        let (first, next) = (self.messages[start].id, self.messages[end].id);
+        self.messages.drain(start..end);
+        self.renditions.by_call.retain(|id, _| !(first..next).contains(&id.message));
+        let [from, to] =
+            [first, next].map(|id| self.blocks.partition_point(|block| block.id.message < id));
+        self.blocks.drain(from..to).for_each(|block| self.cache.forget(block.id, 0));
+
+        let begins = self.messages[..start].last().map_or(0, |before| before.id.0 + 1);
+        let hole = MessageId(begins)..next;
+        self.holes.retain(|other| !hole.contains(&other.start));
+        self.holes.insert(self.holes.partition_point(|other| other.start < next), hole);
+        self.touch(from, 0);
+        self.present_header(start);
         self.settle();
     }
 

@@ -147,9 +147,20 @@ impl Thread {
             Change::TurnStarted { input, .. } => self.settings = Some(input.settings),
             Change::TurnEnded { outcome, .. } => self.unseen = Some(outcome),
             Change::TodosSet { todos } | Change::HeadMoved { todos, .. } => self.todos.set(todos),
+            Change::StepStarted { .. } => self.shed(),
             Change::ToolFinished { .. } => self.jobs.due = Some(Instant::now()),
             Change::Cleared { .. } => (self.todos, self.jobs) = Default::default(),
             _ => {}
+        }
+    }
+
+    /// Keeps a long run from filling memory, unless some window has left the end.
+    fn shed(&mut self) {
+        const KEPT_MESSAGES: usize = 250;
+        let mut readings =
+            self.windows.iter().filter_map(|it| it.readings.get(&self.reader.buffer));
+        if !self.is_panel && readings.all(|reading| reading.anchor().is_none()) {
+            self.reader.transcript.shed(KEPT_MESSAGES);
         }
     }
 }

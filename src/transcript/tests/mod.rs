@@ -4,6 +4,7 @@ mod highlighting;
 mod looks;
 mod properties;
 mod scrolling;
+mod shedding;
 
 use super::*;
 use crate::protocol::{
