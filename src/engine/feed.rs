@@ -1,4 +1,4 @@
-//! Paces live text: the client hears of it at most once a frame, the store about once a second.
+//! Paces live text: the client hears of it thirty times a second at most, the store about once a second.
 
 use std::collections::BTreeSet;
 use std::future;
@@ -11,8 +11,10 @@ use crate::protocol::{LIVE_OUTPUT_BYTES, PartId};
 use crate::store::StoreError;
 use crate::tool::keep_end;
 
-const SEND_EVERY: Duration = Duration::from_millis(16);
+const SEND_EVERY: Duration = Duration::from_millis(33);
 const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// This many pieces between two sends make a stream a fast one.
+const RUSH: usize = 10;
 
 /// Sends what it still holds when dropped.
 pub(super) struct Feed<'r> {
@@ -21,13 +23,22 @@ pub(super) struct Feed<'r> {
     unsaved: BTreeSet<PartId>,
     next_send: Instant,
     next_save: Instant,
+    /// How many pieces made the last send, and how many have come since.
+    pieces: (usize, usize),
 }
 
 impl<'r> Feed<'r> {
     pub fn new(run: &'r Run) -> Self {
         let now = Instant::now();
         let unsaved = BTreeSet::new();
-        Self { run, unsent: None, unsaved, next_send: now, next_save: now + SAVE_EVERY }
+        Self {
+            run,
+            unsent: None,
+            unsaved,
+            next_send: now,
+            next_save: now + SAVE_EVERY,
+            pieces: (0, 0),
+        }
     }
 
     pub fn push(&mut self, id: PartId, text: &str) {
@@ -38,6 +49,12 @@ impl<'r> Feed<'r> {
                 self.unsent = Some((id, text.to_owned()));
             }
         }
+        self.pieces.1 += 1;
+    }
+
+    /// When it will next send, if the stream is a fast one.
+    pub fn rushing_until(&self) -> Option<Instant> {
+        (self.pieces.0 >= RUSH).then_some(self.next_send)
     }
 
     /// Of a running call's output only the end is kept, so a flood sends no more than that a frame.
@@ -64,6 +81,7 @@ impl<'r> Feed<'r> {
     }
 
     pub fn tick(&mut self) -> Result<(), StoreError> {
+        self.pieces = (self.pieces.1, 0);
         self.flush();
         if Instant::now() >= self.next_save {
             self.next_save = Instant::now() + SAVE_EVERY;

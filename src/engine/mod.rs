@@ -17,6 +17,7 @@ mod context;
 mod diff;
 mod dispatch;
 mod door;
+mod doze;
 mod epoch;
 mod export;
 pub mod extension;
@@ -152,7 +153,7 @@ impl Drop for Engine {
 }
 
 fn runtime() -> io::Result<Runtime> {
-    runtime::Builder::new_current_thread().enable_all().build()
+    runtime::Builder::new_current_thread().enable_all().on_thread_park(doze::nap).build()
 }
 
 fn block_on(runtime: Runtime, work: impl Future<Output = ()>) {
@@ -225,6 +226,7 @@ impl Core {
                 Some(letter) => letter,
                 None => letters.recv().await.unwrap_or(Letter::End(Halt::Stop)),
             };
+            doze::note_request();
             let Some(letter) = self.lobby.screen(letter) else { continue };
             match letter {
                 Letter::Connect(client, audience, emit) => self.connect(client, audience, emit),

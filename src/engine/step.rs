@@ -9,6 +9,7 @@ use tokio::time::sleep;
 
 use super::amendment::amend;
 use super::compaction::Compactor;
+use super::doze::Doze;
 use super::extension::Hooks;
 use super::feed::Feed;
 use super::means::Means;
@@ -111,7 +112,7 @@ impl<'t> Steps<'t> {
         let model = turn.settings.model.clone();
         let message = MessageId(run.record(Change::StepStarted { turn: turn.id, model })?.0);
         let id = |index| PartId { message, index };
-        let mut feed = Feed::new(run);
+        let (mut feed, doze) = (Feed::new(run), Doze);
         loop {
             let chunk = tokio::select! {
                 biased;
@@ -125,6 +126,10 @@ impl<'t> Steps<'t> {
             let change = match chunk {
                 Ok(Chunk::Delta { index, text }) => {
                     feed.push(id(index), &text);
+                    let is_alone = run.core.runs.borrow().len() == 1;
+                    if let Some(until) = feed.rushing_until().filter(|_| is_alone) {
+                        doze.allow_until(until.into());
+                    }
                     continue;
                 }
                 Ok(Chunk::Open { index, part }) => Change::PartOpened { id: id(index), part },

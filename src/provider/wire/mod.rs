@@ -181,6 +181,7 @@ fn finish(reason: &Value) -> Result<Option<Finish>, Fault> {
 
 /// Usage as both OpenAI formats count it, with cached tokens inside the prompt's.
 fn openai_usage(usage: &Value) -> Option<Usage> {
+    usage.as_object()?;
     let first = |paths: &[&str]| paths.iter().find_map(|path| number(usage.pointer(path)?));
     let prompt = first(&["/prompt_tokens", "/input_tokens"]);
     let output = first(&["/completion_tokens", "/output_tokens"]);
