@@ -48,6 +48,12 @@ impl Worker {
                 }
             }
         };
+        let work = || {
+            // A key must not wait for a core behind a parse. Elsewhere it would slow every thread.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::nice(10);
+            work();
+        };
         let thread = thread::Builder::new().name("syntax".into()).stack_size(STACK_BYTES);
         if let Err(error) = thread.spawn(work) {
             tracing::error!("cannot start highlighting: {error}");

@@ -41,7 +41,10 @@ impl<'t> Glyph<'t> {
             let spaces = &TAB[column % TAB.len()..];
             return glyph(1, Cow::Borrowed(spaces), spaces.len(), false);
         }
-        let cluster = rest[..rest.floor_char_boundary(MAX_CLUSTER_BYTES)].graphemes(true).next()?;
+        let cluster = match rest.len() == first.len_utf8() {
+            true => rest,
+            false => rest[..rest.floor_char_boundary(MAX_CLUSTER_BYTES)].graphemes(true).next()?,
+        };
         // Tag characters are invisible, and have no use but to make regional flags.
         let tag = cluster.find(|c| matches!(c, '\u{e0000}'..='\u{e007f}'));
         let cluster = &cluster[..tag.filter(|_| first != '🏴').unwrap_or(cluster.len())];

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
 
 use crate::syntax::Highlighter;
 use crate::text::layout::{self, Body, Breaks, Line, Run, Span};
@@ -182,12 +183,14 @@ impl Canvas<'_> {
         let mut rest = Rect { height: area.height.min(1), ..area };
         let mut last = None;
         for (text, look) in &label.0 {
+            let plain = self.theme.style(*look);
             for glyph in display::glyphs(text) {
                 let before = rest;
-                let look = if glyph.escaped { look.with(Token::Escaped) } else { *look };
-                if !self.glyph(&mut rest, &glyph, look) {
+                let style =
+                    if glyph.escaped { self.theme.style(look.with(Token::Escaped)) } else { plain };
+                if !self.put(&mut rest, &glyph, style) {
                     let cut = if rest.width > 0 { rest } else { last.unwrap_or(rest) };
-                    self.symbol(cut, "…", look);
+                    self.symbol(cut, "…", style);
                     return Rect { width: 0, ..rest };
                 }
                 last = Some(before);
@@ -217,21 +220,26 @@ impl Canvas<'_> {
         mark: impl Fn(&Range<usize>) -> Option<Token>,
     ) {
         for span in spans {
+            let plain = self.theme.style(span.look);
             for glyph in span.glyphs() {
                 let token = Some(&glyph.source).filter(|source| !source.is_empty()).and_then(&mark);
-                self.glyph(
-                    &mut row,
-                    &glyph,
-                    token.map_or(span.look, |token| span.look.with(token)),
-                );
+                let style = token.map_or(plain, |token| self.theme.style(span.look.with(token)));
+                self.put(&mut row, &glyph, style);
             }
+        }
+    }
+
+    /// Fills an area with a symbol that is one cell wide.
+    pub fn fill(&mut self, area: Rect, symbol: &'static str, look: impl Into<Look>) {
+        let style = self.theme.style(look);
+        for position in area.intersection(self.frame.area).positions() {
+            self.frame[position].set_symbol(symbol).set_style(style);
         }
     }
 
     /// A horizontal line, with a label set into each end.
     pub fn rule(&mut self, area: Rect, left: &Label, right: &Label) {
-        self.label(area, &Label::new("─".repeat(area.width.into()), Token::Separator));
-
+        self.fill(Rect { height: area.height.min(1), ..area }, "─", Token::Separator);
         let mut inner = inset(area);
         if !left.is_empty() {
             let left = left.padded();
@@ -249,6 +257,10 @@ impl Canvas<'_> {
 
     /// Draws a glyph at the start of `row` and moves that on, or says that it does not fit.
     pub fn glyph(&mut self, row: &mut Rect, glyph: &display::Glyph, look: Look) -> bool {
+        self.put(row, glyph, self.theme.style(look))
+    }
+
+    fn put(&mut self, row: &mut Rect, glyph: &display::Glyph, style: Style) -> bool {
         let width = cells(glyph.width);
         if width > row.width || row.height == 0 {
             return false;
@@ -256,18 +268,18 @@ impl Canvas<'_> {
         // A tab or a spelled-out control is several glyphs on screen.
         if width > 1 && glyph.shown.is_ascii() {
             for (x, at) in (row.x..).zip(0..glyph.shown.len()) {
-                self.symbol(Rect { x, ..*row }, &glyph.shown[at..=at], look);
+                self.symbol(Rect { x, ..*row }, &glyph.shown[at..=at], style);
             }
         } else {
-            self.symbol(*row, &glyph.shown, look);
+            self.symbol(*row, &glyph.shown, style);
         }
         *row = Rect { x: row.x + width, width: row.width - width, ..*row };
         true
     }
 
-    fn symbol(&mut self, at: Rect, symbol: &str, look: Look) {
+    fn symbol(&mut self, at: Rect, symbol: &str, style: Style) {
         if let Some(cell) = self.frame.cell_mut(at.as_position()).filter(|_| !at.is_empty()) {
-            cell.set_symbol(symbol).set_style(self.theme.style(look));
+            cell.set_symbol(symbol).set_style(style);
         }
     }
 }

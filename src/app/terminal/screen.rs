@@ -77,7 +77,8 @@ impl Screen {
 
     fn clear(&mut self, frame: &Buffer) {
         self.shown = Buffer::empty(frame.area);
-        self.digests = self.shown.content.chunks(frame.area.width.into()).map(Digest::of).collect();
+        let blank = Digest::of(&self.shown.content[..frame.area.width.into()]);
+        self.digests = vec![blank; frame.area.height.into()];
         self.writer.forget_position();
         self.writer.erase_screen();
     }
@@ -87,7 +88,7 @@ impl Screen {
         let rows = || frame.content.chunks(width);
         let pairs = (0..).zip(rows().zip(self.shown.content.chunks(width)));
         let mut changed: Vec<_> =
-            pairs.map(|(y, (new, old))| suspect.contains(&y) && new != old).collect();
+            pairs.map(|(y, (new, old))| suspect.contains(&y) && !is_same(old, new)).collect();
         let mut digests = self.digests.clone();
         for (y, row) in rows().enumerate().filter(|(y, _)| changed[*y]) {
             digests[y] = Digest::of(row);
@@ -102,7 +103,7 @@ impl Screen {
         }
         self.digests = digests;
         for ((y, new), old) in (0..).zip(rows()).zip(self.shown.content.chunks_mut(width)) {
-            if changed[usize::from(y)] && old != new {
+            if changed[usize::from(y)] && !is_same(old, new) {
                 draw_row(&mut self.writer, y, old, new);
                 old.clone_from_slice(new);
             }
@@ -127,6 +128,17 @@ impl Screen {
             self.writer.csi(if visible { "?25h" } else { "?25l" });
         }
     }
+}
+
+/// As `==`, which would call `memcmp` for every cell of every frame.
+fn is_same(old: &[Cell], new: &[Cell]) -> bool {
+    old.iter().zip(new).all(|(old, new)| {
+        let same_symbol = match (old.symbol().as_bytes(), new.symbol().as_bytes()) {
+            ([old], [new]) => old == new,
+            (old, new) => old == new,
+        };
+        same_symbol && (old.fg, old.bg, old.modifier) == (new.fg, new.bg, new.modifier)
+    })
 }
 
 /// A cell as it is written, with the cells that it covers.

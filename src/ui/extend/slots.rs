@@ -144,9 +144,7 @@ impl Ui {
             return;
         }
         (area.width, self.extensions.has_sidebar) = (area.width - width, true);
-        for row in whole.rows() {
-            canvas.label(row, &Label::new("│", Token::Separator));
-        }
+        canvas.fill(Rect { width: 1, ..whole }, "│", Token::Separator);
         if let Some(footer) = footer {
             let most = inside.height / 3;
             self.draw_at_bottom(canvas, &footer, &mut inside, most);
