@@ -54,6 +54,7 @@ impl Resume {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run one turn with no interface: the reply on stdout, progress on stderr
     Run(super::run::Run),

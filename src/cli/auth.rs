@@ -14,6 +14,7 @@ use crate::provider::{Invitation, Method, Providers};
 const MAX_KEY_BYTES: u64 = 16 * 1024;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add an account: by device login if the provider has a gateway, or else by a key on stdin
     Login {

@@ -11,6 +11,7 @@ use crate::mcp::{Login, Vault};
 use crate::protocol::{ServerStatus, ServiceRequest};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a server to the config: `add NAME URL`, or `add NAME -- PROGRAM [ARG]...`
     Add(Add),

@@ -15,6 +15,7 @@ use crate::plugin::{Ledger, TestFile};
 use crate::text::did_you_mean;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a plugin to this project's config; with no SPEC, fetch all that the configs list
     Install {

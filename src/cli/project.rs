@@ -7,6 +7,7 @@ use crate::config::{project_root, set_key};
 use crate::protocol::ApprovalRequest;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Permission {
     /// Print the saved rules, one a line
     List,
@@ -15,6 +16,7 @@ pub enum Permission {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Config {
     /// Set one key, keeping the file's comments and layout
     Set {

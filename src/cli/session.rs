@@ -19,6 +19,7 @@ use crate::text::figures;
 const EXPORT_VERSION: u32 = 1;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List this directory's sessions, newest first
     List {

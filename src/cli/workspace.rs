@@ -6,6 +6,7 @@ use super::{Place, output};
 use crate::protocol::{Failure, FailureCode, WorkspaceInfo, WorkspaceRequest};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List this project's workspaces, and what each has to merge
     List {
