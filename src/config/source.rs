@@ -144,6 +144,10 @@ impl<'s> Entry<'s> {
             .map_err(|error| self.error(format!("`{}`: {}", self.key, error.message())))
     }
 
+    pub fn as_str(&self) -> Option<&'s str> {
+        self.value.get_ref().as_str()
+    }
+
     /// The entries of this table, in file order.
     pub fn entries(&self) -> Result<Vec<Entry<'s>>, Diagnostic> {
         match self.value.get_ref() {

@@ -41,7 +41,7 @@ impl Keymap {
             if ["leader", "localleader"].contains(&scope.key) {
                 return self.read_leader(scope);
             }
-            if modes(&scope).is_ok() {
+            if names(scope.key).all(|name| mode_named(name).is_some()) {
                 let mode = scope.key;
                 return Err(scope.error(format!("`{mode}` is a mode: write `[global.{mode}]`")));
             }
@@ -77,20 +77,20 @@ impl Keymap {
     /// The mapping that `entry` describes, still without its scope and mode.
     fn read(&self, entry: Entry, layer: Layer, file: &Arc<str>) -> Result<Mapping, Diagnostic> {
         let keys = Key::parse_sequence(entry.key).map_err(|error| entry.error(error))?;
-        let (target, fields) = match entry.get::<String>() {
+        let (target, fields) = match entry.as_str() {
             // As a mapping is written in Vim.
-            Ok(keys) if keys.contains(['<', ':']) && self.commands.get(&keys).is_none() => {
+            Some(keys) if keys.contains(['<', ':']) && self.commands.get(keys).is_none() => {
                 let advice =
                     format!("a string is a command's id; for keys write {{ keys = {keys:?} }}");
                 return Err(entry.error(advice));
             }
-            Ok(id) => (self.command_target(&id, None), Fields::default()),
-            Err(_) if entry.get() == Ok(false) => (Ok(Target::Unbind), Fields::default()),
-            Err(_) if entry.entries().is_ok() => {
+            Some(id) => (self.command_target(id, None), Fields::default()),
+            None if entry.entries().is_ok() => {
                 let fields = entry.get()?;
                 (self.target(&fields), fields)
             }
-            Err(_) => return Err(entry.error("a mapping is a command id, a table or `false`")),
+            None if entry.get() == Ok(false) => (Ok(Target::Unbind), Fields::default()),
+            None => return Err(entry.error("a mapping is a command id, a table or `false`")),
         };
         Ok(Mapping {
             layer,
@@ -149,18 +149,18 @@ fn scopes(
     names(entry.key).map(scope).collect()
 }
 
+fn mode_named(name: &str) -> Option<MapMode> {
+    MapMode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name))
+}
+
 fn modes(entry: &Entry) -> Result<Vec<MapMode>, Diagnostic> {
-    let mode = |name: &str| {
-        MapMode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name)).ok_or_else(
-            || {
-                let known = MapMode::ALL.map(MapMode::name);
-                let advice = match did_you_mean(name, known) {
-                    none if none.is_empty() => format!("; the modes are {}", known.join(", ")),
-                    nearest => nearest,
-                };
-                entry.error(format!("unknown mode `{name}`{advice}"))
-            },
-        )
+    let unknown = |name: &str| {
+        let known = MapMode::ALL.map(MapMode::name);
+        let advice = match did_you_mean(name, known) {
+            none if none.is_empty() => format!("; the modes are {}", known.join(", ")),
+            nearest => nearest,
+        };
+        entry.error(format!("unknown mode `{name}`{advice}"))
     };
-    names(entry.key).map(mode).collect()
+    names(entry.key).map(|name| mode_named(name).ok_or_else(|| unknown(name))).collect()
 }
