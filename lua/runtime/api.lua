@@ -1,7 +1,8 @@
 -- Builds an `api` table on the functions that the host offers: one for each plugin, and the global `vireo`.
 
 local bridge = ...
-local error, ipairs, next, rawget, setmetatable = error, ipairs, next, rawget, setmetatable
+local error, ipairs, next, rawget, setmetatable, type =
+  error, ipairs, next, rawget, setmetatable, type
 local isyieldable, yield = coroutine.isyieldable, coroutine.yield
 
 local function conclude(ok, ...)
@@ -30,14 +31,34 @@ function bridge.undoer(name, owner, what)
   end
 end
 
----By the names at the top of an `api`: the host's functions under each, and the parts written in Lua.
----@type table<string, { functions: string[], parts: function[] }>
-local plan = {}
+---The host's functions, nested as in an `api`, with its dotted name in the place of each.
+local shape = {}
+for _, name in ipairs(bridge.names) do
+  local group, from, dot = shape, 1, name:find(".", 1, true)
+  while dot do
+    local key = name:sub(from, dot - 1)
+    group[key] = group[key] or {}
+    group, from, dot = group[key], dot + 1, name:find(".", dot + 1, true)
+  end
+  group[name:sub(from)] = name
+end
 
----@param top string
-local function planned(top)
-  plan[top] = plan[top] or { functions = {}, parts = {} }
-  return plan[top]
+local function bind_all(names, owner)
+  if type(names) == "string" then
+    return bridge.bind(names, owner)
+  end
+  local group = {}
+  for key, inner in next, names do
+    group[key] = bind_all(inner, owner)
+  end
+  return group
+end
+
+---By the names at the top of an `api`, what is written in Lua of each.
+---@type table<string, function[]>
+local parts = {}
+for top in next, shape do
+  parts[top] = {}
 end
 
 ---Adds to each `api` a part that is written in Lua.
@@ -45,7 +66,8 @@ end
 ---@param part fun(api: table, bind: fun(name: string): function)
 function bridge.part(tops, part)
   for _, top in ipairs(tops) do
-    table.insert(planned(top).parts, part)
+    parts[top] = parts[top] or {}
+    table.insert(parts[top], part)
   end
 end
 
@@ -59,10 +81,6 @@ end
 ---`vireo.g`, which all share.
 bridge.variables = {}
 
-for _, name in ipairs(bridge.names) do
-  table.insert(planned(name:match("^[^.]+")).functions, name)
-end
-
 ---A plugin uses few groups, so each is made when it is first read.
 ---@param owner? integer
 function bridge.api(owner)
@@ -74,21 +92,16 @@ function bridge.api(owner)
   end
 
   local function make(_, top)
-    if made[top] or not plan[top] then
+    if made[top] or not parts[top] then
       -- For the error that is likely to follow. Raising one here would break `if vireo.hook then`.
       bridge.missed = top
       return nil
     end
     made[top] = true
-    for _, name in ipairs(plan[top].functions) do
-      local group = api
-      for step in name:gmatch("([^.]+)%.") do
-        group[step] = rawget(group, step) or {}
-        group = group[step]
-      end
-      group[name:match("[^.]+$")] = bind(name)
+    if shape[top] and rawget(api, top) == nil then
+      api[top] = bind_all(shape[top], owner)
     end
-    for _, part in ipairs(plan[top].parts) do
+    for _, part in ipairs(parts[top]) do
       if not made[part] then
         made[part] = true
         part(api, bind)
@@ -98,7 +111,7 @@ function bridge.api(owner)
   end
 
   local function make_all()
-    for top in next, plan do
+    for top in next, parts do
       make(api, top)
     end
     return next, api

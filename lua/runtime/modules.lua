@@ -2,7 +2,7 @@
 -- This `require` is written in Lua so that a module may wait while it loads.
 
 local bridge = ...
-local package, concat = package, table.concat
+local package, concat, setmetatable = package, table.concat, setmetatable
 
 ---@param loaded table<string, any>
 ---@param find fun(name: string): function|string|nil, any

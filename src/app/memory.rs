@@ -1,33 +1,36 @@
-//! The interface's memory, in `state.db`. It is opened on first use, after the first frame.
+//! The interface's memory, in `state.db`. It is opened while the first frame is drawn.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, RefCell};
 use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
 
+use super::ahead;
 use crate::store::{State, StoreError};
 use crate::ui;
 
 pub struct Memory {
-    folder: PathBuf,
-    state: OnceCell<Option<State>>,
+    state: LazyCell<Option<State>, Box<dyn FnOnce() -> Option<State>>>,
     /// Drafts that the disk would not take, by owner.
     unsaved: RefCell<HashMap<String, String>>,
 }
 
 impl Memory {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, state: OnceCell::new(), unsaved: RefCell::default() }
+    pub fn open(folder: PathBuf) -> io::Result<Self> {
+        let state = ahead(move || State::open(&folder).inspect_err(log).ok())?;
+        Ok(Self { state: LazyCell::new(Box::new(state)), unsaved: RefCell::default() })
     }
 
-    /// A failure is logged and otherwise reads as nothing remembered: no draft is worth refusing
-    /// to work over.
     fn with<T: Default>(&self, work: impl FnOnce(&State) -> Result<T, StoreError>) -> T {
-        let log = |error: &StoreError| tracing::warn!(%error, "drafts and history are not kept");
-        let state = self.state.get_or_init(|| State::open(&self.folder).inspect_err(log).ok());
-        state.as_ref().and_then(|state| work(state).inspect_err(log).ok()).unwrap_or_default()
+        self.state.as_ref().and_then(|state| work(state).inspect_err(log).ok()).unwrap_or_default()
     }
+}
+
+/// A failure otherwise reads as nothing remembered: no draft is worth refusing to work over.
+fn log(error: &StoreError) {
+    tracing::warn!(%error, "drafts and history are not kept");
 }
 
 impl ui::Memory for Memory {

@@ -1,7 +1,7 @@
 //! The interface as a process: the terminal, the engine and the loop between them.
 //!
 //! The first frame waits for nothing. After it, a frame is drawn only when something has happened:
-//! at once for a key, and at most once in [`FRAME`] for what the engine says.
+//! at once for a key, and otherwise when [`Pace`] says.
 
 pub mod bench;
 mod clipboard;
@@ -11,6 +11,7 @@ mod editor;
 mod inbox;
 mod keymaps;
 mod memory;
+mod pace;
 mod terminal;
 
 #[cfg(any(test, fuzzing))]
@@ -18,7 +19,8 @@ pub use terminal::fuzz;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
+use std::{io, panic, thread};
 
 use anyhow::Context;
 use ratatui::buffer::Buffer;
@@ -28,6 +30,7 @@ pub use self::desktop::open as open_link;
 use self::inbox::Inbox;
 use self::keymaps::Keymaps;
 use self::memory::Memory;
+use self::pace::{Cause, Pace};
 use self::terminal::{
     Cursor, CursorShape, Input, MAX_PASTE_BYTES, Mouse, Terminal, TerminalEvent, Wheel,
 };
@@ -44,7 +47,6 @@ use crate::ui::{
     load_keymaps,
 };
 
-const FRAME: Duration = Duration::from_millis(16);
 const ROWS_PER_NOTCH: isize = 3;
 
 pub struct Launch {
@@ -64,29 +66,27 @@ pub fn run(
     Launch { setup, engine, remote, flags, directory, start, mut problems }: Launch,
 ) -> anyhow::Result<(Option<SessionId>, u8)> {
     let inbox = Inbox::default();
-    let mouse = setup.config.mouse.unwrap_or(true);
-    let terminal = Terminal::open(mouse, inbox.terminal_line())?;
-    let link = Link::open(engine, inbox.engine_line())?;
-
-    let themes =
-        Themes::new(&setup.layers, setup.config.theme.clone(), Colors::from_env(), &mut problems);
-    let memory = Box::new(Memory::new(setup.paths.state.clone()));
-    let editor = ui::editor(&setup.config, &setup.layers, &mut problems);
+    let link = Link::new(engine, inbox.engine_line())?;
+    // A new session's first frame needs no engine, and comes sooner with both cores to itself.
+    if !matches!(start, Start::New) {
+        link.open();
+    }
+    let (config, layers) = (setup.config.clone(), setup.layers.clone());
+    let looks_and_keys = ahead(move || {
+        let themes = Themes::new(&layers, config.theme.clone(), Colors::from_env(), &mut problems);
+        (themes, ui::editor(&config, &layers, &mut problems), config, problems)
+    })?;
+    let terminal = Terminal::open(setup.config.mouse.unwrap_or(true), inbox.terminal_line())?;
+    let mut plugins = Plugins::new(&setup, inbox.redraw_line())?;
     let keymaps = Keymaps::new(&setup.layers, &setup.paths, &directory);
-    let mut ui = Ui::new(Surroundings {
-        editor,
-        config: setup.config.clone(),
-        flags,
-        directory,
-        themes,
-        memory,
-    });
+    let (themes, editor, config, mut problems) = looks_and_keys();
+    let memory = Box::new(Memory::open(setup.paths.state.clone())?);
+    let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
     ui.remote = remote;
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
     let mut outside = Outside { terminal, inbox, link };
     // First, since `keymap.toml` may name the commands that Lua registers.
-    let wake = outside.inbox.redraw_line();
-    let plugins = Plugins::start(&mut ui, &mut outside, &setup, wake, &mut problems)?;
+    plugins.start(&mut ui, &mut outside, &mut problems);
     problems.extend(load_keymaps(&mut ui.editor.keymap, &setup.layers));
     let paths = setup.layers.user_folder().map(|_| setup.paths.clone());
     let pasted = setup.paths.cache.join("pasted");
@@ -118,6 +118,14 @@ pub fn run(
         Exit::Signal(signal) => 128 + signal as u8,
     };
     Ok((app.ui.session().cloned(), status))
+}
+
+/// Begins `work` on another thread, and gives what waits for its result.
+fn ahead<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<impl FnOnce() -> T> {
+    let thread = thread::Builder::new().spawn(work)?;
+    Ok(|| thread.join().unwrap_or_else(|it| panic::resume_unwind(it)))
 }
 
 struct App {
@@ -153,15 +161,15 @@ impl App {
             self.draw()?;
         }
         self.ui.start(start, problems);
-        let mut next_frame = Instant::now();
-        let mut stale = true;
+        let mut pace = Pace::default();
+        pace.want(Cause::Reply, Instant::now());
         loop {
             if let Flow::Break(exit) = self.obey()? {
                 return Ok(exit);
             }
             self.outside.terminal.set_escape_wait(self.ui.editor.options.ttimeoutlen);
             let due = self.ui.deadline();
-            let wake_at = [due, stale.then_some(next_frame)].into_iter().flatten().min();
+            let wake_at = [due, pace.due()].into_iter().flatten().min();
             self.outside.inbox.wait(wake_at);
 
             let typed = !self.outside.inbox.terminal.is_empty();
@@ -182,20 +190,25 @@ impl App {
             }
             if typed {
                 self.draw()?;
+                pace.drawn(Instant::now());
             }
-            stale &= !typed;
-            stale |= std::mem::take(&mut self.outside.inbox.redraw);
+            let now = Instant::now();
+            if std::mem::take(&mut self.outside.inbox.redraw) {
+                pace.want(Cause::Chore, now);
+            }
             if std::mem::take(&mut self.outside.inbox.engine) {
-                self.outside.link.events().into_iter().for_each(|event| self.ui.event(event));
-                stale = true;
+                for event in self.outside.link.events() {
+                    pace.want((&event).into(), now);
+                    self.ui.event(event);
+                }
             }
-            if due.is_some_and(|due| due <= Instant::now()) {
+            if due.is_some_and(|due| due <= now) {
                 self.ui.tick(&mut self.outside);
-                stale = true;
+                pace.want(Cause::Chore, now);
             }
-            if stale && next_frame <= Instant::now() {
+            if pace.due().is_some_and(|due| due <= now) {
                 self.draw()?;
-                (stale, next_frame) = (false, Instant::now() + FRAME);
+                pace.drawn(Instant::now());
             }
             self.ui.after_frame();
         }

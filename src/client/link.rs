@@ -48,6 +48,7 @@ struct State {
     unsent: Vec<Frame>,
     is_sending: bool,
     unanswered: BTreeSet<RequestId>,
+    is_wanted: bool,
     is_open: bool,
     /// No further connection is wanted.
     is_parting: bool,
@@ -55,8 +56,9 @@ struct State {
 }
 
 impl Link {
-    /// `wake` is called on another thread after each event, and must not block.
-    pub fn open(
+    /// It connects with the first request. `wake` is called on another thread after each event, and
+    /// must not block.
+    pub fn new(
         transport: Box<dyn Transport>,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> io::Result<Self> {
@@ -68,8 +70,14 @@ impl Link {
         Ok(Self { shared, events })
     }
 
+    /// Connects ahead of the first request.
+    pub fn open(&self) {
+        self.shared.change(|state| state.is_wanted = true);
+    }
+
     pub fn send(&self, id: RequestId, request: Request) {
         self.shared.change(|state| {
+            state.is_wanted = true;
             state.unanswered.insert(id);
             state.unsent.push(Frame::Request { id, request: request.into() });
         });
@@ -99,6 +107,11 @@ impl Link {
 
 impl Shared {
     fn keep_up(&self, mut transport: Box<dyn Transport>) {
+        let is_early = |state: &mut State| !state.is_wanted && !state.is_parting;
+        drop(self.changed.wait_while(self.state(), is_early));
+        if !self.state().is_wanted {
+            return self.change(|state| state.is_over = true);
+        }
         let (mut pause, mut trouble) = (Duration::ZERO, None);
         loop {
             let began = Instant::now();

@@ -3,6 +3,13 @@
 //! Whatever Lua does comes back as a value or an error, and whatever it registers is kept under its
 //! owner, so that it can be undone.
 
+/// A file under `lua/`, as `build.rs` has compiled it.
+macro_rules! chunk {
+    ($($path:literal),+) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/lua/", $($path),+, ".lua"))
+    };
+}
+
 mod runtime;
 mod server;
 mod testing;

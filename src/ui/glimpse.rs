@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Ui;
 use crate::vim::BufferId;
 
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 pub struct Glimpse {
     mode: &'static str,
     buffer: BufferId,

@@ -23,7 +23,7 @@ pub struct Arg {
 /// A table whose keys are all known.
 pub struct Fields {
     name: String,
-    table: Option<Table>,
+    given: Vec<(String, Value)>,
 }
 
 impl Args {
@@ -120,7 +120,8 @@ impl Arg {
 
     /// Nil if it is no table.
     pub fn field(&self, key: &str) -> Self {
-        Fields { name: self.name.clone(), table: self.value.as_table().cloned() }.get(key)
+        let value = self.value.as_table().and_then(|table| table.raw_get(key).ok());
+        Self::new([&self.name, ".", key].concat(), value.unwrap_or(Value::Nil))
     }
 
     /// From 1. Nil if it is no table.
@@ -204,10 +205,11 @@ impl Arg {
     pub fn fields(&self, known: &[&str]) -> anyhow::Result<Fields> {
         let table =
             self.optional(|it| it.value.as_table().cloned().ok_or_else(|| it.expected("a table")))?;
+        let mut given = Vec::new();
         for pair in table.iter().flat_map(Table::pairs::<Value, Value>) {
-            let (key, _) = pair?;
+            let (key, value) = pair?;
             match key.as_string().map(|key| key.to_string_lossy()) {
-                Some(key) if known.contains(&key.as_str()) => {}
+                Some(key) if known.contains(&key.as_str()) => given.push((key, value)),
                 Some(key) if !did_you_mean(&key, known).is_empty() => {
                     bail!("`{}` has no field `{key}`{}", self.name, did_you_mean(&key, known))
                 }
@@ -217,13 +219,13 @@ impl Arg {
                 None => bail!("`{}` takes only named fields: {}", self.name, known.join(", ")),
             }
         }
-        Ok(Fields { name: self.name.clone(), table })
+        Ok(Fields { name: self.name.clone(), given })
     }
 }
 
 impl Fields {
     pub fn get(&self, key: &str) -> Arg {
-        let value = self.table.as_ref().and_then(|table| table.raw_get(key).ok());
-        Arg::new(format!("{}.{key}", self.name), value.unwrap_or(Value::Nil))
+        let value = self.given.iter().find(|it| it.0 == key).map(|it| it.1.clone());
+        Arg::new([&self.name, ".", key].concat(), value.unwrap_or(Value::Nil))
     }
 }

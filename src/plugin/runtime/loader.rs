@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use mlua::Function;
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -16,6 +17,7 @@ use super::ledger::{Meta, Novelty};
 use super::life::Disposal;
 use super::module::{BuiltIn, Code, Module};
 use super::{Owner, Progress, Promise, Runtime, Side, Task, diagnostic, json};
+use crate::config::Diagnostic;
 use crate::package::{self, Resolved, Spec};
 use crate::text::did_you_mean;
 
@@ -44,6 +46,8 @@ struct Plugin {
     id: String,
     is_identified: bool,
     code: Code,
+    /// Its file, if that was compiled ahead of its first start.
+    chunk: Option<Function>,
     goal: Goal,
     state: State,
     /// It is to stop, whatever its goal, and then go for that anew.
@@ -122,6 +126,7 @@ impl Plugin {
             id,
             is_identified: code.package().is_none(),
             code,
+            chunk: None,
             goal: if is_enabled { Goal::InTurn } else { Goal::Off },
             state: State::Off,
             is_stale: false,
@@ -239,17 +244,29 @@ impl Loader {
 
 impl Runtime {
     /// Lists the built-in plugins and then those of the config. The next poll starts them.
-    pub fn list_plugins(&self, side: &mut dyn Side, built_in: &'static [BuiltIn]) {
+    pub fn list_plugins(&self, built_in: &'static [BuiltIn]) -> Vec<Diagnostic> {
         for built_in in built_in {
             self.enlist(built_in.id.to_owned(), Code::BuiltIn(built_in));
         }
+        let mut problems = Vec::new();
         for resolved in package::resolve(self.setup.config.plugins.wanted(), &self.setup.paths) {
             match resolved {
                 Ok(package) => {
-                    package.warnings.iter().for_each(|warning| side.report(warning.clone()));
+                    problems.extend(package.warnings.iter().cloned());
                     self.enlist_package(package);
                 }
-                Err(problem) => side.report(problem),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        problems
+    }
+
+    /// Gets those ready that the next poll will start. A fault shows when they do.
+    pub fn compile_plugins(&self) {
+        for plugin in self.loader.plugins.borrow_mut().iter_mut() {
+            let is_lazy = plugin.code.package().is_some_and(|it| !it.spec.lazy.is_empty());
+            if plugin.goal != Goal::Off && !is_lazy {
+                plugin.chunk = self.chunk_of(&plugin.code).ok().flatten();
             }
         }
     }
@@ -284,7 +301,8 @@ impl Runtime {
             bail!("`{}` needs `{id}`", self.loader.get(other, |it| it.id.clone()));
         }
         self.ledger.switch(id, on);
-        self.loader.change(at, |it| it.goal = if on { Goal::AtOnce } else { Goal::Off });
+        let goal = if on { Goal::AtOnce } else { Goal::Off };
+        self.loader.change(at, |it| (it.goal, it.chunk) = (goal, None));
         Ok(())
     }
 
@@ -296,7 +314,9 @@ impl Runtime {
             built_in => built_in,
         };
         let goal = if self.is_enabled(id) { Goal::AtOnce } else { Goal::Off };
-        self.loader.change(at, |it| (it.code, it.goal, it.is_stale) = (code, goal, true));
+        self.loader.change(at, |it| {
+            (it.code, it.chunk, it.goal, it.is_stale) = (code, None, goal, true);
+        });
         Ok(())
     }
 
@@ -442,7 +462,10 @@ impl Runtime {
         code: &Code,
     ) -> anyhow::Result<State> {
         let (loader, half) = (&self.loader, self.loader.half);
-        let Module { id, start, has_other_half } = self.evaluate(side, (owner, number), code)?;
+        let ready = loader.change(at, |it| it.chunk.take());
+        let chunk = if ready.is_some() { ready } else { self.chunk_of(code)? };
+        let Module { id, start, has_other_half } =
+            self.evaluate(side, (owner, number), code, chunk)?;
         let id = id.or_else(|| code.package()?.name.clone());
         let id = id.context("a plugin that has no manifest needs an `id`")?;
         let is_rival = |(other, it): (usize, &Plugin)| {
@@ -471,7 +494,9 @@ impl Runtime {
         let Some(start) = start else { return Ok(State::Active(owner)) };
         let options = code.entry(half).map(|entry| entry.options.clone()).unwrap_or_default();
         let api = self.lives.borrow_mut().with(owner, |life| life.api.clone()).flatten();
-        let (options, meta) = (Json::Object(options), serde_json::to_value(meta)?);
+        let takes = start.info();
+        let meta = serde_json::to_value((takes.is_vararg || takes.num_params > 2).then_some(meta))?;
+        let options = Json::Object(options);
         let args = (api, json::to_lua(&self.lua, &options)?, json::to_lua(&self.lua, &meta)?);
         match self.spawn(side, owner, &start, args) {
             Progress::Done(outcome) => outcome.map(|_| State::Active(owner)),
@@ -490,7 +515,7 @@ impl Runtime {
                     .loader
                     .get(at, |it| it.code.package().is_some_and(|it| !it.may_have_server_half()));
             self.loader.change(at, |it| {
-                (it.goal, it.error) = (Goal::Off, Some(problem.to_string()));
+                (it.goal, it.chunk, it.error) = (Goal::Off, None, Some(problem.to_string()));
                 it.has_this_half &= !is_foreign;
             });
             if !is_foreign {

@@ -53,19 +53,19 @@ const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 const MAX_LOADING_POLLS: usize = 1000;
 const INSTRUCTIONS_PER_HOOK: u32 = 100;
 
-/// The name of the library's chunks, which tracebacks leave out.
+/// The name of the library's chunks, which tracebacks leave out. `build.rs` gives it, too.
 const LIBRARY: &str = "[vireo]";
 
 /// Each is run with the bridge as its argument.
-const CHUNKS: &[&str] = &[
-    include_str!("../../../lua/runtime/api.lua"),
-    include_str!("../../../lua/runtime/compat.lua"),
-    include_str!("../../../lua/runtime/guard.lua"),
-    include_str!("../../../lua/runtime/inspect.lua"),
-    include_str!("../../../lua/runtime/modules.lua"),
-    include_str!("../../../lua/runtime/tasks.lua"),
+const CHUNKS: &[&[u8]] = &[
+    chunk!("runtime/api"),
+    chunk!("runtime/compat"),
+    chunk!("runtime/guard"),
+    chunk!("runtime/inspect"),
+    chunk!("runtime/modules"),
+    chunk!("runtime/tasks"),
 ];
-const STREAMS: &str = include_str!("../../../lua/runtime/streams.lua");
+const STREAMS: &[u8] = chunk!("runtime/streams");
 
 /// What a VM's own API works on, lent for the length of one entry.
 pub trait Side {
@@ -105,7 +105,7 @@ pub struct Recipe {
     /// The side's public functions, dotted and without `vireo.`.
     pub names: Vec<&'static str>,
     /// Lua that adds to the API. Each is run with the bridge as its argument.
-    pub chunks: &'static [&'static str],
+    pub chunks: &'static [&'static [u8]],
     /// Under `vireo -l`, Lua has the standard streams, and the script all the time that it wants.
     pub is_script: bool,
     /// Called from any thread when [`Runtime::poll`] has something to do.

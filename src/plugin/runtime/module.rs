@@ -16,7 +16,7 @@ const MAX_ID_BYTES: usize = 100;
 pub struct BuiltIn {
     pub id: &'static str,
     pub file: &'static str,
-    pub code: &'static str,
+    pub code: &'static [u8],
 }
 
 #[derive(Clone)]
@@ -55,39 +55,43 @@ impl Code {
             (Self::Package(package), None) => package.root.display().to_string(),
         }
     }
-
-    fn text(&self, half: Half) -> anyhow::Result<Option<String>> {
-        match (self, self.entry(half)) {
-            (Self::BuiltIn(built_in), _) => Ok(Some(built_in.code.to_owned())),
-            (Self::Package(package), Some(entry)) => {
-                package.read(&entry.path)?.context("there is no such file").map(Some)
-            }
-            (_, None) => Ok(None),
-        }
-    }
 }
 
 impl Runtime {
+    /// `None` if it has no file for this VM.
+    pub(super) fn chunk_of(&self, code: &Code) -> anyhow::Result<Option<Function>> {
+        let (name, entry) = (code.file(self.loader.half), code.entry(self.loader.half));
+        Ok(Some(match (code, entry) {
+            (Code::BuiltIn(built_in), _) => {
+                self.lua.load(built_in.code).set_name(format!("@{name}")).into_function()?
+            }
+            (Code::Package(package), Some(entry)) => {
+                let text = package.read(&entry.path)?.context("there is no such file")?;
+                self.compile(&UserFile { name, text })?
+            }
+            (_, None) => return Ok(None),
+        }))
+    }
+
     /// `number` is that of `owner`, which gets its `api` here.
     pub(super) fn evaluate(
         &self,
         side: &mut dyn Side,
         (owner, number): (Owner, u32),
         code: &Code,
+        chunk: Option<Function>,
     ) -> anyhow::Result<Module> {
         let (half, other) = (self.loader.half, self.loader.half.other());
         let is_shared = code.package().is_some_and(|package| package.shared);
         let has_other_entry = !is_shared && code.entry(other).is_some();
-        let Some(text) = code.text(half)? else {
+        let Some(chunk) = chunk else {
             return Ok(Module { has_other_half: has_other_entry, ..Module::default() });
         };
-        let chunk = self.compile(&UserFile { name: code.file(half), text })?;
-        let environment = self.call(side, owner, &self.bridge.raw_get("environment")?, number)?;
-        let environment =
-            environment.front().and_then(Value::as_table).context("vireo is ending")?;
+        ensure!(self.watch.stopped().is_none(), "vireo is ending");
+        let environment: Table = self.bridge.raw_get::<Function>("environment")?.call(number)?;
         let api: Table = environment.raw_get("vireo")?;
         self.lives.borrow_mut().with(owner, |life| life.api = Some(api));
-        chunk.set_environment(environment.clone())?;
+        chunk.set_environment(environment)?;
 
         let returned = self.call(side, owner, &chunk, ())?.pop_front().unwrap_or(Value::Nil);
         let Some(module) = returned.as_table() else {

@@ -19,14 +19,14 @@ use super::{FILE, Shared};
 use crate::config::{self, Diagnostic};
 use crate::engine::Setup;
 use crate::engine::extension::{Closing, Hook};
-use crate::plugin::runtime::{Half, Owner, Progress, Recipe, Runtime, Task, diagnostic};
+use crate::plugin::runtime::{Half, Owner, Progress, Recipe, Runtime, Side, Task, diagnostic};
 use crate::protocol::{Level, PluginEvent, PluginInfo};
 
 /// How long turns wait for a `server.lua`, and the engine's exit for the hooks of a turn's end.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Lua recurses on the C stack, and has only its own limit on how deep.
 const STACK_BYTES: usize = 8 << 20;
-const CHUNKS: &[&str] = &[include_str!("../../../lua/runtime/server.lua")];
+const CHUNKS: &[&[u8]] = &[chunk!("runtime/server")];
 
 pub type Job = Box<dyn FnOnce(Rc<Vm>) -> LocalBoxFuture<'static, ()> + Send>;
 
@@ -116,7 +116,7 @@ impl Vm {
     }
 
     async fn serve(self: Rc<Self>, mut jobs: mpsc::UnboundedReceiver<Job>) {
-        self.runtime.list_plugins(&mut &*self, &[]);
+        self.runtime.list_plugins(&[]).into_iter().for_each(|it| (&*self).report(it));
         task::spawn_local(Rc::clone(&self).run_own_files());
         loop {
             self.runtime.poll(&mut &*self);

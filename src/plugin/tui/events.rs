@@ -21,6 +21,7 @@ use crate::ui::{Glimpse, Ui};
 const MAX_SUBSCRIPTIONS: usize = 10_000;
 const MAX_QUEUED: usize = 100_000;
 
+#[derive(Default)]
 pub struct Events {
     subscriptions: RefCell<Vec<Subscription>>,
     queue: RefCell<VecDeque<(String, Json)>>,
@@ -48,9 +49,9 @@ static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 impl Events {
-    pub fn new(ui: &Ui) -> Self {
-        let (subscriptions, queue, serial, is_delivering) = Default::default();
-        Self { subscriptions, queue, seen: ui.glimpse().into(), serial, is_delivering }
+    /// What differs from this is the first news.
+    pub fn begin_at(&self, ui: &Ui) {
+        self.seen.replace(ui.glimpse());
     }
 
     pub fn subscribe(

@@ -59,12 +59,12 @@ impl Instance {
         let headless = Rc::new(Headless::new(self.setup.clone()));
         let (mut ui, plugins) = self.start(Some(headless.clone()))?;
         ui.start(start, Vec::new());
-        while plugins.0.runtime.is_loading() {
-            headless.exchange(&mut ui, &plugins.0.runtime)?;
+        while plugins.vm.runtime.is_loading() {
+            headless.exchange(&mut ui, &plugins.vm.runtime)?;
         }
         headless.baseline.replace(Some(Baseline::of(&ui)));
 
-        let (vm, host) = (&plugins.0, &mut Nobody(Some(headless.clone())));
+        let (vm, host) = (&plugins.vm, &mut Nobody(Some(headless.clone())));
         let (runtime, lua) = (&vm.runtime, &vm.runtime.lua);
         let args = args.iter().map(|arg| lua.create_string(arg.as_bytes()));
         let args = args.collect::<mlua::Result<Variadic<_>>>()?;
@@ -101,7 +101,8 @@ impl Instance {
         let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
         ui.leave_unattended();
         let (host, wake) = (&mut Nobody(headless.clone()), Arc::new(|| {}));
-        let plugins = Plugins::start_in(headless, &mut ui, host, &setup, wake, &mut problems)?;
+        let mut plugins = Plugins::new_in(headless, &setup, wake)?;
+        plugins.start(&mut ui, host, &mut problems);
         problems.extend(load_keymaps(&mut ui.editor.keymap, &layers));
         problems.into_iter().for_each(|problem| ui.notify(problem.level, problem.to_string()));
         print_notices(&mut ui);

@@ -20,7 +20,7 @@ use self::api::Details;
 use self::headless::Headless;
 pub use self::headless::{Instance, Nobody, Script};
 use self::vm::Vm;
-use super::runtime::{BuiltIn, Owner, Progress, diagnostic};
+use super::runtime::{BuiltIn, Owner, Progress, Side, diagnostic};
 use crate::config::{self, Diagnostic, Paths};
 use crate::engine::Setup;
 use crate::protocol::{Event, PluginRequest};
@@ -30,7 +30,7 @@ macro_rules! built_in {
     ($($name:literal),+) => {&[$(BuiltIn {
         id: concat!("vireo.", $name),
         file: concat!("lua/plugins/", $name, ".lua"),
-        code: include_str!(concat!("../../../lua/plugins/", $name, ".lua")),
+        code: chunk!("plugins/", $name),
     }),+]};
 }
 
@@ -47,19 +47,28 @@ const BUILT_IN: &[BuiltIn] = built_in![
     "manager"
 ];
 
-pub struct Plugins(Rc<Vm>);
+pub struct Plugins {
+    vm: Rc<Vm>,
+    /// With the specs, until there is an interface to tell.
+    problems: Vec<Diagnostic>,
+}
 
 impl Plugins {
-    /// Gives `ui` its Lua. The plugins start, and then the user's and the project's `init.lua` run.
-    /// `wake` is called from any thread when [`Ui::deadline`] has come nearer.
-    pub fn start(
-        ui: &mut Ui,
-        host: &mut dyn Host,
+    /// Does all that needs no interface yet. `wake` is called from any thread when [`Ui::deadline`]
+    /// has come nearer.
+    pub fn new(setup: &Setup, wake: impl Fn() + Send + Sync + 'static) -> anyhow::Result<Self> {
+        Self::new_in(None, setup, Arc::new(wake))
+    }
+
+    fn new_in(
+        headless: Option<Rc<Headless>>,
         setup: &Setup,
-        wake: impl Fn() + Send + Sync + 'static,
-        problems: &mut Vec<Diagnostic>,
+        wake: Arc<dyn Fn() + Send + Sync>,
     ) -> anyhow::Result<Self> {
-        Self::start_in(None, ui, host, setup, Arc::new(wake), problems)
+        let vm = Vm::new(setup.clone(), headless, wake).context("cannot start Lua")?;
+        let problems = vm.runtime.list_plugins(BUILT_IN);
+        vm.runtime.compile_plugins();
+        Ok(Self { vm, problems })
     }
 
     /// Starts the built-in plugins alone, and reads no file. `ui` keeps them.
@@ -67,38 +76,22 @@ impl Plugins {
         let (config, layers) = Default::default();
         let setup =
             Setup { config, layers, paths: Paths::under("/dev/null".as_ref()), extender: None };
-        Self::start(ui, &mut Nobody::default(), &setup, || {}, &mut Vec::new()).map(drop)
+        Self::new(&setup, || {})?.start(ui, &mut Nobody::default(), &mut Vec::new());
+        Ok(())
     }
 
-    /// Unloads everything, and waits for the cleanups. Returns what `os.exit` was given, or else 0.
-    pub fn stop(&self, ui: &mut Ui, host: &mut dyn Host) -> u8 {
-        let Vm { runtime, .. } = &*self.0;
-        runtime.unload_all();
-        loop {
-            runtime.poll(&mut self.0.context(ui, host));
-            if !runtime.is_loading() || ui.hear_engine(host).is_err() {
-                return runtime.watch.exit_status.get();
-            }
-        }
-    }
-
-    fn start_in(
-        headless: Option<Rc<Headless>>,
-        ui: &mut Ui,
-        host: &mut dyn Host,
-        setup: &Setup,
-        wake: Arc<dyn Fn() + Send + Sync>,
-        problems: &mut Vec<Diagnostic>,
-    ) -> anyhow::Result<Self> {
-        let vm = Vm::new(setup.clone(), headless, wake, ui).context("cannot start Lua")?;
+    /// Gives `ui` its Lua. The plugins start, and then the user's and the project's `init.lua` run.
+    pub fn start(&mut self, ui: &mut Ui, host: &mut dyn Host, problems: &mut Vec<Diagnostic>) {
+        let vm = &self.vm;
+        vm.events.begin_at(ui);
         ui.set_scripts(vm.clone());
         let (runtime, context) = (&vm.runtime, &mut vm.context(ui, host));
-        runtime.list_plugins(context, BUILT_IN);
-        if setup.layers.user_folder().is_some() {
+        self.problems.drain(..).for_each(|problem| context.report(problem));
+        if runtime.setup.layers.user_folder().is_some() {
             vm.halves.ask(context.ui, PluginRequest::List, None, |_, _| {});
         }
         runtime.poll_while_loading(context);
-        for (owner, file) in setup.layers.files("init.lua", problems) {
+        for (owner, file) in runtime.setup.layers.files("init.lua", problems) {
             let owner = if owner == config::Owner::User { Owner::User } else { Owner::Project };
             let run = |chunk| match runtime.spawn(context, owner, &chunk, ()) {
                 Progress::Done(outcome) => outcome.map(drop),
@@ -110,7 +103,18 @@ impl Plugins {
         }
         vm.halves.are_awaited.set(true);
         vm.follow_loads(ui);
-        Ok(Self(vm))
+    }
+
+    /// Unloads everything, and waits for the cleanups. Returns what `os.exit` was given, or else 0.
+    pub fn stop(&self, ui: &mut Ui, host: &mut dyn Host) -> u8 {
+        let runtime = &self.vm.runtime;
+        runtime.unload_all();
+        loop {
+            runtime.poll(&mut self.vm.context(ui, host));
+            if !runtime.is_loading() || ui.hear_engine(host).is_err() {
+                return runtime.watch.exit_status.get();
+            }
+        }
     }
 }
 

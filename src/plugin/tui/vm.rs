@@ -19,11 +19,8 @@ use crate::plugin::runtime::{Half, Owner, Recipe, Reply, Runtime, Side, Watch};
 use crate::protocol::{Event, Level, Request, RequestId};
 use crate::ui::{Host, Ui};
 
-const CHUNKS: &[&str] = &[
-    include_str!("../../../lua/runtime/editor.lua"),
-    include_str!("../../../lua/runtime/screen.lua"),
-    include_str!("../../../lua/runtime/workspace.lua"),
-];
+const CHUNKS: &[&[u8]] =
+    &[chunk!("runtime/editor"), chunk!("runtime/screen"), chunk!("runtime/workspace")];
 
 pub struct Vm {
     pub runtime: Runtime,
@@ -74,13 +71,12 @@ impl Vm {
         setup: Setup,
         headless: Option<Rc<Headless>>,
         wake: Arc<dyn Fn() + Send + Sync>,
-        ui: &Ui,
     ) -> anyhow::Result<Rc<Self>> {
         let (names, is_script) = (api::public_names().collect(), headless.is_some());
         let recipe = Recipe { half: Half::Tui, setup, names, chunks: CHUNKS, is_script, wake };
-        let (runtime, events) = (Runtime::new(recipe)?, Events::new(ui));
+        let runtime = Runtime::new(recipe)?;
         let (registry, halves, ordered, followed, in_command) = Default::default();
-        let (reads, calls, owes_frame) = Default::default();
+        let (events, reads, calls, owes_frame) = Default::default();
         Ok(Rc::new_cyclic(|weak| Self {
             weak: weak.clone(),
             runtime,
