@@ -26,7 +26,7 @@ fn a_picked_agent_stays_with_its_tab_and_starts_new_sessions() {
     // Not yet on any turn.
     pty.say("/agent").say("plan").send(ESC).send("gtgtid").send(ENTER).wait_for("On acd.");
     assert!(!can_edit());
-    assert_eq!(pty.send(ESC).say(":qa").wait_exit(), 0);
+    pty.quit();
 
     Pty::start(&home, &[]).say("e").wait_for("On e.");
     assert!(!can_edit());

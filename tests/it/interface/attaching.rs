@@ -61,7 +61,7 @@ fn the_interface_works_on_the_server_s_files_and_sends_its_own_along() {
 
     pty.send(ESC).say(":diff").wait_for("@@");
     pty.say(":q").say(":e ~/project/far_side.txt").wait_for("1 old");
-    assert_eq!(pty.say(":qa").wait_exit(), 0);
+    pty.quit();
     assert!(laptop.engines().is_empty() && pty.output().contains("vireo attach http://"));
     Pty::start(&laptop, &["attach", &server.address, "--continue"]).wait_for("Written.");
 }

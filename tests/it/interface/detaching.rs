@@ -170,7 +170,7 @@ fn the_inbox_survives_a_restart_and_an_item_leaves_once_it_is_seen() {
     pty.wait_for("inbox 1");
     pty.send(ESC).say(":inbox").wait_for("task| finished: Soon done.");
     pty.send(ENTER).wait_for_no("inbox 1");
-    pty.say(":qa").wait_exit();
+    pty.quit();
     let mut pty = Pty::start(&home, &[]);
     pty.wait_for("Recent");
     pty.send(ESC).say(":inbox").wait_for("the inbox is empty");

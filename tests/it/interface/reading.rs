@@ -91,7 +91,7 @@ fn bookmarks_marks_and_search_lead_across_sessions_and_restarts() {
     pty.say(":bookmark second").send("\tGllmA sN").wait_for("› keeper");
     pty.say(" too").wait_for("★ keeper too");
     pty.say(":new").send("i").say("about nothing").wait_for("Unrelated.");
-    pty.send(ESC).say(":qa").wait_exit();
+    pty.quit();
 
     let mut pty = Pty::start(&home, &["--continue"]);
     pty.wait_for("Unrelated.");

@@ -85,7 +85,7 @@ fn the_panel_follows_its_session_and_a_restart_until_it_is_discarded() {
     wait_gone(&pty, "btw:");
     pty.send(ESC).send("gT").wait_for("btw: why so?");
     pty.send(" bbunsent").wait_for("btw ❯ unsent");
-    pty.send(ESC).say(":qa").wait_exit();
+    pty.quit();
 
     let mut pty = Pty::start(&home, &["--continue"]);
     assert!(pty.wait_for("Reply 1.").contains("At length."));

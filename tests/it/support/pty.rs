@@ -189,7 +189,7 @@ impl Pty {
         let asks = |screen: &vt100::Screen| screen.contents().contains("A turn is running");
         let began = Instant::now();
         loop {
-            self.send(ESC).say(":q");
+            self.send(ESC).say(":qa");
             let screen = self.wait_until("the end", |it| asks(it) || !it.alternate_screen());
             if !screen.alternate_screen() {
                 break;
