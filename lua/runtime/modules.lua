@@ -52,6 +52,20 @@ end
 table.insert(package.searchers, 2, bridge.bind("find_module"))
 rawset(_G, "require", requirer(package.loaded, search))
 
+-- Lua's own path includes the current directory, which may be a project that nobody trusts.
+local relative = {}
+package.path = package.path:gsub("[^;]+", function(template)
+  if template:sub(1, 1) ~= "/" then
+    relative[#relative + 1] = template
+    return ""
+  end
+end)
+
+---For a script, whose user has chosen to run code here.
+function bridge.search_directory()
+  package.path = package.path .. ";" .. concat(relative, ";")
+end
+
 local inherits = { __index = _G }
 
 ---A plugin has its own globals and modules, so both go when it does.

@@ -62,8 +62,3 @@ replace(_G, {
     return assert(loadfile(name or "/dev/null"))()
   end,
 })
-
--- Lua's own path includes the current directory, which may be a project that nobody trusts.
-package.path = package.path:gsub("[^;]+", function(template)
-  return template:sub(1, 1) == "/" and template or ""
-end)

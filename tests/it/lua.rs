@@ -217,6 +217,8 @@ fn init_lua_cannot_require_from_an_untrusted_directory() {
     home.user_file("init.lua", "pcall(require, 'optional')");
     home.write("optional.lua", "vireo.keymap.set('n', 'Q', 'x')");
     assert_eq!(custom_keys(&home, &[]), [""; 0]);
+    let script = "print(package.loaded.optional) print((require('optional')))";
+    assert_eq!(run(&home, script).success().stdout, "nil\ntrue\n");
 }
 
 #[test]

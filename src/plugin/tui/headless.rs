@@ -71,6 +71,7 @@ impl Instance {
         let arg = lua.create_sequence_from(args.iter())?;
         arg.set(0, file.name.as_str())?;
         lua.globals().set("arg", arg)?;
+        runtime.bridge.raw_get::<mlua::Function>("search_directory")?.call::<()>(())?;
         let chunk = runtime.compile(&file)?;
         let outcome =
             match runtime.spawn(&mut vm.context(&mut ui, host), Owner::Script, &chunk, args) {
