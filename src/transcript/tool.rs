@@ -1,7 +1,7 @@
 //! What a tool call looks like at each stage.
 //!
-//! Until the user opens or closes it, a call shows what is worth a glance: the end of live output,
-//! the start of an error or a diff, and otherwise only its header.
+//! Until the user opens or closes it, a call shows what is worth a glance: the end of a command that
+//! runs or has failed, the start of another error or a diff, and otherwise only its header.
 
 use super::block::{Fold, Kind, Presented};
 use super::diff::Diff;
@@ -34,16 +34,17 @@ pub fn present(call: &ToolCall, streaming: bool, fold: Option<Fold>) -> Presente
             _ => Content::Plain(verbatim(&subject)),
         });
     }
-    let Glance { content, hidden } = body(call, fold);
+    let Glance { content, earlier, more } = body(call, fold);
     let state = match fold {
-        None if content.is_some() && hidden == 0 && call.status.has_ended() => Fold::Open,
+        None if content.is_some() && earlier + more == 0 && call.status.has_ended() => Fold::Open,
         fold => fold.unwrap_or(Fold::Closed),
     };
-    sections.extend(content);
-    if hidden > 0 {
-        let more = format!("… {}", counted(hidden, "more line"));
-        sections.push(Content::Label(Label::default().then(&more, Token::Muted)));
-    }
+    let hidden = |lines: usize, noun| {
+        let label = || Label::default().then(&format!("… {}", counted(lines, noun)), Token::Muted);
+        (lines > 0).then(label).map(Content::Label)
+    };
+    let body = [hidden(earlier, "earlier line"), content, hidden(more, "more line")];
+    sections.extend(body.into_iter().flatten());
     let header = Content::Label(header(call, &subject, streaming, state)).at(BODY);
     let sections = [header].into_iter().chain(sections.into_iter().map(|it| it.at(FOLDED)));
     Presented { kind: Kind::Aside, fold: Some(state), sections: sections.collect() }
@@ -109,14 +110,15 @@ fn header(call: &ToolCall, subject: &str, streaming: bool, fold: Fold) -> Label 
 #[derive(Default)]
 struct Glance {
     content: Option<Content>,
-    /// How many lines follow those that are shown.
-    hidden: usize,
+    /// How many lines come before those that are shown, and after them.
+    earlier: usize,
+    more: usize,
 }
 
 fn body(call: &ToolCall, fold: Option<Fold>) -> Glance {
     let raw = call.result.output.as_str();
     let plain = |raw, fit| Plain::new(Output::interpret(raw), Token::ToolOutput, fit);
-    let (content, hidden) = match (fold, call.status, &call.result.diff) {
+    let (content, more) = match (fold, call.status, &call.result.diff) {
         (Some(Fold::Closed), ..) => return Glance::default(),
         (_, _, Some(diff)) => {
             let diff = Diff::new(diff);
@@ -129,6 +131,12 @@ fn body(call: &ToolCall, fold: Option<Fold>) -> Glance {
             let start = raw.trim_end().rmatch_indices('\n').nth(LIVE_LINES - 1);
             (Content::Plain(plain(&raw[start.map_or(0, |(at, _)| at + 1)..], Fit::Clip(1))), 0)
         }
+        (None, ToolStatus::Error, _) if call.name == "bash" => {
+            let all = plain(raw, Fit::Clip(ERROR_ROWS_PER_LINE));
+            let (shown, earlier) = split(all.lines.len(), LIVE_LINES);
+            let content = Some(Content::Plain(Plain { lines: earlier..earlier + shown, ..all }));
+            return Glance { content, earlier, more: 0 };
+        }
         (None, ToolStatus::Error, _) => {
             let all = plain(raw, Fit::Clip(ERROR_ROWS_PER_LINE));
             let (shown, hidden) = split(all.lines.len(), ERROR_LINES);
@@ -136,7 +144,7 @@ fn body(call: &ToolCall, fold: Option<Fold>) -> Glance {
         }
         (None, ToolStatus::Pending | ToolStatus::Completed, _) => return Glance::default(),
     };
-    Glance { content: Some(content), hidden }
+    Glance { content: Some(content), earlier: 0, more }
 }
 
 /// Lines shown and lines hidden. One line is not worth the line that would say it is hidden.

@@ -47,7 +47,7 @@ fn conversation() -> Session {
     let test = session.call("bash", r#"{"command":"cd crates/net &&\ncargo test retry"}"#);
     session.finish_step();
     session.finish_call(read, ToolStatus::Completed, ToolResult::new("fn retry() {}", "212 lines"));
-    let output = "\x1b[31merror\x1b[m: test failed\nleft: 1\nright: 2\n4\n5\n6\n";
+    let output = "1\n2\n3\n4\n\x1b[31merror\x1b[m: test failed\nleft: 1\nright: 2\n";
     session.finish_call(test, ToolStatus::Error, ToolResult::new(output, "exit 101"));
     session.step();
     let edit = session.call("edit", r#"{"path":"./src/net.rs"}"#);
