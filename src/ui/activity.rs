@@ -23,13 +23,18 @@ impl Activity {
     }
 
     /// A subagent's status is told only to those attached, and so first comes with its snapshot.
-    pub fn adopt(&mut self, Snapshot { info, status, .. }: &Snapshot) {
+    /// That also says since when a turn has been running which began before this interface did.
+    pub fn adopt(&mut self, Snapshot { info, status, page, .. }: &Snapshot) {
         if info.parent.is_some() {
             self.subagents.insert(info.id.clone());
+        }
+        if info.parent.is_some() || info.is_side() {
             self.set(info.id.clone(), status.clone());
-            self.busy.entry(info.id.clone()).and_modify(|(_, since)| *since = info.created);
-        } else if info.is_side() {
-            self.set(info.id.clone(), status.clone());
+        }
+        let first = page.messages.iter().find(|it| Some(it.turn) == info.open_turn);
+        let began = info.parent.as_ref().map(|_| info.created).or(first.map(|it| it.created));
+        if let Some(((_, since), began)) = self.busy.get_mut(&info.id).zip(began) {
+            *since = began;
         }
     }
 
@@ -47,5 +52,30 @@ impl Activity {
                 self.busy.insert(session, (status, since));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Message, MessageId, Role, TurnId};
+
+    #[test]
+    fn a_turn_that_is_found_running_is_timed_from_its_start() {
+        let mut snapshot = Snapshot::default();
+        snapshot.info.open_turn = Some(TurnId(2));
+        snapshot.page.messages.extend([(1, 1), (2, 2), (3, 2)].map(|(id, turn)| Message {
+            id: MessageId(id),
+            turn: TurnId(turn),
+            created: Timestamp(1000 * id),
+            role: Role::User,
+            parts: Vec::new(),
+        }));
+        let (mut activity, session) = (Activity::default(), &snapshot.info.id);
+        activity.adopt(&snapshot);
+        assert_eq!(activity.of(session), None);
+        activity.set(session.clone(), Status::Waiting);
+        activity.adopt(&snapshot);
+        assert_eq!(activity.of(session), Some(&(Status::Waiting, Timestamp(2000))));
     }
 }
