@@ -7,7 +7,7 @@ use super::Ui;
 use super::canvas::Label;
 use super::command::Command;
 use crate::config::{Config, Diagnostic, Layers, Located, Owner, UserFile};
-use crate::keymap::{DEFAULT_KEYMAP, Key, Keymap, Layer, MapMode};
+use crate::keymap::{DEFAULT_KEYMAP, Key, Keymap, Layer, MapMode, Role};
 use crate::vim::Editor;
 
 pub const KEYMAP_FILE: &str = "keymap.toml";
@@ -104,9 +104,15 @@ impl Ui {
         cache.get_or_insert_with(|| (context, self.best_keys(mode))).1.get(id).cloned()
     }
 
-    /// `KEY meaning`, or nothing if no key runs the command.
+    /// `KEY meaning`, or nothing if no key runs the command. An operator is doubled, for this line,
+    /// unless there is a selection.
     pub(super) fn hint(&self, id: &str, meaning: &str) -> Label {
-        self.key_for(id).map(|key| Label::hint(key, meaning)).unwrap_or_default()
+        let Some(mut key) = self.key_for(id) else { return Label::default() };
+        let role = self.editor.keymap.commands.get(id).map(|it| it.role);
+        if role == Some(Role::Operator) && self.editor.buffer().selection().is_none() {
+            key += &Key::notation(Key::sequence(&key).pop().as_slice());
+        }
+        Label::hint(key, meaning)
     }
 
     pub(super) fn best_keys(&self, mode: MapMode) -> HashMap<String, String> {
