@@ -22,6 +22,7 @@ pub(super) const COMMANDS: &[Command] =
 const KEPT: usize = 200;
 const SHORT_LINES: usize = 3;
 
+#[derive(PartialEq)]
 struct Notice {
     level: Level,
     text: String,
@@ -121,7 +122,10 @@ impl Ui {
 
     pub(super) fn notice_rows(&mut self, width: u16, height: usize) -> Vec<Label> {
         self.notices.drawn = true;
-        let rows = self.notices.on_screen().flat_map(|Notice { level, text }| {
+        let mut notices: Vec<_> = self.notices.on_screen().collect();
+        // A held or mistaken key says the same many times. What was printed may be meant to.
+        notices.dedup_by(|one, other| one.level != Level::Info && one == other);
+        let rows = notices.into_iter().flat_map(|Notice { level, text }| {
             let token = match level {
                 Level::Info => Token::Info,
                 Level::Warning => Token::Warning,

@@ -57,3 +57,13 @@ fn editing_the_project_lists_its_files() {
     let mut rig = Rig::new(Talk::of_turns(1)).with_file("a.txt", "");
     rig.keys(":e .<CR>").shows("Files");
 }
+
+#[test]
+fn an_error_that_comes_again_is_shown_once() {
+    let mut rig = Rig::new(Talk::default());
+    for (level, text) in [(Level::Error, "wrong"), (Level::Info, "printed")] {
+        (0..3).for_each(|_| rig.ui.notify(level, text));
+    }
+    let screen = rig.settle().screen();
+    assert_eq!(["wrong", "printed"].map(|it| screen.matches(it).count()), [1, 3]);
+}
