@@ -3,8 +3,10 @@
 use clap::Subcommand;
 
 use super::{Place, output};
-use crate::config::{project_root, set_key};
-use crate::protocol::ApprovalRequest;
+use crate::config::{Diagnostic, project_root, set_key};
+use crate::engine::Setup;
+use crate::protocol::{ApprovalRequest, Level};
+use crate::theme::{Colors, Themes};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -65,5 +67,12 @@ pub fn permission(here: &Place, command: Permission) -> anyhow::Result<()> {
 pub fn config(here: &Place, Config::Set { key, value, project }: Config) -> anyhow::Result<()> {
     let project = project.then(|| here.project());
     let file = set_key(&here.paths, project.as_ref(), &key, &value)?;
+    if key.split('.').next() == Some("theme") {
+        // Only a warning, since the theme may be installed next.
+        let (Setup { config, layers, .. }, mut problems) = (here.load().0, Vec::new());
+        Themes::new(&layers, config.theme, Colors::True, &mut problems);
+        let warning = |problem| Diagnostic { level: Level::Warning, ..problem };
+        problems.into_iter().for_each(|problem| output::problem(&warning(problem)));
+    }
     Ok(output::line(format!("Set `{key}` in {}.", file.display()))?)
 }

@@ -118,3 +118,11 @@ fn a_terminal_gets_only_the_colours_that_it_has() {
         assert_eq!(colored.is_match(&pty.output()), name != "NO_COLOR");
     }
 }
+
+#[test]
+fn setting_a_theme_that_is_not_there_gets_a_warning() {
+    let home = Home::new();
+    let set = |name| home.vireo(&["config", "set", "theme", name]).success().stderr;
+    assert!(set("nope").contains("warning: theme: there is no theme `nope`"));
+    assert_eq!(set("default"), "");
+}
