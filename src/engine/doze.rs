@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::thread;
 use std::time::{Duration, Instant};
 
-const LONGEST_NAP: Duration = Duration::from_millis(17);
+const LONGEST_NAP: Duration = Duration::from_millis(33);
 /// One request is seldom alone, as when its client types in a terminal.
 const ALERT_FOR: Duration = Duration::from_millis(500);
 
