@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use divan::Bencher;
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
 
 /// A command with a key, a status item and an event handler.
 const PLUGIN: &str = r#"
@@ -21,9 +21,14 @@ return {
 }"#;
 /// No frame has it until it is typed.
 const KEY: &str = "§";
+const DEVICE_ATTRIBUTES: &[u8] = b"\x1b[?62c";
 
 /// Ended when it is dropped, which is not timed.
-struct Running(Box<dyn Child + Send + Sync>, Box<dyn Read + Send>, Box<dyn MasterPty + Send>);
+struct Running {
+    child: Box<dyn Child + Send + Sync>,
+    screen: Box<dyn Read + Send>,
+    keyboard: Box<dyn Write + Send>,
+}
 
 fn main() {
     divan::main();
@@ -60,10 +65,10 @@ fn launch(home: &Path) -> anyhow::Result<Running> {
     command.env("TERM", "xterm-256color");
     command.cwd(project);
     let child = terminal.slave.spawn_command(command)?;
-    let mut running = Running(child, terminal.master.try_clone_reader()?, terminal.master);
+    let (screen, keyboard) = (terminal.master.try_clone_reader()?, terminal.master.take_writer()?);
+    let mut running = Running { child, screen, keyboard };
     running.read_until("❯")?;
-    let mut keyboard = running.2.take_writer()?;
-    keyboard.write_all(KEY.as_bytes())?;
+    running.keyboard.write_all(KEY.as_bytes())?;
     running.read_until(KEY)?;
     Ok(running)
 }
@@ -72,7 +77,7 @@ impl Running {
     fn read_until(&mut self, text: &str) -> anyhow::Result<()> {
         let (mut seen, mut buffer) = (Vec::new(), [0; 8192]);
         while !String::from_utf8_lossy(&seen).contains(text) {
-            let count = self.1.read(&mut buffer)?;
+            let count = self.screen.read(&mut buffer)?;
             anyhow::ensure!(count > 0, "vireo ended: {}", String::from_utf8_lossy(&seen));
             seen.extend(&buffer[..count]);
         }
@@ -82,7 +87,10 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        // vireo takes a terminal's answer before it exits. Were it killed in that wait, the next launch
+        // would time the recovery of its database.
+        let _ = self.keyboard.write_all(DEVICE_ATTRIBUTES);
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
