@@ -3,6 +3,7 @@
 //! `docs/architecture.md` is the map, and `tests/it/layering.rs` enforces who may import whom.
 
 mod acp;
+mod ahead;
 mod app;
 mod checkpoint;
 mod cli;

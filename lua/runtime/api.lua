@@ -1,8 +1,8 @@
 -- Builds an `api` table on the functions that the host offers: one for each plugin, and the global `vireo`.
 
 local bridge = ...
-local error, ipairs, next, rawget, setmetatable, type =
-  error, ipairs, next, rawget, setmetatable, type
+local error, getmetatable, ipairs, next, rawget, setmetatable, type =
+  error, getmetatable, ipairs, next, rawget, setmetatable, type
 local isyieldable, yield = coroutine.isyieldable, coroutine.yield
 
 local function conclude(ok, ...)
@@ -43,15 +43,31 @@ for _, name in ipairs(bridge.names) do
   group[name:sub(from)] = name
 end
 
-local function bind_all(names, owner)
+local bind_lazily
+
+local function bind_member(group, key)
+  local meta = getmetatable(group)
+  local names = meta[bridge][key]
+  if names then
+    group[key] = bind_lazily(names, meta.owner)
+    return group[key]
+  end
+end
+
+local function bind_members(group)
+  for key in next, getmetatable(group)[bridge] do
+    local _ = group[key]
+  end
+  return next, group
+end
+
+---A function, or a group that binds each of its own when that is first read.
+function bind_lazily(names, owner)
   if type(names) == "string" then
     return bridge.bind(names, owner)
   end
-  local group = {}
-  for key, inner in next, names do
-    group[key] = bind_all(inner, owner)
-  end
-  return group
+  local meta = { __index = bind_member, __pairs = bind_members, [bridge] = names, owner = owner }
+  return setmetatable({}, meta)
 end
 
 ---By the names at the top of an `api`, what is written in Lua of each.
@@ -99,7 +115,7 @@ function bridge.api(owner)
     end
     made[top] = true
     if shape[top] and rawget(api, top) == nil then
-      api[top] = bind_all(shape[top], owner)
+      api[top] = bind_lazily(shape[top], owner)
     end
     for _, part in ipairs(parts[top]) do
       if not made[part] then

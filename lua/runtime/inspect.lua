@@ -45,8 +45,13 @@ local function show(value, indent, depth, open)
     return "<function>"
   elseif type(value) ~= "table" then
     return tostring(value)
-  elseif next(value) == nil then
-    return getmetatable(value) == bridge.dict and "vireo.empty_dict()" or "{}"
+  end
+  local meta = getmetatable(value)
+  if type(meta) == "table" and rawget(meta, bridge) then
+    meta.__pairs(value)
+  end
+  if next(value) == nil then
+    return meta == bridge.dict and "vireo.empty_dict()" or "{}"
   elseif open[value] then
     return "<cycle>"
   elseif depth <= 0 then
@@ -54,10 +59,6 @@ local function show(value, indent, depth, open)
   end
 
   open[value] = true
-  local meta = getmetatable(value)
-  if type(meta) == "table" and rawget(meta, bridge) then
-    meta.__pairs()
-  end
   local inner, parts = indent .. "  ", {}
   while rawget(value, #parts + 1) ~= nil do
     parts[#parts + 1] = show(rawget(value, #parts + 1), inner, depth - 1, open)

@@ -1,4 +1,4 @@
-//! The interface's memory, in `state.db`. It is opened while the first frame is drawn.
+//! The interface's memory, in `state.db`. It is opened on another thread, while vireo starts.
 
 use std::cell::{LazyCell, RefCell};
 use std::collections::HashMap;
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, test_kill_process};
 
-use super::ahead;
+use crate::ahead::ahead;
 use crate::store::{State, StoreError};
 use crate::ui;
 

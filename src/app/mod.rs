@@ -20,7 +20,6 @@ pub use terminal::fuzz;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{io, panic, thread};
 
 use anyhow::Context;
 use ratatui::buffer::Buffer;
@@ -34,6 +33,7 @@ use self::pace::{Cause, Pace};
 use self::terminal::{
     Cursor, CursorShape, Input, MAX_PASTE_BYTES, Mouse, Terminal, TerminalEvent, Wheel,
 };
+use crate::ahead::ahead;
 use crate::client::{Link, Transport};
 use crate::config::{self, Diagnostic, Flags, Paths};
 use crate::engine::Setup;
@@ -57,13 +57,15 @@ pub struct Launch {
     pub flags: Flags,
     pub directory: PathBuf,
     pub start: Start,
+    /// To be sent at once.
+    pub prompt: Option<String>,
     pub problems: Vec<Diagnostic>,
 }
 
 /// Runs the interface until the user leaves, and returns the session that was on screen and the
 /// exit status.
 pub fn run(
-    Launch { setup, engine, remote, flags, directory, start, mut problems }: Launch,
+    Launch { setup, engine, remote, flags, directory, start, prompt, mut problems }: Launch,
 ) -> anyhow::Result<(Option<SessionId>, u8)> {
     let inbox = Inbox::default();
     let link = Link::new(engine, inbox.engine_line())?;
@@ -71,6 +73,7 @@ pub fn run(
     if !matches!(start, Start::New) {
         link.open();
     }
+    let memory = Box::new(Memory::open(setup.paths.state.clone())?);
     let (config, layers) = (setup.config.clone(), setup.layers.clone());
     let looks_and_keys = ahead(move || {
         let themes = Themes::new(&layers, config.theme.clone(), Colors::from_env(), &mut problems);
@@ -80,7 +83,6 @@ pub fn run(
     let mut plugins = Plugins::new(&setup, inbox.redraw_line())?;
     let keymaps = Keymaps::new(&setup.layers, &setup.paths, &directory);
     let (themes, editor, config, mut problems) = looks_and_keys();
-    let memory = Box::new(Memory::open(setup.paths.state.clone())?);
     let mut ui = Ui::new(Surroundings { editor, config, flags, directory, themes, memory });
     ui.remote = remote;
     ui.highlighter = Highlighter::new(inbox.redraw_line()).into();
@@ -100,7 +102,7 @@ pub fn run(
         kitty_keyboard: false,
         frame: Buffer::default(),
     };
-    let result = app.run(start, problems);
+    let result = app.run(start, prompt, problems);
     app.ui.save_work();
     let status = plugins.stop(&mut app.ui, &mut app.outside);
     let Outside { terminal, link, .. } = app.outside;
@@ -118,14 +120,6 @@ pub fn run(
         Exit::Signal(signal) => 128 + signal as u8,
     };
     Ok((app.ui.session().cloned(), status))
-}
-
-/// Begins `work` on another thread, and gives what waits for its result.
-fn ahead<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<impl FnOnce() -> T> {
-    let thread = thread::Builder::new().spawn(work)?;
-    Ok(|| thread.join().unwrap_or_else(|it| panic::resume_unwind(it)))
 }
 
 struct App {
@@ -156,11 +150,19 @@ enum Exit {
 type Flow = ControlFlow<Exit>;
 
 impl App {
-    fn run(&mut self, start: Start, problems: Vec<Diagnostic>) -> anyhow::Result<Exit> {
+    fn run(
+        &mut self,
+        start: Start,
+        prompt: Option<String>,
+        problems: Vec<Diagnostic>,
+    ) -> anyhow::Result<Exit> {
         if matches!(start, Start::New) {
             self.draw()?;
         }
         self.ui.start(start, problems);
+        if let Some(text) = prompt.filter(|it| !it.trim().is_empty()) {
+            self.ui.send_as_typed(text, &mut self.outside);
+        }
         let mut pace = Pace::default();
         pace.want(Cause::Reply, Instant::now());
         loop {

@@ -12,16 +12,14 @@ pub fn advise(mut error: clap::Error, first: &str) -> clap::Error {
     let is_refused = refused.into_iter().any(is_first);
     let tip = match first {
         _ if !is_refused => return error,
-        "-p" | "--print" | "--prompt" | "exec" => {
-            "`vireo run PROMPT` runs one turn with no interface"
-        }
+        "-p" | "--print" | "exec" => "`vireo run PROMPT` runs one turn with no interface",
         "-r" | "--resume" | "resume" => {
             "`vireo --continue` opens the last session here; in vireo, /sessions lists them"
         }
         _ if first.starts_with('-') => return error,
         _ if Path::new(first).is_dir() => "vireo works in the current directory, so cd there first",
         _ if Path::new(first).exists() => "in vireo, @ attaches a file and :e opens one",
-        _ if first.contains(' ') => "start `vireo` and type it there, or use `vireo run PROMPT`",
+        _ if first.contains(' ') => "put --prompt before it, or use `vireo run PROMPT`",
         _ => return error,
     };
     error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));

@@ -21,11 +21,14 @@ pub struct Args {
     pub command: Option<Command>,
     #[command(flatten)]
     pub resume: Resume,
-    #[command(flatten)]
-    pub flags: Flags,
+    /// Open the interface, and send this as if it had been typed
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "script")]
+    pub prompt: Option<String>,
     /// Run a Lua file with no terminal. All that follows it is the script's
     #[arg(short = 'l', num_args = 1.., allow_hyphen_values = true, value_names = ["FILE", "ARG"])]
     pub script: Vec<OsString>,
+    #[command(flatten, next_help_heading = "Global options")]
+    pub flags: Flags,
     /// Work in this git worktree of the project, which is made if there is none
     #[arg(long, short, global = true, value_name = "NAME")]
     pub workspace: Option<String>,

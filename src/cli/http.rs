@@ -97,6 +97,7 @@ pub fn attach(
         flags,
         directory: here.directory,
         start: super::start(attach.resume.or(resume)),
+        prompt: None,
         problems,
     })?;
     if let Some(session) = session {

@@ -54,6 +54,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
+    ensure!(args.prompt.is_none() || args.command.is_none(), "--prompt goes with no command");
     let paths = Paths::from_env()?;
     log::start(&paths);
     let directory = env::current_dir().context("cannot tell the current directory")?;
@@ -71,7 +72,10 @@ fn dispatch(args: Args) -> anyhow::Result<ExitCode> {
             let here = here.of_session(&args.resume)?;
             return script::main(&here, args.flags, start(args.resume), args.script);
         }
-        None => return interface(&here.of_session(&args.resume)?, args.flags, start(args.resume)),
+        None => {
+            let here = here.of_session(&args.resume)?;
+            return interface(&here, args.flags, start(args.resume), args.prompt);
+        }
         Some(Command::Keys { json }) => keys::main(&here, args.flags, json)?,
         Some(Command::Run(run)) => {
             let resume = run.resume.clone().or(args.resume);
@@ -108,11 +112,24 @@ fn start(resume: Resume) -> Start {
     resume.session.map_or(latest, Start::Session)
 }
 
-fn interface(here: &Place, flags: Flags, start: Start) -> anyhow::Result<ExitCode> {
+fn interface(
+    here: &Place,
+    flags: Flags,
+    start: Start,
+    prompt: Option<String>,
+) -> anyhow::Result<ExitCode> {
     let (setup, problems) = here.load();
     let (engine, directory) = (Box::new(engines::child(here)), here.directory.clone());
-    let (session, status) =
-        app::run(Launch { setup, engine, remote: None, flags, directory, start, problems })?;
+    let (session, status) = app::run(Launch {
+        setup,
+        engine,
+        remote: None,
+        flags,
+        directory,
+        start,
+        prompt,
+        problems,
+    })?;
     if let Some(session) = session {
         output::progress(format!("To go on with this session: vireo --session {session}"));
     }

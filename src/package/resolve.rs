@@ -16,7 +16,7 @@ use super::{Entry, Resolved, Source, Spec, digest, project_of};
 use crate::config::{Diagnostic, Origin, Owner, Paths};
 
 /// Fewer than this take less time to resolve than a thread takes to start.
-const SPECS_PER_THREAD: usize = 8;
+const SPECS_PER_THREAD: usize = 24;
 const MOST_THREADS: usize = 4;
 const DEFAULT_ENTRY: &str = "init.lua";
 

@@ -36,7 +36,7 @@ const ARROWS: &[(&str, &[&str])] = &[
 ];
 
 /// Each leaf may import only those before it, which rules out cycles among them.
-const LEAVES: &[&str] = &["lock", "text", "protocol", "config", "process"];
+const LEAVES: &[&str] = &["ahead", "lock", "text", "protocol", "config", "process"];
 
 /// Words that only some modules may use.
 const CONFINED: &[(&str, &[&str])] =

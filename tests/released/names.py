@@ -20,10 +20,9 @@ def command_line(vireo: Program, *command: str) -> Iterator[str]:
     """A command with its flags and their values, and then the commands under it."""
     page, name = vireo.run(*command, "-h"), " ".join(["vireo", *command])
     yield f"cli {name}"
-    sections = dict(re.findall(r"^(\w+):\n((?:  .*\n)+)", page, re.MULTILINE))
-    for short, long in re.findall(
-        r"^ {2,6}(?:(-\w)\b,? ?)?(--[\w-]+)?", sections["Options"], re.MULTILINE
-    ):
+    sections = dict(re.findall(r"^([\w ]+):\n((?:  .*\n)+)", page, re.MULTILINE))
+    options = sections["Options"] + sections["Global options"]
+    for short, long in re.findall(r"^ {2,6}(?:(-\w)\b,? ?)?(--[\w-]+)?", options, re.MULTILINE):
         yield from (f"cli {name} {flag}" for flag in (short, long) if flag)
     for values in re.findall(r"\[possible values: (.*?)\]", " ".join(page.split())):
         yield from (f"cli {name} ={value}" for value in values.split(", "))

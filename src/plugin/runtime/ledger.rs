@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,8 @@ use crate::protocol::Timestamp;
 use crate::store::State;
 
 const SWITCHES: &str = "plugins.enabled";
+/// Loads are stored once vireo has started, and has a core to spare.
+const SAVE_AFTER: Duration = Duration::from_millis(50);
 
 pub struct Ledger {
     folder: PathBuf,
@@ -24,6 +27,7 @@ pub struct Ledger {
     loads: RefCell<Option<BTreeMap<String, Meta>>>,
     /// The ids in `loads` that the database has yet to hear of.
     unsaved: RefCell<Vec<String>>,
+    pub(super) save_by: Cell<Option<Instant>>,
     saving: Cell<Option<JoinHandle<()>>>,
 }
 
@@ -81,8 +85,8 @@ impl Ledger {
     }
 
     fn in_folder(folder: PathBuf) -> Self {
-        let (state, switches, loads, unsaved, saving) = Default::default();
-        Self { folder, state, switches, loads, unsaved, saving }
+        let (state, switches, loads, unsaved, save_by, saving) = Default::default();
+        Self { folder, state, switches, loads, unsaved, save_by, saving }
     }
 
     /// Reading creates no database.
@@ -163,12 +167,14 @@ impl Ledger {
         };
         loads.insert(id.to_owned(), meta.clone());
         self.unsaved.borrow_mut().push(id.to_owned());
+        self.save_by.set(Some(Instant::now() + SAVE_AFTER));
         meta
     }
 
     /// Stores the loads in one write, on top of what other instances have stored meanwhile. It
-    /// takes a thread, since a first write syncs the disk and the first frame must not wait for that.
+    /// takes a thread, since a first write syncs the disk and no key must wait for that.
     pub(super) fn save(&self, half: Half) {
+        self.save_by.take();
         let (unsaved, loads) = (self.unsaved.take(), self.loads.borrow());
         let Some(loads) = loads.as_ref().filter(|_| !unsaved.is_empty()) else { return };
         let fresh: Vec<_> = unsaved

@@ -9,15 +9,14 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use mlua::Function;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::ledger::{Meta, Novelty};
 use super::life::Disposal;
 use super::module::{BuiltIn, Code, Module};
+use super::scout::{Findings, Found};
 use super::{Owner, Progress, Promise, Runtime, Side, Task, diagnostic, json};
-use crate::config::Diagnostic;
 use crate::package::{self, Resolved, Spec};
 use crate::text::did_you_mean;
 
@@ -47,7 +46,7 @@ struct Plugin {
     is_identified: bool,
     code: Code,
     /// Its file, if that was compiled ahead of its first start.
-    chunk: Option<Function>,
+    bytecode: Option<Vec<u8>>,
     goal: Goal,
     state: State,
     /// It is to stop, whatever its goal, and then go for that anew.
@@ -126,7 +125,7 @@ impl Plugin {
             id,
             is_identified: code.package().is_none(),
             code,
-            chunk: None,
+            bytecode: None,
             goal: if is_enabled { Goal::InTurn } else { Goal::Off },
             state: State::Off,
             is_stale: false,
@@ -243,30 +242,24 @@ impl Loader {
 }
 
 impl Runtime {
-    /// Lists the built-in plugins and then those of the config. The next poll starts them.
-    pub fn list_plugins(&self, built_in: &'static [BuiltIn]) -> Vec<Diagnostic> {
-        for built_in in built_in {
+    /// The next poll starts them.
+    pub fn list_built_in(&self, plugins: &'static [BuiltIn]) {
+        for built_in in plugins {
             self.enlist(built_in.id.to_owned(), Code::BuiltIn(built_in));
         }
-        let mut problems = Vec::new();
-        for resolved in package::resolve(self.setup.config.plugins.wanted(), &self.setup.paths) {
-            match resolved {
-                Ok(package) => {
-                    problems.extend(package.warnings.iter().cloned());
-                    self.enlist_package(package);
-                }
-                Err(problem) => problems.push(problem),
-            }
-        }
-        problems
     }
 
-    /// Gets those ready that the next poll will start. A fault shows when they do.
-    pub fn compile_plugins(&self) {
-        for plugin in self.loader.plugins.borrow_mut().iter_mut() {
-            let is_lazy = plugin.code.package().is_some_and(|it| !it.spec.lazy.is_empty());
-            if plugin.goal != Goal::Off && !is_lazy {
-                plugin.chunk = self.chunk_of(&plugin.code).ok().flatten();
+    /// Lists those of the config, and reports what is wrong with them. The next poll starts them.
+    pub fn list_found(&self, side: &mut dyn Side, findings: Findings) {
+        for found in findings {
+            match found {
+                Ok(Found { package, bytecode }) => {
+                    package.warnings.iter().for_each(|it| side.report(it.clone()));
+                    self.loader.change(self.enlist_package(package), |it| {
+                        it.bytecode = bytecode.filter(|_| it.goal != Goal::Off);
+                    });
+                }
+                Err(problem) => side.report(problem),
             }
         }
     }
@@ -302,7 +295,7 @@ impl Runtime {
         }
         self.ledger.switch(id, on);
         let goal = if on { Goal::AtOnce } else { Goal::Off };
-        self.loader.change(at, |it| (it.goal, it.chunk) = (goal, None));
+        self.loader.change(at, |it| (it.goal, it.bytecode) = (goal, None));
         Ok(())
     }
 
@@ -315,7 +308,7 @@ impl Runtime {
         };
         let goal = if self.is_enabled(id) { Goal::AtOnce } else { Goal::Off };
         self.loader.change(at, |it| {
-            (it.code, it.chunk, it.goal, it.is_stale) = (code, None, goal, true);
+            (it.code, it.bytecode, it.goal, it.is_stale) = (code, None, goal, true);
         });
         Ok(())
     }
@@ -339,6 +332,7 @@ impl Runtime {
 
     /// Begins to unload everything, for good. Poll until [`Self::is_loading`] is false.
     pub fn unload_all(&self) {
+        self.ledger.save(self.loader.half);
         self.ledger.finish_saving();
         self.watch.lift();
         let count = self.loader.plugins.borrow().len();
@@ -393,7 +387,9 @@ impl Runtime {
         let mut farewells = loader.farewells.take();
         farewells.retain_mut(|disposal| !self.dispose(side, disposal));
         loader.farewells.borrow_mut().append(&mut farewells);
-        self.ledger.save(loader.half);
+        if self.ledger.save_by.get().is_some_and(|by| by <= Instant::now()) {
+            self.ledger.save(loader.half);
+        }
         for plugin in loader.plugins.borrow_mut().iter_mut().filter(|it| it.is_at_rest()) {
             let outcome =
                 || plugin.error.clone().map_or(Ok(Json::Bool(true)), |it| Err(anyhow!(it)));
@@ -462,10 +458,9 @@ impl Runtime {
         code: &Code,
     ) -> anyhow::Result<State> {
         let (loader, half) = (&self.loader, self.loader.half);
-        let ready = loader.change(at, |it| it.chunk.take());
-        let chunk = if ready.is_some() { ready } else { self.chunk_of(code)? };
+        let bytecode = loader.change(at, |it| it.bytecode.take());
         let Module { id, start, has_other_half } =
-            self.evaluate(side, (owner, number), code, chunk)?;
+            self.evaluate(side, (owner, number), code, bytecode.as_deref())?;
         let id = id.or_else(|| code.package()?.name.clone());
         let id = id.context("a plugin that has no manifest needs an `id`")?;
         let is_rival = |(other, it): (usize, &Plugin)| {
@@ -515,7 +510,7 @@ impl Runtime {
                     .loader
                     .get(at, |it| it.code.package().is_some_and(|it| !it.may_have_server_half()));
             self.loader.change(at, |it| {
-                (it.goal, it.chunk, it.error) = (Goal::Off, None, Some(problem.to_string()));
+                (it.goal, it.bytecode, it.error) = (Goal::Off, None, Some(problem.to_string()));
                 it.has_this_half &= !is_foreign;
             });
             if !is_foreign {

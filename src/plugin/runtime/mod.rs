@@ -13,6 +13,7 @@ mod life;
 mod loader;
 mod module;
 mod report;
+mod scout;
 mod tasks;
 mod watch;
 mod worker;
@@ -35,6 +36,7 @@ pub use self::loader::{Half, Listed};
 pub use self::module::BuiltIn;
 pub use self::report::{caller, diagnostic, place_of};
 use self::report::{describe, tidy};
+pub use self::scout::{Findings, scout};
 use self::tasks::Tasks;
 pub use self::tasks::{Progress, Promise, Task};
 pub use self::watch::{Stop, Watch};
@@ -171,14 +173,12 @@ impl Runtime {
         })
     }
 
-    pub fn compile(&self, UserFile { name, text }: &UserFile) -> anyhow::Result<Function> {
-        // A `#!` line is skipped, but still counted.
-        let start = if text.starts_with('#') { text.find('\n').unwrap_or(text.len()) } else { 0 };
-        self.compile_chunk(format!("@{name}"), &text[start..])
+    pub fn compile(&self, file: &UserFile) -> anyhow::Result<Function> {
+        compile(&self.lua, file)
     }
 
     pub fn compile_chunk(&self, name: String, code: &str) -> anyhow::Result<Function> {
-        self.lua.load(code).set_name(name).into_function().map_err(|it| anyhow!(describe(&it)))
+        compile_chunk(&self.lua, name, code)
     }
 
     /// Calls a function that has to answer at once, and so cannot wait. One that exits returns nothing.
@@ -212,7 +212,8 @@ impl Runtime {
 
     /// When to [`Self::poll`], if nothing wakes the caller before.
     pub fn deadline(&self) -> Option<Instant> {
-        [self.tasks.deadline(), self.loader.deadline()].into_iter().flatten().min()
+        let all = [self.tasks.deadline(), self.loader.deadline(), self.ledger.save_by.get()];
+        all.into_iter().flatten().min()
     }
 
     pub fn reply(&self, values: impl IntoLuaMulti) -> Reply {
@@ -309,6 +310,16 @@ impl Runtime {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Runaway(String);
+
+fn compile(lua: &Lua, UserFile { name, text }: &UserFile) -> anyhow::Result<Function> {
+    // A `#!` line is skipped, but still counted.
+    let start = if text.starts_with('#') { text.find('\n').unwrap_or(text.len()) } else { 0 };
+    compile_chunk(lua, format!("@{name}"), &text[start..])
+}
+
+fn compile_chunk(lua: &Lua, name: String, code: &str) -> anyhow::Result<Function> {
+    lua.load(code).set_name(name).into_function().map_err(|it| anyhow!(describe(&it)))
+}
 
 fn set_hook(lua: &Lua, watch: Rc<Watch>, bridge: Table) -> mlua::Result<()> {
     let triggers = HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_HOOK);

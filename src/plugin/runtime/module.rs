@@ -43,8 +43,7 @@ impl Code {
     }
 
     pub fn entry(&self, half: Half) -> Option<&Entry> {
-        let package = self.package()?;
-        if half == Half::Tui { package.tui.as_ref() } else { package.server.as_ref() }
+        entry_of(self.package()?, half)
     }
 
     /// What errors call it.
@@ -57,20 +56,35 @@ impl Code {
     }
 }
 
+pub(super) fn entry_of(package: &Resolved, half: Half) -> Option<&Entry> {
+    if half == Half::Tui { package.tui.as_ref() } else { package.server.as_ref() }
+}
+
+pub(super) fn source_of(package: &Resolved, entry: &Entry) -> anyhow::Result<UserFile> {
+    let text = package.read(&entry.path)?.context("there is no such file")?;
+    Ok(UserFile { name: entry.path.display().to_string(), text })
+}
+
 impl Runtime {
-    /// `None` if it has no file for this VM.
-    pub(super) fn chunk_of(&self, code: &Code) -> anyhow::Result<Option<Function>> {
-        let (name, entry) = (code.file(self.loader.half), code.entry(self.loader.half));
-        Ok(Some(match (code, entry) {
-            (Code::BuiltIn(built_in), _) => {
-                self.lua.load(built_in.code).set_name(format!("@{name}")).into_function()?
+    /// `bytecode` is its file, if it has been compiled.
+    fn chunk_of(
+        &self,
+        code: &Code,
+        bytecode: Option<&[u8]>,
+        environment: Table,
+    ) -> anyhow::Result<Function> {
+        let bytecode = match (code, bytecode, code.entry(self.loader.half)) {
+            (Code::BuiltIn(built_in), ..) => built_in.code,
+            (_, Some(bytecode), _) => bytecode,
+            (Code::Package(package), None, entry) => {
+                let entry = entry.context("it has no file for this half")?;
+                let chunk = self.compile(&source_of(package, entry)?)?;
+                chunk.set_environment(environment)?;
+                return Ok(chunk);
             }
-            (Code::Package(package), Some(entry)) => {
-                let text = package.read(&entry.path)?.context("there is no such file")?;
-                self.compile(&UserFile { name, text })?
-            }
-            (_, None) => return Ok(None),
-        }))
+        };
+        let name = format!("@{}", code.file(self.loader.half));
+        Ok(self.lua.load(bytecode).set_name(name).set_environment(environment).into_function()?)
     }
 
     /// `number` is that of `owner`, which gets its `api` here.
@@ -79,19 +93,19 @@ impl Runtime {
         side: &mut dyn Side,
         (owner, number): (Owner, u32),
         code: &Code,
-        chunk: Option<Function>,
+        bytecode: Option<&[u8]>,
     ) -> anyhow::Result<Module> {
         let (half, other) = (self.loader.half, self.loader.half.other());
         let is_shared = code.package().is_some_and(|package| package.shared);
         let has_other_entry = !is_shared && code.entry(other).is_some();
-        let Some(chunk) = chunk else {
+        if code.package().is_some() && code.entry(half).is_none() {
             return Ok(Module { has_other_half: has_other_entry, ..Module::default() });
-        };
+        }
         ensure!(self.watch.stopped().is_none(), "vireo is ending");
         let environment: Table = self.bridge.raw_get::<Function>("environment")?.call(number)?;
         let api: Table = environment.raw_get("vireo")?;
         self.lives.borrow_mut().with(owner, |life| life.api = Some(api));
-        chunk.set_environment(environment)?;
+        let chunk = self.chunk_of(code, bytecode, environment)?;
 
         let returned = self.call(side, owner, &chunk, ())?.pop_front().unwrap_or(Value::Nil);
         let Some(module) = returned.as_table() else {

@@ -19,7 +19,7 @@ use super::{FILE, Shared};
 use crate::config::{self, Diagnostic};
 use crate::engine::Setup;
 use crate::engine::extension::{Closing, Hook};
-use crate::plugin::runtime::{Half, Owner, Progress, Recipe, Runtime, Side, Task, diagnostic};
+use crate::plugin::runtime::{Half, Owner, Progress, Recipe, Runtime, Task, diagnostic, scout};
 use crate::protocol::{Level, PluginEvent, PluginInfo};
 
 /// How long turns wait for a `server.lua`, and the engine's exit for the hooks of a turn's end.
@@ -116,7 +116,8 @@ impl Vm {
     }
 
     async fn serve(self: Rc<Self>, mut jobs: mpsc::UnboundedReceiver<Job>) {
-        self.runtime.list_plugins(&[]).into_iter().for_each(|it| (&*self).report(it));
+        let Setup { config, paths, .. } = &self.runtime.setup;
+        self.runtime.list_found(&mut &*self, scout(config.plugins.wanted(), paths, Half::Server));
         task::spawn_local(Rc::clone(&self).run_own_files());
         loop {
             self.runtime.poll(&mut &*self);

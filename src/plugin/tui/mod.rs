@@ -20,7 +20,8 @@ use self::api::Details;
 use self::headless::Headless;
 pub use self::headless::{Instance, Nobody, Script};
 use self::vm::Vm;
-use super::runtime::{BuiltIn, Owner, Progress, Side, diagnostic};
+use super::runtime::{BuiltIn, Findings, Half, Owner, Progress, diagnostic, scout};
+use crate::ahead::ahead;
 use crate::config::{self, Diagnostic, Paths};
 use crate::engine::Setup;
 use crate::protocol::{Event, PluginRequest};
@@ -49,8 +50,8 @@ const BUILT_IN: &[BuiltIn] = built_in![
 
 pub struct Plugins {
     vm: Rc<Vm>,
-    /// With the specs, until there is an interface to tell.
-    problems: Vec<Diagnostic>,
+    /// Waits for the config's plugins, if it has any, which are found while the built-in ones start.
+    findings: Option<Box<dyn FnOnce() -> Findings>>,
 }
 
 impl Plugins {
@@ -66,9 +67,13 @@ impl Plugins {
         wake: Arc<dyn Fn() + Send + Sync>,
     ) -> anyhow::Result<Self> {
         let vm = Vm::new(setup.clone(), headless, wake).context("cannot start Lua")?;
-        let problems = vm.runtime.list_plugins(BUILT_IN);
-        vm.runtime.compile_plugins();
-        Ok(Self { vm, problems })
+        vm.runtime.list_built_in(BUILT_IN);
+        let (specs, paths) = (setup.config.plugins.wanted().to_vec(), setup.paths.clone());
+        let findings: Option<Box<dyn FnOnce() -> _>> = match specs.is_empty() {
+            true => None,
+            false => Some(Box::new(ahead(move || scout(&specs, &paths, Half::Tui))?)),
+        };
+        Ok(Self { vm, findings })
     }
 
     /// Starts the built-in plugins alone, and reads no file. `ui` keeps them.
@@ -86,11 +91,14 @@ impl Plugins {
         vm.events.begin_at(ui);
         ui.set_scripts(vm.clone());
         let (runtime, context) = (&vm.runtime, &mut vm.context(ui, host));
-        self.problems.drain(..).for_each(|problem| context.report(problem));
         if runtime.setup.layers.user_folder().is_some() {
             vm.halves.ask(context.ui, PluginRequest::List, None, |_, _| {});
         }
         runtime.poll_while_loading(context);
+        if let Some(findings) = self.findings.take() {
+            runtime.list_found(context, findings());
+            runtime.poll_while_loading(context);
+        }
         for (owner, file) in runtime.setup.layers.files("init.lua", problems) {
             let owner = if owner == config::Owner::User { Owner::User } else { Owner::Project };
             let run = |chunk| match runtime.spawn(context, owner, &chunk, ()) {

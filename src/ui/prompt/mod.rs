@@ -343,6 +343,13 @@ impl Ui {
         self.run_slashed(host)
     }
 
+    /// Sends a message or runs a slash command, and leaves the draft.
+    pub fn send_as_typed(&mut self, text: String, host: &mut dyn Host) {
+        let draft = self.text_of(self.prompt.buffer);
+        self.attempt(|ui| ui.send_draft(text, Delivery::Queue).and_then(|()| ui.run_slashed(host)));
+        self.put_back(draft);
+    }
+
     pub fn focus_prompt(&mut self) {
         self.set_focus(Focus::Prompt);
         if self.editor.current() == self.prompt.buffer {

@@ -154,3 +154,21 @@ fn interrupting_twice_in_a_row_while_idle_quits() {
     pty.send(CTRL_C).send(CTRL_C);
     assert_eq!(pty.wait_exit(), 0);
 }
+
+#[test]
+fn a_prompt_on_the_command_line_is_sent_and_leaves_the_draft() {
+    let (mock, home) = setup("");
+    mock.respond_with(|request| Reply::text(&format!("On {}.", request.user_texts().join("+"))));
+    let mut pty = Pty::start(&home, &[]);
+    pty.send("unsent").wait_for("❯ unsent");
+    pty.quit();
+
+    let mut pty = Pty::start(&home, &["--prompt", "- one"]);
+    assert!(pty.wait_for("On - one.").contains("❯ unsent"));
+    pty.quit();
+    let pty = Pty::start(&home, &["--continue", "--prompt", "two"]);
+    assert!(pty.wait_for("On - one+two.").contains("❯ unsent"));
+    Pty::start(&home, &["--prompt", "/effort nonsense"]).wait_for("❯ /effort nonsense");
+    home.vireo(&["--prompt", "x", "ps"]).failure("--prompt goes with no command");
+    assert_eq!(mock.requests().len(), 2);
+}
