@@ -1,7 +1,7 @@
 //! What is remembered of plugins between runs, in the interface's state database: which of them
 //! the user has switched, when each was loaded, and their `kv`.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
@@ -129,18 +129,19 @@ impl Ledger {
 
     /// The id that this very code had when it was last loaded.
     pub(super) fn id_of(&self, half: Half, package: &Resolved) -> Option<String> {
-        let mut loads = self.loads.borrow_mut();
         let is_it = |it: &&Meta| {
             it.fingerprint == package.fingerprint && *it.target == *package.target.to_string_lossy()
         };
-        let all = loads.get_or_insert_with(|| self.read(&loads_key(half))).values();
-        all.filter(is_it).max_by_key(|it| it.last_time).map(|it| it.id.clone())
+        self.loads(half)
+            .values()
+            .filter(is_it)
+            .max_by_key(|it| it.last_time)
+            .map(|it| it.id.clone())
     }
 
     /// Notes a load, for [`Self::save`] to store.
     pub(super) fn load(&self, half: Half, id: &str, package: &Resolved) -> Meta {
-        let mut loads = self.loads.borrow_mut();
-        let loads = loads.get_or_insert_with(|| self.read(&loads_key(half)));
+        let mut loads = self.loads(half);
         let (now, last) = (Timestamp::now().0, loads.get(id));
         let target = package.target.to_string_lossy().into_owned();
         let (state, time_changed) = match last {
@@ -193,6 +194,16 @@ impl Ledger {
 
     pub(super) fn finish_saving(&self) {
         self.saving.take().into_iter().for_each(|saving| drop(saving.join()));
+    }
+
+    /// Reads now what listing a package will need.
+    pub fn read_ahead(&self, half: Half) {
+        self.loads(half);
+    }
+
+    fn loads(&self, half: Half) -> RefMut<'_, BTreeMap<String, Meta>> {
+        let read = || self.read(&loads_key(half));
+        RefMut::map(self.loads.borrow_mut(), |loads| loads.get_or_insert_with(read))
     }
 
     /// A database that cannot be used remembers nothing, and plugins load all the same.

@@ -69,11 +69,12 @@ impl Plugins {
         let vm = Vm::new(setup.clone(), headless, wake).context("cannot start Lua")?;
         vm.runtime.list_built_in(BUILT_IN);
         let (specs, paths) = (setup.config.plugins.wanted().to_vec(), setup.paths.clone());
-        let findings: Option<Box<dyn FnOnce() -> _>> = match specs.is_empty() {
-            true => None,
-            false => Some(Box::new(ahead(move || scout(&specs, &paths, Half::Tui))?)),
-        };
-        Ok(Self { vm, findings })
+        if specs.is_empty() {
+            return Ok(Self { vm, findings: None });
+        }
+        let findings = ahead(move || scout(&specs, &paths, Half::Tui))?;
+        vm.runtime.ledger.read_ahead(Half::Tui);
+        Ok(Self { vm, findings: Some(Box::new(findings)) })
     }
 
     /// Starts the built-in plugins alone, and reads no file. `ui` keeps them.
