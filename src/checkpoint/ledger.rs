@@ -130,10 +130,25 @@ impl Ledger {
         self.file.read_to_end(&mut bytes)?;
         let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         let lines = bytes[..whole].split_inclusive(|byte| *byte == b'\n');
-        self.entries.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| self.take_in(it));
         self.bytes_read += whole as u64;
         self.is_torn = whole < bytes.len();
         Ok(())
+    }
+
+    /// Most commands change nothing. One that directly follows a change of its own turn says nothing
+    /// new, so it is not held. No other began during it, so none has noted a place past it.
+    fn take_in(&mut self, entry: Entry) {
+        if let [.., last, begun] = &mut self.entries[..]
+            && let Fact::Changed { author, edits, .. } = &entry.fact
+            && (edits.is_empty() && begun.id == entry.id)
+            && matches!(&last.fact, Fact::Changed { author: earlier, .. } if earlier == author)
+        {
+            last.at = entry.at;
+            self.entries.pop();
+        } else {
+            self.entries.push(entry);
+        }
     }
 
     pub fn append(&mut self, _: &FileLock, id: u64, fact: Fact) -> io::Result<()> {

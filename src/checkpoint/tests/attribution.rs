@@ -276,3 +276,24 @@ fn of_two_sessions_commands_the_first_to_end_gets_a_change_and_the_other_says_so
         assert!(gap.starts_with("another session's command") && gap.ends_with(" theirs"), "{gap}");
     });
 }
+
+#[test]
+fn commands_that_change_nothing_take_no_memory_and_disturb_none_that_runs() {
+    let rig = Rig::new(false);
+    rig.command("s", 1, "true");
+    let long = rig.project().begin(author("other", 1), Reach::Anything).unwrap();
+    rig.command("s", 1, "touch a");
+    let held = || rig.project().ledger().unwrap().entries.len();
+    let before = held();
+    (0..5).for_each(|_| rig.command("s", 1, "true"));
+    assert_eq!(held(), before);
+
+    rig.write("b", "");
+    assert_eq!(long.finish().unwrap(), 1);
+    rig.command("s", 2, "true");
+    assert_eq!(
+        rig.standing("s").gaps.into_iter().collect::<Vec<_>>(),
+        [1, 2].map(|it| (TurnId(it), None))
+    );
+    assert_eq!(rig.undo("s", 1), fates([("a", Fate::Removed)]));
+}
