@@ -3,9 +3,9 @@
 use clap::Subcommand;
 
 use super::{Place, output};
-use crate::config::{Diagnostic, project_root, set_key};
+use crate::config::{project_root, set_key};
 use crate::engine::Setup;
-use crate::protocol::{ApprovalRequest, Level};
+use crate::protocol::ApprovalRequest;
 use crate::theme::{Colors, Themes};
 
 #[derive(Subcommand)]
@@ -71,8 +71,7 @@ pub fn config(here: &Place, Config::Set { key, value, project }: Config) -> anyh
         // Only a warning, since the theme may be installed next.
         let (Setup { config, layers, .. }, mut problems) = (here.load().0, Vec::new());
         Themes::new(&layers, config.theme, Colors::True, &mut problems);
-        let warning = |problem| Diagnostic { level: Level::Warning, ..problem };
-        problems.into_iter().for_each(|problem| output::problem(&warning(problem)));
+        problems.into_iter().for_each(|problem| output::problem(&problem.into_warning()));
     }
     Ok(output::line(format!("Set `{key}` in {}.", file.display()))?)
 }

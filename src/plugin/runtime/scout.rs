@@ -11,14 +11,15 @@ pub type Findings = Vec<Result<Found, Diagnostic>>;
 
 pub struct Found {
     pub(super) package: Resolved,
-    /// `None` if it is not needed yet, or has a fault, which shows when it starts.
+    /// Without it the file is compiled when the plugin starts, and any fault shows then.
     pub(super) bytecode: Option<Vec<u8>>,
 }
 
-pub fn scout(specs: &[Spec], paths: &Paths, half: Half) -> Findings {
-    let compiler = Lua::new_with(StdLib::NONE, LuaOptions::default()).ok();
+/// Compiles the files of the half that is given. That pays only on another thread than the VM's.
+pub fn scout(specs: &[Spec], paths: &Paths, half: Option<Half>) -> Findings {
+    let compiler = half.and_then(|_| Lua::new_with(StdLib::NONE, LuaOptions::default()).ok());
     let bytecode = |package: &Resolved| {
-        let entry = entry_of(package, half).filter(|_| package.spec.lazy.is_empty())?;
+        let entry = entry_of(package, half?).filter(|_| package.spec.lazy.is_empty())?;
         Some(compile(compiler.as_ref()?, &source_of(package, entry).ok()?).ok()?.dump(false))
     };
     let found = |package| Found { bytecode: bytecode(&package), package };

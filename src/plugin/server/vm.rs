@@ -117,7 +117,7 @@ impl Vm {
 
     async fn serve(self: Rc<Self>, mut jobs: mpsc::UnboundedReceiver<Job>) {
         let Setup { config, paths, .. } = &self.runtime.setup;
-        self.runtime.list_found(&mut &*self, scout(config.plugins.wanted(), paths, Half::Server));
+        self.runtime.list_found(&mut &*self, scout(config.plugins.wanted(), paths, None));
         task::spawn_local(Rc::clone(&self).run_own_files());
         loop {
             self.runtime.poll(&mut &*self);

@@ -72,7 +72,7 @@ impl Plugins {
         if specs.is_empty() {
             return Ok(Self { vm, findings: None });
         }
-        let findings = ahead(move || scout(&specs, &paths, Half::Tui))?;
+        let findings = ahead(move || scout(&specs, &paths, Some(Half::Tui)))?;
         vm.runtime.ledger.read_ahead(Half::Tui);
         Ok(Self { vm, findings: Some(Box::new(findings)) })
     }

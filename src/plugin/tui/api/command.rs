@@ -60,11 +60,11 @@ impl<T: Clone + Default> Given<T> {
         arg: &Arg,
         read: impl FnOnce(&Arg) -> anyhow::Result<T>,
     ) -> anyhow::Result<Self> {
-        match arg.function() {
-            Ok(function) => {
+        match arg.value.as_function().cloned() {
+            Some(function) => {
                 Ok(Self::ByFunction(Renderer::new(context.vm, context.owner, function)))
             }
-            Err(_) => read(arg).map(Self::Outright),
+            None => read(arg).map(Self::Outright),
         }
     }
 
